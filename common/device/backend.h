@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What a kind of device implements. Private to this folder. */
+#pragma once
+
+#include "device/queue.h"
+
+typedef struct _GstGpuStream GstGpuStream;
+typedef struct _GstGpuEvent GstGpuEvent;
+
+struct _GstGpuDeviceClass {
+  GObjectClass parent_class;
+
+  /* As the functions of device.h. */
+  guint8 *(*alloc) (GstGpuDevice *device, GstGpuHeap heap, gsize size, GError **error);
+  void (*free) (GstGpuDevice *device, GstGpuHeap heap, guint8 *address);
+  guint8 *(*pin) (
+      GstGpuDevice *device, guint8 *host, gsize size, gboolean read_only, GError **error);
+  void (*unpin) (GstGpuDevice *device, guint8 *host);
+  const GstGpuKernel *(*load) (GstGpuDevice *device, const GstGpuKernelCode *code, GError **error);
+
+  /* A stream runs its work in order, and independently of other streams. */
+  GstGpuStream *(*stream_new) (GstGpuDevice *device, const gchar *name, GError **error);
+  void (*stream_free) (GstGpuDevice *device, GstGpuStream *stream);
+  /* Returns when none of the stream's work can touch memory any more, whether it ran or failed. */
+  void (*stream_finish) (GstGpuDevice *device, GstGpuStream *stream);
+
+  gboolean (*copy) (
+      GstGpuDevice *device, GstGpuStream *stream, const GstGpuCopy *copy, GError **error);
+  gboolean (*launch) (
+      GstGpuDevice *device, GstGpuStream *stream, const GstGpuLaunch *launch, GError **error);
+  gboolean (*record) (
+      GstGpuDevice *device, GstGpuStream *stream, GstGpuEvent *event, GError **error);
+  /* Waits for the event's latest recording; a later one does not affect the wait. */
+  gboolean (*wait) (GstGpuDevice *device, GstGpuStream *stream, GstGpuEvent *event, GError **error);
+
+  GstGpuEvent *(*event_new) (GstGpuDevice *device, GError **error);
+  void (*event_free) (GstGpuDevice *device, GstGpuEvent *event);
+  /* Sleeps until the event's latest recording is reached. */
+  gboolean (*event_sync) (GstGpuDevice *device, GstGpuEvent *event, GError **error);
+};
+
+GstGpuDevice *gst_gpu_cpu_device_open (guint index, GError **error);
+GstGpuDevice *gst_gpu_cuda_device_open (guint index, GError **error);
+
+/* For a backend, while it opens. */
+void gst_gpu_device_describe (
+    GstGpuDevice *device, const gchar *model, gboolean shares_host_memory);
+
+/* Events are costly to create, so the device keeps those that no fence uses. */
+GstGpuEvent *gst_gpu_device_take_event (GstGpuDevice *device, GError **error);
+void gst_gpu_device_return_event (GstGpuDevice *device, GstGpuEvent *event);
+
+struct _GstGpuFence {
+  gint refs;
+  GstGpuDevice *device;
+  GstGpuEvent *event;
+  guint queue_id;
+  gint reached;  /* atomic: a host wait has succeeded */
+  GError *error; /* atomic, set once */
+};
+
+/* Takes over @event, which has been recorded on the queue @queue_id. */
+GstGpuFence *gst_gpu_fence_new (GstGpuDevice *device, GstGpuEvent *event, guint queue_id);

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Streams and events of the cpu device. A stream is a thread. Streams share no lock, so only an
+ * event orders their work, and ThreadSanitizer sees a missing fence as a data race. */
+#pragma once
+
+#include "device/backend.h"
+
+GstGpuStream *gst_gpu_cpu_stream_new (const gchar *name);
+void gst_gpu_cpu_stream_free (GstGpuStream *stream);
+
+/* Has the stream's thread call @run on @data, and then g_free() it. */
+void gst_gpu_cpu_stream_push (GstGpuStream *stream, GDestroyNotify run, gpointer data);
+
+void gst_gpu_cpu_stream_record (GstGpuStream *stream, GstGpuEvent *event);
+void gst_gpu_cpu_stream_wait (GstGpuStream *stream, GstGpuEvent *event);
+void gst_gpu_cpu_stream_finish (GstGpuStream *stream);
+
+GstGpuEvent *gst_gpu_cpu_event_new (void);
+void gst_gpu_cpu_event_free (GstGpuEvent *event);
+void gst_gpu_cpu_event_sync (GstGpuEvent *event);

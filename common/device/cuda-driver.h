@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The CUDA driver, opened at run time so that the plugin loads on any machine. */
+#pragma once
+
+#include <cuda.h>
+#include <glib.h>
+
+/* Each function, and the CUDA version whose signature cudaTypedefs.h gives for it. */
+#define GST_GPU_CUDA_FUNCTIONS(F) \
+  F (Init, 2000) \
+  F (GetErrorName, 6000) \
+  F (GetErrorString, 6000) \
+  F (DeviceGetCount, 2000) \
+  F (DeviceGet, 2000) \
+  F (DeviceGetName, 2000) \
+  F (DeviceGetAttribute, 2000) \
+  F (DevicePrimaryCtxRetain, 7000) \
+  F (DevicePrimaryCtxRelease, 11000) \
+  F (CtxPushCurrent, 4000) \
+  F (CtxPopCurrent, 4000) \
+  F (MemAlloc, 3020) \
+  F (MemFree, 3020) \
+  F (MemHostAlloc, 2020) \
+  F (MemFreeHost, 2000) \
+  F (MemHostRegister, 6050) \
+  F (MemHostUnregister, 4000) \
+  F (MemHostGetDevicePointer, 3020) \
+  F (MemcpyAsync, 4000) \
+  F (Memcpy2DAsync, 3020) \
+  F (ModuleLoadData, 2000) \
+  F (ModuleUnload, 2000) \
+  F (ModuleGetFunction, 2000) \
+  F (LaunchKernel, 4000) \
+  F (StreamCreate, 2000) \
+  F (StreamDestroy, 4000) \
+  F (StreamSynchronize, 2000) \
+  F (StreamWaitEvent, 3020) \
+  F (EventCreate, 2000) \
+  F (EventDestroy, 4000) \
+  F (EventRecord, 2000) \
+  F (EventSynchronize, 2000)
+
+#include <cudaTypedefs.h>
+
+typedef struct {
+#define MEMBER(name, version) PFN_cu##name##_v##version name;
+  GST_GPU_CUDA_FUNCTIONS (MEMBER)
+#undef MEMBER
+} GstGpuCudaDriver;
+
+/* Loads and initialises the driver on first use. Later calls give the same result. */
+const GstGpuCudaDriver *gst_gpu_cuda_driver_get (GError **error);
+
+/* Turns a result other than success into an error that begins "Cannot @action". */
+gboolean gst_gpu_cuda_check (CUresult result, const gchar *action, GError **error);

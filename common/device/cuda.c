@@ -1,0 +1,293 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The cuda device: each operation is one driver call in the GPU's primary context. */
+#include "device/backend.h"
+#include "device/cuda-driver.h"
+
+G_DECLARE_FINAL_TYPE (GstGpuCudaDevice, gst_gpu_cuda_device, GST, GPU_CUDA_DEVICE, GstGpuDevice)
+
+struct _GstGpuCudaDevice {
+  GstGpuDevice parent;
+
+  const GstGpuCudaDriver *driver;
+  CUdevice handle;
+  CUcontext context;
+
+  GMutex lock;
+  GHashTable *modules; /* image -> CUmodule */
+};
+
+G_DEFINE_TYPE (GstGpuCudaDevice, gst_gpu_cuda_device, GST_TYPE_GPU_DEVICE)
+
+static CUresult
+enter (const GstGpuCudaDevice *self)
+{
+  return self->driver->CtxPushCurrent (self->context);
+}
+
+static CUresult
+leave (const GstGpuCudaDevice *self, CUresult result)
+{
+  CUcontext popped;
+
+  self->driver->CtxPopCurrent (&popped);
+  return result;
+}
+
+/* Makes a driver call in our context, and leaves the thread's own as it was. */
+#define CALL(device, function, ...) \
+  G_GNUC_EXTENSION ({ \
+    const GstGpuCudaDevice *self_ = (const GstGpuCudaDevice *) (device); \
+    const CUresult entered_ = enter (self_); \
+    entered_ ? entered_ : leave (self_, self_->driver->function (__VA_ARGS__)); \
+  })
+
+static guint8 *
+cuda_alloc (GstGpuDevice *device, GstGpuHeap heap, gsize size, GError **error)
+{
+  const guint flags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
+  CUdeviceptr address = 0;
+  void *host = NULL;
+
+  if (heap == GST_GPU_HEAP_PINNED) {
+    const CUresult result = CALL (device, MemHostAlloc, &host, size, flags);
+    return gst_gpu_cuda_check (result, "allocate pinned memory", error) ? host : NULL;
+  }
+  const CUresult result = CALL (device, MemAlloc, &address, size);
+  return gst_gpu_cuda_check (result, "allocate GPU memory", error) ? (guint8 *) address : NULL;
+}
+
+static void
+cuda_free (GstGpuDevice *device, GstGpuHeap heap, guint8 *address)
+{
+  if (heap == GST_GPU_HEAP_PINNED)
+    CALL (device, MemFreeHost, address);
+  else
+    CALL (device, MemFree, (CUdeviceptr) address);
+}
+
+static void
+cuda_unpin (GstGpuDevice *device, guint8 *host)
+{
+  CALL (device, MemHostUnregister, host);
+}
+
+static guint8 *
+cuda_pin (GstGpuDevice *device, guint8 *host, gsize size, gboolean read_only, GError **error)
+{
+  const guint flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP |
+      (read_only ? CU_MEMHOSTREGISTER_READ_ONLY : 0);
+  CUdeviceptr address = 0;
+
+  if (!gst_gpu_cuda_check (CALL (device, MemHostRegister, host, size, flags), "pin memory", error))
+    return NULL;
+  if (!gst_gpu_cuda_check (
+          CALL (device, MemHostGetDevicePointer, &address, host, 0), "map pinned memory", error)) {
+    cuda_unpin (device, host);
+    return NULL;
+  }
+  return (guint8 *) address;
+}
+
+static const GstGpuKernel *
+cuda_load (GstGpuDevice *device, const GstGpuKernelCode *code, GError **error)
+{
+  GstGpuCudaDevice *self = GST_GPU_CUDA_DEVICE (device);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  CUmodule module = g_hash_table_lookup (self->modules, code->cuda_image);
+  CUfunction function = NULL;
+
+  if (!module) {
+    if (!gst_gpu_cuda_check (CALL (device, ModuleLoadData, &module, code->cuda_image),
+            "load the kernels, which may have been built for another GPU or a newer driver", error))
+      return NULL;
+    g_hash_table_insert (self->modules, (gpointer) code->cuda_image, module);
+  }
+  gst_gpu_cuda_check (
+      CALL (device, ModuleGetFunction, &function, module, code->name), "find a kernel", error);
+  return (const GstGpuKernel *) function;
+}
+
+static GstGpuStream *
+cuda_stream_new (GstGpuDevice *device, const gchar *name, GError **error)
+{
+  CUstream stream = NULL;
+
+  gst_gpu_cuda_check (
+      CALL (device, StreamCreate, &stream, CU_STREAM_NON_BLOCKING), "create a stream", error);
+  return (GstGpuStream *) stream;
+}
+
+static void
+cuda_stream_free (GstGpuDevice *device, GstGpuStream *stream)
+{
+  CALL (device, StreamDestroy, (CUstream) stream);
+}
+
+static void
+cuda_stream_finish (GstGpuDevice *device, GstGpuStream *stream)
+{
+  CALL (device, StreamSynchronize, (CUstream) stream);
+}
+
+static gboolean
+cuda_copy (GstGpuDevice *device, GstGpuStream *stream, const GstGpuCopy *copy, GError **error)
+{
+  const CUDA_MEMCPY2D rows = {
+    .srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+    .srcDevice = (CUdeviceptr) copy->src,
+    .srcPitch = copy->src_stride,
+    .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+    .dstDevice = (CUdeviceptr) copy->dst,
+    .dstPitch = copy->dst_stride,
+    .WidthInBytes = copy->width,
+    .Height = copy->rows,
+  };
+  const CUresult result = copy->rows == 1
+      ? CALL (device, MemcpyAsync, rows.dstDevice, rows.srcDevice, copy->width, (CUstream) stream)
+      : CALL (device, Memcpy2DAsync, &rows, (CUstream) stream);
+
+  return gst_gpu_cuda_check (result, "copy a frame", error);
+}
+
+static gboolean
+cuda_launch (GstGpuDevice *device, GstGpuStream *stream, const GstGpuLaunch *launch, GError **error)
+{
+  void *args[] = { (void *) launch->args };
+  const CUresult result = CALL (device, LaunchKernel, (CUfunction) launch->kernel, launch->grid[0],
+      launch->grid[1], 1, launch->block[0], launch->block[1], 1, (guint) launch->shared_size,
+      (CUstream) stream, args, NULL);
+
+  return gst_gpu_cuda_check (result, "launch a kernel", error);
+}
+
+static gboolean
+cuda_record (GstGpuDevice *device, GstGpuStream *stream, GstGpuEvent *event, GError **error)
+{
+  return gst_gpu_cuda_check (
+      CALL (device, EventRecord, (CUevent) event, (CUstream) stream), "record an event", error);
+}
+
+static gboolean
+cuda_wait (GstGpuDevice *device, GstGpuStream *stream, GstGpuEvent *event, GError **error)
+{
+  return gst_gpu_cuda_check (CALL (device, StreamWaitEvent, (CUstream) stream, (CUevent) event, 0),
+      "order the GPU's work", error);
+}
+
+static GstGpuEvent *
+cuda_event_new (GstGpuDevice *device, GError **error)
+{
+  /* Without BLOCKING_SYNC a wait spins. */
+  const guint flags = CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING;
+  CUevent event = NULL;
+
+  gst_gpu_cuda_check (CALL (device, EventCreate, &event, flags), "create an event", error);
+  return (GstGpuEvent *) event;
+}
+
+static void
+cuda_event_free (GstGpuDevice *device, GstGpuEvent *event)
+{
+  CALL (device, EventDestroy, (CUevent) event);
+}
+
+static gboolean
+cuda_event_sync (GstGpuDevice *device, GstGpuEvent *event, GError **error)
+{
+  return gst_gpu_cuda_check (
+      CALL (device, EventSynchronize, (CUevent) event), "finish the GPU's work", error);
+}
+
+static gboolean
+attach (GstGpuCudaDevice *self, guint index, GError **error)
+{
+  const GstGpuCudaDriver *cu = self->driver = gst_gpu_cuda_driver_get (error);
+  gchar model[256];
+  int count = 0;
+  int integrated = 0;
+
+  if (!cu || !gst_gpu_cuda_check (cu->DeviceGetCount (&count), "count the GPUs", error))
+    return FALSE;
+  if (index >= (guint) count) {
+    g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_NO_DEVICE,
+        "This process can see %d GPU%s, numbered from 0.", count, count == 1 ? "" : "s");
+    return FALSE;
+  }
+
+  CUresult result = cu->DeviceGet (&self->handle, (int) index);
+  if (!result)
+    result = cu->DeviceGetName (model, sizeof model, self->handle);
+  if (!result)
+    result = cu->DeviceGetAttribute (&integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, self->handle);
+  if (!result)
+    result = cu->DevicePrimaryCtxRetain (&self->context, self->handle);
+  if (!gst_gpu_cuda_check (result, "create its context", error))
+    return FALSE;
+
+  gst_gpu_device_describe (GST_GPU_DEVICE (self), model, integrated);
+  return TRUE;
+}
+
+GstGpuDevice *
+gst_gpu_cuda_device_open (guint index, GError **error)
+{
+  g_autoptr (GstGpuCudaDevice) self = g_object_new (gst_gpu_cuda_device_get_type (), NULL);
+  g_autoptr (GError) cause = NULL;
+
+  if (!attach (self, index, &cause)) {
+    g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_NO_DEVICE, "Cannot open cuda:%u. %s", index,
+        cause->message);
+    return NULL;
+  }
+  return GST_GPU_DEVICE (g_steal_pointer (&self));
+}
+
+static void
+unload_module (gpointer image, gpointer module, gpointer self)
+{
+  CALL (self, ModuleUnload, module);
+}
+
+static void
+gst_gpu_cuda_device_finalize (GObject *object)
+{
+  GstGpuCudaDevice *self = GST_GPU_CUDA_DEVICE (object);
+
+  g_hash_table_foreach (self->modules, unload_module, self);
+  g_hash_table_unref (self->modules);
+  g_mutex_clear (&self->lock);
+  if (self->context)
+    self->driver->DevicePrimaryCtxRelease (self->handle);
+
+  G_OBJECT_CLASS (gst_gpu_cuda_device_parent_class)->finalize (object);
+}
+
+static void
+gst_gpu_cuda_device_class_init (GstGpuCudaDeviceClass *klass)
+{
+  GstGpuDeviceClass *device_class = GST_GPU_DEVICE_CLASS (klass);
+
+  G_OBJECT_CLASS (klass)->finalize = gst_gpu_cuda_device_finalize;
+  device_class->alloc = cuda_alloc;
+  device_class->free = cuda_free;
+  device_class->pin = cuda_pin;
+  device_class->unpin = cuda_unpin;
+  device_class->load = cuda_load;
+  device_class->stream_new = cuda_stream_new;
+  device_class->stream_free = cuda_stream_free;
+  device_class->stream_finish = cuda_stream_finish;
+  device_class->copy = cuda_copy;
+  device_class->launch = cuda_launch;
+  device_class->record = cuda_record;
+  device_class->wait = cuda_wait;
+  device_class->event_new = cuda_event_new;
+  device_class->event_free = cuda_event_free;
+  device_class->event_sync = cuda_event_sync;
+}
+
+static void
+gst_gpu_cuda_device_init (GstGpuCudaDevice *self)
+{
+  g_mutex_init (&self->lock);
+  self->modules = g_hash_table_new (NULL, NULL);
+}

@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "config.h"
+
+#include "device/backend.h"
+
+typedef struct {
+  gchar *name;
+  gchar *model;
+  gboolean shares_host_memory;
+  GMutex lock;
+  GPtrArray *spare_events;
+} GstGpuDevicePrivate;
+
+G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE (GstGpuDevice, gst_gpu_device, G_TYPE_OBJECT)
+
+static gboolean
+parse (const gchar *name, gboolean *cuda, guint *index, GError **error)
+{
+  g_auto (GStrv) parts = g_strsplit (name, ":", 2);
+  guint64 number = 0;
+
+  *cuda = g_strcmp0 (parts[0], "cuda") == 0;
+  if ((!*cuda && g_strcmp0 (parts[0], "cpu") != 0) ||
+      (parts[1] && !g_ascii_string_to_unsigned (parts[1], 10, 0, G_MAXINT, &number, NULL))) {
+    g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_NO_DEVICE,
+        "There is no device called \"%s\". Use auto, cuda, cuda:N or cpu.", name);
+    return FALSE;
+  }
+  *index = (guint) number;
+  return TRUE;
+}
+
+static gchar *
+format_name (gboolean cuda, guint index)
+{
+  if (!cuda && index == 0)
+    return g_strdup ("cpu");
+  return g_strdup_printf ("%s:%u", cuda ? "cuda" : "cpu", index);
+}
+
+gchar *
+gst_gpu_device_parse_name (const gchar *name, GError **error)
+{
+  gboolean cuda;
+  guint index;
+
+  return parse (name, &cuda, &index, error) ? format_name (cuda, index) : NULL;
+}
+
+#ifndef HAVE_CUDA
+GstGpuDevice *
+gst_gpu_cuda_device_open (guint index, GError **error)
+{
+  g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_NO_DEVICE,
+      "Cannot open cuda:%u: gst-gpu was built without CUDA. "
+      "Install the CUDA toolkit and build it again.",
+      index);
+  return NULL;
+}
+#endif
+
+GstGpuDevice *
+gst_gpu_device_open (const gchar *name, GError **error)
+{
+  gboolean cuda;
+  guint index;
+
+  if (!parse (name, &cuda, &index, error))
+    return NULL;
+
+  GstGpuDevice *device =
+      cuda ? gst_gpu_cuda_device_open (index, error) : gst_gpu_cpu_device_open (index, error);
+  if (device) {
+    GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+    priv->name = format_name (cuda, index);
+  }
+  return device;
+}
+
+void
+gst_gpu_device_describe (GstGpuDevice *device, const gchar *model, gboolean shares_host_memory)
+{
+  GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+
+  g_free (priv->model);
+  priv->model = g_strdup (model);
+  priv->shares_host_memory = shares_host_memory;
+}
+
+const gchar *
+gst_gpu_device_get_name (GstGpuDevice *device)
+{
+  const GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+
+  return priv->name;
+}
+
+const gchar *
+gst_gpu_device_get_model (GstGpuDevice *device)
+{
+  const GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+
+  return priv->model;
+}
+
+gboolean
+gst_gpu_device_shares_host_memory (GstGpuDevice *device)
+{
+  const GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+
+  return priv->shares_host_memory;
+}
+
+guint8 *
+gst_gpu_device_alloc (GstGpuDevice *device, GstGpuHeap heap, gsize size, GError **error)
+{
+  return GST_GPU_DEVICE_GET_CLASS (device)->alloc (device, heap, size, error);
+}
+
+void
+gst_gpu_device_free (GstGpuDevice *device, GstGpuHeap heap, guint8 *address)
+{
+  GST_GPU_DEVICE_GET_CLASS (device)->free (device, heap, address);
+}
+
+guint8 *
+gst_gpu_device_pin (
+    GstGpuDevice *device, guint8 *host, gsize size, gboolean read_only, GError **error)
+{
+  return GST_GPU_DEVICE_GET_CLASS (device)->pin (device, host, size, read_only, error);
+}
+
+void
+gst_gpu_device_unpin (GstGpuDevice *device, guint8 *host)
+{
+  GST_GPU_DEVICE_GET_CLASS (device)->unpin (device, host);
+}
+
+const GstGpuKernel *
+gst_gpu_device_load (GstGpuDevice *device, const GstGpuKernelCode *code, GError **error)
+{
+  return GST_GPU_DEVICE_GET_CLASS (device)->load (device, code, error);
+}
+
+GstGpuEvent *
+gst_gpu_device_take_event (GstGpuDevice *device, GError **error)
+{
+  GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+  GstGpuEvent *event = NULL;
+
+  g_mutex_lock (&priv->lock);
+  if (priv->spare_events->len > 0)
+    event = g_ptr_array_steal_index_fast (priv->spare_events, priv->spare_events->len - 1);
+  g_mutex_unlock (&priv->lock);
+
+  return event ? event : GST_GPU_DEVICE_GET_CLASS (device)->event_new (device, error);
+}
+
+void
+gst_gpu_device_return_event (GstGpuDevice *device, GstGpuEvent *event)
+{
+  GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+
+  g_mutex_lock (&priv->lock);
+  g_ptr_array_add (priv->spare_events, event);
+  g_mutex_unlock (&priv->lock);
+}
+
+/* In dispose, because the backend is gone by the time that this class finalizes. */
+static void
+gst_gpu_device_dispose (GObject *object)
+{
+  GstGpuDevice *device = GST_GPU_DEVICE (object);
+  GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+
+  for (guint i = 0; i < priv->spare_events->len; i++)
+    GST_GPU_DEVICE_GET_CLASS (device)->event_free (device, priv->spare_events->pdata[i]);
+  g_ptr_array_set_size (priv->spare_events, 0);
+
+  G_OBJECT_CLASS (gst_gpu_device_parent_class)->dispose (object);
+}
+
+static void
+gst_gpu_device_finalize (GObject *object)
+{
+  GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (GST_GPU_DEVICE (object));
+
+  g_ptr_array_unref (priv->spare_events);
+  g_mutex_clear (&priv->lock);
+  g_free (priv->model);
+  g_free (priv->name);
+
+  G_OBJECT_CLASS (gst_gpu_device_parent_class)->finalize (object);
+}
+
+static void
+gst_gpu_device_class_init (GstGpuDeviceClass *klass)
+{
+  G_OBJECT_CLASS (klass)->dispose = gst_gpu_device_dispose;
+  G_OBJECT_CLASS (klass)->finalize = gst_gpu_device_finalize;
+}
+
+static void
+gst_gpu_device_init (GstGpuDevice *device)
+{
+  GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+
+  g_mutex_init (&priv->lock);
+  priv->spare_events = g_ptr_array_new ();
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A device: a GPU, or the CPU standing in for one. Every function may be called on any thread, and
+ * none changes the calling thread's CUDA context.
+ *
+ * An "address" is where the device finds a byte. The host may not dereference one. */
+#pragma once
+
+#include <glib-object.h>
+
+#include "device/error.h"
+
+#define GST_TYPE_GPU_DEVICE (gst_gpu_device_get_type ())
+G_DECLARE_DERIVABLE_TYPE (GstGpuDevice, gst_gpu_device, GST, GPU_DEVICE, GObject)
+
+typedef enum {
+  GST_GPU_HEAP_DEVICE, /* the device's own memory */
+  GST_GPU_HEAP_PINNED, /* page-locked host memory; its host pointer is also its address */
+} GstGpuHeap;
+
+/* Runs block (@x, @y) of a kernel's grid, whole, on the calling thread. */
+typedef void (*GstGpuHostKernel) (const void *args, int x, int y, void *shared);
+
+/* One kernel, in the form that each device needs. Must outlive the devices that load it. */
+typedef struct {
+  const gchar *name;
+  gconstpointer cuda_image;
+  GstGpuHostKernel host;
+} GstGpuKernelCode;
+
+/* A loaded kernel. It belongs to its device. */
+typedef struct _GstGpuKernel GstGpuKernel;
+
+/* Turns "cuda", "cuda:N", "cpu" or "cpu:N" into the name that the opened device will have. */
+gchar *gst_gpu_device_parse_name (const gchar *name, GError **error);
+
+/* Opens the device that @name gives, and touches no other. */
+GstGpuDevice *gst_gpu_device_open (const gchar *name, GError **error);
+
+/* "cuda:0", "cpu", "cpu:1". */
+const gchar *gst_gpu_device_get_name (GstGpuDevice *device);
+
+/* What people call it: "NVIDIA H200". */
+const gchar *gst_gpu_device_get_model (GstGpuDevice *device);
+
+/* Whether the device has no memory of its own, so that a copy to it gains nothing. */
+gboolean gst_gpu_device_shares_host_memory (GstGpuDevice *device);
+
+#define GST_GPU_DEVICE_ALIGNMENT 256
+
+/* Allocates uninitialised memory with that alignment. Slow: not for use on every frame. */
+guint8 *gst_gpu_device_alloc (GstGpuDevice *device, GstGpuHeap heap, gsize size, GError **error);
+
+/* Frees memory that no queued work uses. */
+void gst_gpu_device_free (GstGpuDevice *device, GstGpuHeap heap, guint8 *address);
+
+/* Page-locks the caller's own memory, and returns its address. Fails if any of it is pinned
+ * already, or if the device cannot reach memory of that kind. */
+guint8 *gst_gpu_device_pin (
+    GstGpuDevice *device, guint8 *host, gsize size, gboolean read_only, GError **error);
+
+/* Undoes a pin. No queued work may use the memory, and it must still be mapped. */
+void gst_gpu_device_unpin (GstGpuDevice *device, guint8 *host);
+
+/* Makes @code ready to launch. Loading it again is cheap. */
+const GstGpuKernel *gst_gpu_device_load (
+    GstGpuDevice *device, const GstGpuKernelCode *code, GError **error);

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The error domain of the whole library. */
+#pragma once
+
+#include <glib.h>
+
+#define GST_GPU_ERROR (g_quark_from_static_string ("gst-gpu-error-quark"))
+
+typedef enum {
+  GST_GPU_ERROR_NO_DEVICE, /* the device that was asked for cannot be opened */
+  GST_GPU_ERROR_NO_MEMORY, /* an allocation was refused; the device still works */
+  GST_GPU_ERROR_DEVICE,    /* a call to the device failed */
+  GST_GPU_ERROR_SETTINGS,  /* a property or environment variable has a bad value */
+  GST_GPU_ERROR_FORMAT,    /* a stream that cannot be served */
+  GST_GPU_ERROR_BAD_FRAME, /* one buffer is unusable; the next may be fine */
+} GstGpuError;

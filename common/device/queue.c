@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "device/backend.h"
+
+struct _GstGpuQueue {
+  GstGpuDevice *device;
+  const GstGpuDeviceClass *backend;
+  GstGpuStream *stream;
+  guint id;
+};
+
+GstGpuQueue *
+gst_gpu_queue_new (GstGpuDevice *device, const gchar *name, GError **error)
+{
+  static gint last_id;
+  const GstGpuDeviceClass *backend = GST_GPU_DEVICE_GET_CLASS (device);
+  GstGpuStream *stream = backend->stream_new (device, name, error);
+
+  if (!stream)
+    return NULL;
+
+  GstGpuQueue *queue = g_new (GstGpuQueue, 1);
+  *queue = (GstGpuQueue){
+    .device = g_object_ref (device),
+    .backend = backend,
+    .stream = stream,
+    .id = (guint) g_atomic_int_add (&last_id, 1) + 1,
+  };
+  return queue;
+}
+
+void
+gst_gpu_queue_free (GstGpuQueue *queue)
+{
+  queue->backend->stream_finish (queue->device, queue->stream);
+  queue->backend->stream_free (queue->device, queue->stream);
+  g_object_unref (queue->device);
+  g_free (queue);
+}
+
+guint
+gst_gpu_queue_get_id (GstGpuQueue *queue)
+{
+  return queue->id;
+}
+
+static gboolean
+finish_on_failure (GstGpuQueue *queue, gboolean ok)
+{
+  if (!ok)
+    queue->backend->stream_finish (queue->device, queue->stream);
+  return ok;
+}
+
+gboolean
+gst_gpu_queue_wait (GstGpuQueue *queue, GstGpuFence *fence, GError **error)
+{
+  if (gst_gpu_fence_has_failed (fence))
+    return finish_on_failure (queue, gst_gpu_fence_wait (fence, error));
+  if (!fence || fence->queue_id == queue->id || g_atomic_int_get (&fence->reached))
+    return TRUE;
+
+  g_assert (fence->device == queue->device);
+  return finish_on_failure (
+      queue, queue->backend->wait (queue->device, queue->stream, fence->event, error));
+}
+
+gboolean
+gst_gpu_queue_copy (GstGpuQueue *queue, const GstGpuCopy *copy, GError **error)
+{
+  GstGpuCopy merged = *copy;
+
+  if (copy->dst_stride == copy->width && copy->src_stride == copy->width) {
+    merged.width *= copy->rows;
+    merged.rows = 1;
+  }
+  if (!finish_on_failure (
+          queue, queue->backend->copy (queue->device, queue->stream, &merged, error)))
+    return FALSE;
+
+  return !copy->pageable || gst_gpu_queue_sync (queue, error);
+}
+
+gboolean
+gst_gpu_queue_launch (GstGpuQueue *queue, const GstGpuLaunch *launch, GError **error)
+{
+  return finish_on_failure (
+      queue, queue->backend->launch (queue->device, queue->stream, launch, error));
+}
+
+GstGpuFence *
+gst_gpu_queue_signal (GstGpuQueue *queue, GError **error)
+{
+  GstGpuEvent *event = gst_gpu_device_take_event (queue->device, error);
+
+  if (!finish_on_failure (
+          queue, event && queue->backend->record (queue->device, queue->stream, event, error))) {
+    if (event)
+      gst_gpu_device_return_event (queue->device, event);
+    return NULL;
+  }
+  return gst_gpu_fence_new (queue->device, event, queue->id);
+}
+
+gboolean
+gst_gpu_queue_sync (GstGpuQueue *queue, GError **error)
+{
+  g_autoptr (GstGpuFence) fence = gst_gpu_queue_signal (queue, error);
+
+  return fence && gst_gpu_fence_wait (fence, error);
+}
