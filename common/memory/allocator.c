@@ -1,0 +1,286 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "memory/allocator.h"
+
+#include <string.h>
+
+struct _GstGpuAllocator {
+  GstAllocator parent;
+
+  GstGpuContext *context;
+  GstGpuPlace place;
+  GstGpuStats *stats;
+  GError *error; /* under the object lock */
+};
+
+typedef struct {
+  GstMemory parent;
+
+  /* The rest is set only in a root memory; shares use their parent's. */
+  GstGpuBlock *block;
+  gsize skip; /* bytes at the start of the block that alignment leaves unused */
+
+  GMutex lock;
+  GstGpuBlock *shadow; /* the host's copy, while device memory is mapped */
+  guint n_maps;
+  gboolean dirty;
+} GstGpuMemory;
+
+G_DEFINE_TYPE (GstGpuAllocator, gst_gpu_allocator, GST_TYPE_ALLOCATOR)
+
+static GstGpuMemory *
+get_root (GstMemory *memory)
+{
+  return (GstGpuMemory *) (memory->parent ? memory->parent : memory);
+}
+
+static void
+keep_error (GstGpuAllocator *self, GError *error)
+{
+  GST_WARNING_OBJECT (self, "%s", error->message);
+  GST_OBJECT_LOCK (self);
+  g_clear_error (&self->error);
+  self->error = error;
+  GST_OBJECT_UNLOCK (self);
+}
+
+static gboolean
+copy_shadow (const GstGpuMemory *root, gboolean to_device, GError **error)
+{
+  const GstGpuAllocator *self = GST_GPU_ALLOCATOR (root->parent.allocator);
+  GstGpuQueue *queue = gst_gpu_context_get_queue (self->context);
+  guint8 *on_device = root->block->address + root->skip;
+  const GstGpuCopy copy = {
+    .dst = to_device ? on_device : root->shadow->host,
+    .src = to_device ? root->shadow->host : on_device,
+    .width = root->parent.maxsize,
+    .rows = 1,
+    .pageable = !root->shadow->address,
+  };
+  g_autoptr (GstGpuFence) done =
+      gst_gpu_queue_copy (queue, &copy, error) ? gst_gpu_queue_signal (queue, error) : NULL;
+
+  if (done && to_device)
+    gst_gpu_block_set_written (root->block, done);
+  return done && gst_gpu_fence_wait (done, error);
+}
+
+static gboolean
+make_shadow (GstGpuMemory *root, GError **error)
+{
+  const GstGpuAllocator *self = GST_GPU_ALLOCATOR (root->parent.allocator);
+
+  root->shadow = gst_gpu_block_acquire_pinned_or (
+      root->block->device, GST_GPU_BLOCK_ORDINARY, root->parent.maxsize, self->stats, error);
+  if (!root->shadow)
+    return FALSE;
+
+  /* A block that was never written holds nothing worth fetching. */
+  if (gst_gpu_fence_wait (root->shadow->written, error) &&
+      (!root->block->written || copy_shadow (root, FALSE, error)))
+    return TRUE;
+
+  g_clear_pointer (&root->shadow, gst_gpu_block_release);
+  return FALSE;
+}
+
+static gpointer
+memory_map (GstMemory *memory, GstMapInfo *info, gsize maxsize)
+{
+  GstGpuMemory *root = get_root (memory);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&root->lock);
+  GError *error = NULL;
+
+  if (!gst_gpu_fence_wait (root->block->written, &error) ||
+      !(root->block->host || root->shadow || make_shadow (root, &error))) {
+    keep_error (GST_GPU_ALLOCATOR (memory->allocator), error);
+    return NULL;
+  }
+  if (root->block->host)
+    return root->block->host + root->skip;
+
+  root->n_maps++;
+  root->dirty |= (info->flags & GST_MAP_WRITE) != 0;
+  return root->shadow->host;
+}
+
+static void
+memory_unmap (GstMemory *memory, GstMapInfo *info)
+{
+  GstGpuMemory *root = get_root (memory);
+  GError *error = NULL;
+
+  if (root->block->host)
+    return;
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&root->lock);
+  if (--root->n_maps > 0)
+    return;
+
+  /* An unmap cannot fail, so the frame's next reader gets the error. */
+  if (root->dirty && !copy_shadow (root, TRUE, &error)) {
+    g_autoptr (GstGpuFence) failed = gst_gpu_fence_new_failed (error);
+    gst_gpu_block_set_written (root->block, failed);
+  }
+  root->dirty = FALSE;
+  g_clear_pointer (&root->shadow, gst_gpu_block_release);
+}
+
+static GstMemory *
+memory_share (GstMemory *memory, gssize offset, gssize size)
+{
+  GstMemory *root = &get_root (memory)->parent;
+  GstMemory *share = (GstMemory *) g_new0 (GstGpuMemory, 1);
+
+  gst_memory_init (share, GST_MINI_OBJECT_FLAGS (root) | GST_MINI_OBJECT_FLAG_LOCK_READONLY,
+      memory->allocator, root, memory->maxsize, memory->align, memory->offset + offset,
+      size < 0 ? memory->size - offset : (gsize) size);
+  return share;
+}
+
+static gboolean
+zero_margins (GstMemory *memory)
+{
+  const gsize end = memory->offset + memory->size;
+  const gsize n_before = GST_MEMORY_IS_ZERO_PREFIXED (memory) ? memory->offset : 0;
+  const gsize n_after = GST_MEMORY_IS_ZERO_PADDED (memory) ? memory->maxsize - end : 0;
+  GstMapInfo map;
+
+  if (n_before + n_after == 0)
+    return TRUE;
+  if (!gst_memory_map (memory, &map, GST_MAP_WRITE))
+    return FALSE;
+
+  memset (map.data - n_before, 0, n_before);
+  memset (map.data + map.size, 0, n_after);
+  gst_memory_unmap (memory, &map);
+  return TRUE;
+}
+
+static GstGpuBlock *
+acquire_block (const GstGpuAllocator *self, gsize size, GError **error)
+{
+  GstGpuDevice *device = gst_gpu_context_get_device (self->context);
+
+  if (self->place == GST_GPU_PLACE_DEVICE)
+    return gst_gpu_block_acquire (device, GST_GPU_BLOCK_DEVICE, size, self->stats, error);
+
+  return gst_gpu_block_acquire_pinned_or (device,
+      self->place == GST_GPU_PLACE_HOST ? GST_GPU_BLOCK_ORDINARY : GST_GPU_BLOCK_DEVICE, size,
+      self->stats, error);
+}
+
+static GstMemory *
+gst_gpu_allocator_alloc (GstAllocator *allocator, gsize size, GstAllocationParams *params)
+{
+  GstGpuAllocator *self = GST_GPU_ALLOCATOR (allocator);
+  const gsize maxsize = params->prefix + size + params->padding;
+  const gsize slack = params->align < GST_GPU_DEVICE_ALIGNMENT ? 0 : params->align;
+  GError *error = NULL;
+  GstGpuBlock *block = acquire_block (self, maxsize + slack, &error);
+
+  if (!block) {
+    keep_error (self, error);
+    return NULL;
+  }
+
+  GstGpuMemory *root = g_new0 (GstGpuMemory, 1);
+  root->block = block;
+  root->skip = -(guintptr) (block->host ? block->host : block->address) & slack;
+  g_mutex_init (&root->lock);
+
+  GstMemory *memory = &root->parent;
+  gst_memory_init (
+      memory, params->flags, allocator, NULL, maxsize, params->align, params->prefix, size);
+  if (!zero_margins (memory))
+    g_clear_pointer (&memory, gst_memory_unref);
+  return memory;
+}
+
+static void
+gst_gpu_allocator_free (GstAllocator *allocator, GstMemory *memory)
+{
+  GstGpuMemory *root = (GstGpuMemory *) memory;
+
+  if (root->block) {
+    gst_gpu_block_release (root->block);
+    g_mutex_clear (&root->lock);
+  }
+  g_free (root);
+}
+
+GstAllocator *
+gst_gpu_allocator_new (GstGpuContext *context, GstGpuPlace place, GstGpuStats *stats)
+{
+  GstGpuAllocator *self = gst_object_ref_sink (g_object_new (GST_TYPE_GPU_ALLOCATOR, NULL));
+
+  self->context = gst_object_ref (context);
+  self->place = place;
+  self->stats = gst_gpu_stats_ref (stats);
+  self->parent.mem_type = place == GST_GPU_PLACE_HOST ? "GPUHostMemory" : "GPUMemory";
+  return GST_ALLOCATOR (self);
+}
+
+void
+gst_gpu_allocator_take_error (GstAllocator *allocator, GError **error)
+{
+  GstGpuAllocator *self = GST_GPU_ALLOCATOR (allocator);
+
+  GST_OBJECT_LOCK (self);
+  if (self->error)
+    g_propagate_error (error, g_steal_pointer (&self->error));
+  else
+    g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_DEVICE, "Cannot allocate or map a frame.");
+  GST_OBJECT_UNLOCK (self);
+}
+
+static gboolean
+is_ours (const GstMemory *memory)
+{
+  return memory->allocator && memory->allocator->mem_share == memory_share;
+}
+
+GstGpuContext *
+gst_gpu_memory_get_context (GstMemory *memory)
+{
+  return is_ours (memory) ? GST_GPU_ALLOCATOR (memory->allocator)->context : NULL;
+}
+
+GstGpuBlock *
+gst_gpu_memory_get_block (GstMemory *memory)
+{
+  return is_ours (memory) ? get_root (memory)->block : NULL;
+}
+
+gsize
+gst_gpu_memory_get_block_offset (GstMemory *memory)
+{
+  return get_root (memory)->skip + memory->offset;
+}
+
+static void
+gst_gpu_allocator_finalize (GObject *object)
+{
+  GstGpuAllocator *self = GST_GPU_ALLOCATOR (object);
+
+  g_clear_error (&self->error);
+  gst_gpu_stats_unref (self->stats);
+  gst_object_unref (self->context);
+
+  G_OBJECT_CLASS (gst_gpu_allocator_parent_class)->finalize (object);
+}
+
+static void
+gst_gpu_allocator_class_init (GstGpuAllocatorClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = gst_gpu_allocator_finalize;
+  GST_ALLOCATOR_CLASS (klass)->alloc = gst_gpu_allocator_alloc;
+  GST_ALLOCATOR_CLASS (klass)->free = gst_gpu_allocator_free;
+}
+
+static void
+gst_gpu_allocator_init (GstGpuAllocator *self)
+{
+  self->parent.mem_map_full = memory_map;
+  self->parent.mem_unmap_full = memory_unmap;
+  self->parent.mem_share = memory_share;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* GstMemory on top of blocks. Each memory keeps its context alive.
+ *
+ * Any of it can be mapped for the CPU, which first waits for the device's last write. Device memory
+ * is then copied to the host, and back at the last unmap if it was mapped for writing. */
+#pragma once
+
+#include "memory/block.h"
+#include "memory/context.h"
+
+#define GST_CAPS_FEATURE_MEMORY_GPU "memory:GPUMemory"
+
+#define GST_TYPE_GPU_ALLOCATOR (gst_gpu_allocator_get_type ())
+G_DECLARE_FINAL_TYPE (GstGpuAllocator, gst_gpu_allocator, GST, GPU_ALLOCATOR, GstAllocator)
+
+typedef enum {
+  GST_GPU_PLACE_DEVICE, /* for kernels */
+  GST_GPU_PLACE_HOST,   /* for the CPU: pinned, or ordinary once the budget is spent */
+  GST_GPU_PLACE_MAPPED, /* for both: pinned, or on the device once the budget is spent */
+} GstGpuPlace;
+
+/* An allocator is only a context, a place and somebody's counters, so each element makes its own.
+ */
+GstAllocator *gst_gpu_allocator_new (GstGpuContext *context, GstGpuPlace place, GstGpuStats *stats);
+
+/* Moves the reason for the last failed allocation or map to @error. */
+void gst_gpu_allocator_take_error (GstAllocator *allocator, GError **error);
+
+/* The next two return NULL for memory from any other allocator. */
+GstGpuContext *gst_gpu_memory_get_context (GstMemory *memory);
+GstGpuBlock *gst_gpu_memory_get_block (GstMemory *memory);
+
+/* Where the visible bytes of one of our memories start in its block. */
+gsize gst_gpu_memory_get_block_offset (GstMemory *memory);

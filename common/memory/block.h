@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Blocks of memory, and the process-wide cache that sits under every pool. Pools drop their buffers
+ * whenever caps change or a buffer comes back shared, and pinning is far too slow to repeat then.
+ * A block that stays unused for two seconds is freed. */
+#pragma once
+
+#include "device/fence.h"
+#include "memory/budget.h"
+#include "memory/stats.h"
+
+typedef enum {
+  GST_GPU_BLOCK_DEVICE,
+  GST_GPU_BLOCK_PINNED,
+  GST_GPU_BLOCK_ORDINARY,
+} GstGpuBlockKind;
+
+typedef struct {
+  GstGpuDevice *device;
+  GstGpuBlockKind kind;
+  gsize size;
+  guint8 *host;    /* NULL for device memory */
+  guint8 *address; /* NULL for ordinary memory */
+
+  /* The last write by the device, or NULL. It stays with the block through pool and cache, because
+   * a frame can be dropped with its write pending. Readers and the next writer wait for it. */
+  GstGpuFence *written;
+
+  /*< private >*/
+  GList link;
+  gint64 expiry;
+} GstGpuBlock;
+
+/* Returns a block of at least @size bytes with undefined contents, and counts it in @stats unless
+ * it came from the cache. Where memory or the pinned budget is short, cached blocks go first. */
+GstGpuBlock *gst_gpu_block_acquire (
+    GstGpuDevice *device, GstGpuBlockKind kind, gsize size, GstGpuStats *stats, GError **error);
+
+/* As above: pinned if possible, else of the kind @fallback. */
+GstGpuBlock *gst_gpu_block_acquire_pinned_or (
+    GstGpuDevice *device, GstGpuBlockKind fallback, gsize size, GstGpuStats *stats, GError **error);
+
+/* Gives the block to the cache. Queued work that still uses it must end before its fence does. */
+void gst_gpu_block_release (GstGpuBlock *block);
+
+/* Only the block's sole user may call this. */
+void gst_gpu_block_set_written (GstGpuBlock *block, GstGpuFence *fence);
+
+/* As gst_gpu_budget_take(), freeing cached blocks as far as that takes. */
+gboolean gst_gpu_block_cache_make_room (GstGpuBudgetUse use, gsize size);
+
+/* Frees every cached block of @device. */
+void gst_gpu_block_cache_purge (GstGpuDevice *device);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstGpuBlock, gst_gpu_block_release)

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "memory/context.h"
+
+#include "memory/block.h"
+
+struct _GstGpuContext {
+  GstObject parent;
+
+  GstGpuDevice *device;
+  GstGpuStaging *staging;
+  GstGpuQueue *queue;
+};
+
+enum {
+  PROP_DEVICE = 1,
+  PROP_MODEL,
+  PROP_PINNED_LIMIT,
+  PROP_PINNED_BYTES,
+};
+
+G_DEFINE_TYPE (GstGpuContext, gst_gpu_context, GST_TYPE_OBJECT)
+
+static GstGpuContext *
+context_new (const gchar *name, GError **error)
+{
+  g_autoptr (GstGpuDevice) device = gst_gpu_device_open (name, error);
+  GstGpuQueue *queue = device ? gst_gpu_queue_new (device, "gpu:map", error) : NULL;
+
+  if (!queue)
+    return NULL;
+
+  GstGpuContext *self = gst_object_ref_sink (g_object_new (GST_TYPE_GPU_CONTEXT, NULL));
+  self->queue = queue;
+  self->staging = gst_gpu_staging_new (device);
+  self->device = g_steal_pointer (&device);
+  return self;
+}
+
+GstGpuContext *
+gst_gpu_context_get (const gchar *name, GError **error)
+{
+  static GMutex lock;
+  static GHashTable *contexts; /* name -> GWeakRef */
+  g_autofree gchar *key = gst_gpu_device_parse_name (name, error);
+
+  if (!key || !gst_gpu_budget_init (error))
+    return NULL;
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  if (!contexts)
+    contexts = g_hash_table_new (g_str_hash, g_str_equal);
+
+  GWeakRef *entry = g_hash_table_lookup (contexts, key);
+  if (!entry) {
+    entry = g_new0 (GWeakRef, 1);
+    g_hash_table_insert (contexts, g_strdup (key), entry);
+  }
+
+  GstGpuContext *self = g_weak_ref_get (entry);
+  if (!self) {
+    self = context_new (key, error);
+    g_weak_ref_set (entry, self);
+  }
+  return self;
+}
+
+GstGpuDevice *
+gst_gpu_context_get_device (GstGpuContext *self)
+{
+  return self->device;
+}
+
+GstGpuStaging *
+gst_gpu_context_get_staging (GstGpuContext *self)
+{
+  return self->staging;
+}
+
+GstGpuQueue *
+gst_gpu_context_get_queue (GstGpuContext *self)
+{
+  return self->queue;
+}
+
+void
+gst_gpu_context_store (GstGpuContext *self, GstContext *selector)
+{
+  gst_structure_set (
+      gst_context_writable_structure (selector), "context", GST_TYPE_GPU_CONTEXT, self, NULL);
+}
+
+GstGpuContext *
+gst_gpu_context_from_selector (const GstContext *selector)
+{
+  GstGpuContext *self = NULL;
+
+  if (gst_context_has_context_type (selector, GST_GPU_CONTEXT_TYPE))
+    gst_structure_get (
+        gst_context_get_structure (selector), "context", GST_TYPE_GPU_CONTEXT, &self, NULL);
+  return self;
+}
+
+static void
+gst_gpu_context_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+{
+  if (id == PROP_PINNED_LIMIT)
+    gst_gpu_budget_set_limit (g_value_get_uint64 (value));
+  else
+    G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+}
+
+static void
+gst_gpu_context_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  GstGpuContext *self = GST_GPU_CONTEXT (object);
+
+  switch (id) {
+    case PROP_DEVICE:
+      g_value_set_string (value, gst_gpu_device_get_name (self->device));
+      break;
+    case PROP_MODEL:
+      g_value_set_string (value, gst_gpu_device_get_model (self->device));
+      break;
+    case PROP_PINNED_LIMIT:
+      g_value_set_uint64 (value, gst_gpu_budget_get_limit ());
+      break;
+    case PROP_PINNED_BYTES:
+      g_value_set_uint64 (value, gst_gpu_budget_get_used ());
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+  }
+}
+
+static void
+gst_gpu_context_finalize (GObject *object)
+{
+  GstGpuContext *self = GST_GPU_CONTEXT (object);
+
+  gst_gpu_queue_free (self->queue);
+  gst_gpu_staging_free (self->staging);
+  gst_gpu_block_cache_purge (self->device);
+  g_object_unref (self->device);
+
+  G_OBJECT_CLASS (gst_gpu_context_parent_class)->finalize (object);
+}
+
+static void
+gst_gpu_context_class_init (GstGpuContextClass *klass)
+{
+  GObjectClass *object_class = G_OBJECT_CLASS (klass);
+  const GParamFlags readable = G_PARAM_READABLE | G_PARAM_STATIC_STRINGS;
+
+  object_class->set_property = gst_gpu_context_set_property;
+  object_class->get_property = gst_gpu_context_get_property;
+  object_class->finalize = gst_gpu_context_finalize;
+
+  g_object_class_install_property (object_class, PROP_DEVICE,
+      g_param_spec_string (
+          "device", "Device", "The device's name, such as cuda:0", NULL, readable));
+  g_object_class_install_property (object_class, PROP_MODEL,
+      g_param_spec_string ("model", "Model", "The device's product name", NULL, readable));
+  g_object_class_install_property (object_class, PROP_PINNED_LIMIT,
+      g_param_spec_uint64 ("pinned-limit", "Pinned limit", "Most bytes that the process may pin", 0,
+          G_MAXUINT64, 0, readable | G_PARAM_WRITABLE));
+  g_object_class_install_property (object_class, PROP_PINNED_BYTES,
+      g_param_spec_uint64 ("pinned-bytes", "Pinned bytes", "Bytes that the process has pinned", 0,
+          G_MAXUINT64, 0, readable));
+}
+
+static void
+gst_gpu_context_init (GstGpuContext *self)
+{
+}

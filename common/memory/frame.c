@@ -1,0 +1,242 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "memory/frame.h"
+
+#define BAD_FRAME(error, ...) \
+  (g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_BAD_FRAME, __VA_ARGS__), FALSE)
+
+static gboolean
+read_video_meta (GstGpuLayout *layout, const GstVideoMeta *meta, const GstGpuFrameInfo *info,
+    gsize buffer_size, GError **error)
+{
+  const GstGpuLayout *plain = &info->layout;
+
+  if ((info->is_video && meta->format != plain->format->format) || meta->width < plain->width ||
+      meta->height < plain->height || meta->width > 2 * GST_GPU_MAX_SIDE ||
+      meta->height > 2 * GST_GPU_MAX_SIDE)
+    return BAD_FRAME (error, "The buffer's video meta says %s %ux%u, but the caps say %s %ux%u.",
+        gst_video_format_to_string (meta->format), meta->width, meta->height, plain->format->name,
+        plain->width, plain->height);
+
+  for (guint p = 0; p < layout->n_planes; p++) {
+    layout->planes[p].offset = MIN (meta->offset[p], G_MAXSSIZE / 2);
+    layout->planes[p].stride = meta->stride[p];
+  }
+  gst_gpu_layout_set_dimensions (layout, meta->width, meta->height);
+
+  for (guint p = 0; p < layout->n_planes; p++) {
+    GstGpuPlane *plane = &layout->planes[p];
+
+    if ((gsize) ABS (plane->stride) < plane->row_size || gst_gpu_plane_get_start (plane) < 0)
+      return BAD_FRAME (error,
+          "Plane %u of the buffer has stride %" G_GSSIZE_FORMAT " at offset %" G_GSIZE_FORMAT
+          ", which cannot hold %u rows of %" G_GSIZE_FORMAT " bytes.",
+          p, plane->stride, plane->offset, plane->rows, plane->row_size);
+
+    /* The extra chroma row of interlaced video, if the buffer has it. */
+    GstGpuPlane taller = *plane;
+    taller.rows = MAX (plane->rows, plain->planes[p].rows);
+    if (plane->stride > 0 && (gsize) gst_gpu_plane_get_end (&taller) <= buffer_size)
+      *plane = taller;
+  }
+
+  layout->size = (gsize) gst_gpu_layout_get_end (layout);
+  if (layout->planes[0].offset == 0 && gst_gpu_layouts_are_congruent (layout, plain))
+    layout->size = MAX (layout->size, MIN (plain->size, buffer_size));
+  return TRUE;
+}
+
+static gboolean
+read_crop_meta (GstGpuFrame *frame, const GstVideoCropMeta *crop, GError **error)
+{
+  const GstGpuLayout *layout = &frame->layout;
+
+  if (crop->width == 0 || crop->height == 0 || (guint64) crop->x + crop->width > layout->width ||
+      (guint64) crop->y + crop->height > layout->height)
+    return BAD_FRAME (error, "The buffer's crop, %ux%u at (%u, %u), is not inside its %ux%u frame.",
+        crop->width, crop->height, crop->x, crop->y, layout->width, layout->height);
+
+  frame->visible = (GstVideoRectangle){ (gint) crop->x, (gint) crop->y, (gint) crop->width,
+    (gint) crop->height };
+  frame->has_crop = TRUE;
+  return TRUE;
+}
+
+gboolean
+gst_gpu_frame_init (
+    GstGpuFrame *frame, GstBuffer *buffer, const GstGpuFrameInfo *info, GError **error)
+{
+  const gboolean is_picture = info->layout.format != NULL;
+  const GstVideoMeta *meta = is_picture ? gst_buffer_get_video_meta (buffer) : NULL;
+  const GstVideoCropMeta *crop = is_picture ? gst_buffer_get_video_crop_meta (buffer) : NULL;
+  const gsize size = gst_buffer_get_size (buffer);
+
+  *frame = (GstGpuFrame){
+    .buffer = gst_buffer_ref (buffer),
+    .layout = info->layout,
+    .visible = { 0, 0, (gint) info->layout.width, (gint) info->layout.height },
+  };
+
+  if (meta && !read_video_meta (&frame->layout, meta, info, size, error))
+    return FALSE;
+  if (size < frame->layout.size)
+    return BAD_FRAME (error,
+        "The buffer has %" G_GSIZE_FORMAT " bytes, but a frame needs %" G_GSIZE_FORMAT ".", size,
+        frame->layout.size);
+  return !crop || read_crop_meta (frame, crop, error);
+}
+
+void
+gst_gpu_frame_clear (GstGpuFrame *frame)
+{
+  gst_clear_buffer (&frame->buffer);
+}
+
+static gboolean
+has_size (const GstGpuLayout *layout, gint width, gint height)
+{
+  return layout->width == (guint) width && layout->height == (guint) height;
+}
+
+gboolean
+gst_gpu_frame_is_whole (const GstGpuFrame *frame, const GstGpuFrameInfo *info)
+{
+  return has_size (&frame->layout, frame->visible.w, frame->visible.h) &&
+      has_size (&info->layout, frame->visible.w, frame->visible.h);
+}
+
+/* Moves each plane's offset to pixel (@x, @y), if bytes can express that. */
+static gboolean
+move_origin (GstGpuLayout *layout, gint x, gint y)
+{
+  const GstVideoFormatInfo *format = layout->format;
+  gssize shifts[GST_VIDEO_MAX_PLANES] = { 0 };
+  gboolean seen[GST_VIDEO_MAX_PLANES] = { FALSE };
+
+  for (guint c = 0; c < format->n_components; c++) {
+    const guint p = format->plane[c];
+    const gssize shift = (gssize) (x >> format->w_sub[c]) * format->pixel_stride[c] +
+        (y >> format->h_sub[c]) * layout->planes[p].stride;
+
+    if ((x > 0 && format->pixel_stride[c] == 0) || (seen[p] && shift != shifts[p]))
+      return FALSE;
+    shifts[p] = shift;
+    seen[p] = TRUE;
+  }
+  for (guint p = 0; p < layout->n_planes; p++)
+    layout->planes[p].offset += shifts[p];
+  return TRUE;
+}
+
+static void
+get_planes (const GstGpuLayout *layout, guint8 *base, gpointer data[], gint strides[])
+{
+  for (guint p = 0; p < layout->n_planes; p++) {
+    data[p] = base + layout->planes[p].offset;
+    strides[p] = (gint) layout->planes[p].stride;
+  }
+}
+
+static gboolean
+crop_by_unpacking (GstGpuFrame *frame, const GstGpuLayout *to, GError **error)
+{
+  const GstVideoFormatInfo *format = to->format;
+  const gint pixel_size = gst_video_format_get_info (format->unpack_format)->pixel_stride[0];
+  const GstVideoRectangle *visible = &frame->visible;
+  gpointer in[GST_VIDEO_MAX_PLANES], out[GST_VIDEO_MAX_PLANES];
+  gint in_strides[GST_VIDEO_MAX_PLANES], out_strides[GST_VIDEO_MAX_PLANES];
+  GstMapInfo map;
+
+  if (!gst_buffer_map (frame->buffer, &map, GST_MAP_READ))
+    return BAD_FRAME (error, "The buffer cannot be mapped for cropping.");
+
+  guint8 *cropped = g_malloc0 (to->size);
+  g_autofree guint8 *row = g_malloc_n (GST_ROUND_UP_8 (frame->layout.width), pixel_size);
+  get_planes (&frame->layout, map.data, in, in_strides);
+  get_planes (to, cropped, out, out_strides);
+  for (gint y = 0; y < visible->h; y++) {
+    format->unpack_func (format, GST_VIDEO_PACK_FLAG_NONE, row, in, in_strides, 0, visible->y + y,
+        (gint) frame->layout.width);
+    format->pack_func (format, GST_VIDEO_PACK_FLAG_NONE, row + (gsize) visible->x * pixel_size, 0,
+        out, out_strides, GST_VIDEO_CHROMA_SITE_UNKNOWN, y, visible->w);
+  }
+  gst_buffer_unmap (frame->buffer, &map);
+
+  gst_buffer_unref (frame->buffer);
+  frame->buffer = gst_buffer_new_wrapped (cropped, to->size);
+  frame->layout = *to;
+  return TRUE;
+}
+
+gboolean
+gst_gpu_frame_apply_crop (GstGpuFrame *frame, const GstGpuFrameInfo *info, GError **error)
+{
+  GstGpuLayout *layout = &frame->layout;
+  GstVideoRectangle *visible = &frame->visible;
+
+  if (!has_size (&info->layout, visible->w, visible->h)) {
+    return has_size (&info->layout, (gint) layout->width, (gint) layout->height) ||
+        BAD_FRAME (error,
+            "The buffer's crop is %dx%d, but the caps say %ux%u. A gpuprocess can scale it.",
+            visible->w, visible->h, info->layout.width, info->layout.height);
+  }
+
+  if (!gst_gpu_frame_is_whole (frame, info)) {
+    if (move_origin (layout, visible->x, visible->y)) {
+      gst_gpu_layout_set_dimensions (layout, visible->w, visible->h);
+      layout->size = (gsize) gst_gpu_layout_get_end (layout);
+    } else if (!crop_by_unpacking (frame, &info->layout, error)) {
+      return FALSE;
+    }
+  }
+  visible->x = visible->y = 0;
+  frame->has_crop = FALSE;
+  return TRUE;
+}
+
+GstGpuLayout
+gst_gpu_frame_get_mirror_layout (const GstGpuFrame *frame)
+{
+  GstGpuLayout mirror = frame->layout;
+  const gsize start = (gsize) gst_gpu_layout_get_start (&mirror);
+  const gsize payload = gst_gpu_layout_get_payload (&mirror);
+
+  /* One copy of everything beats one per plane, until too much of it is padding. */
+  gboolean keep = mirror.size - start <= payload + payload / 4 + 4096;
+  for (guint p = 0; p < mirror.n_planes; p++) {
+    keep &= mirror.planes[p].stride > 0;
+    mirror.planes[p].offset -= start;
+  }
+  mirror.size -= start;
+  if (keep)
+    return mirror;
+
+  mirror.size = 0;
+  for (guint p = 0; p < mirror.n_planes; p++) {
+    GstGpuPlane *plane = &mirror.planes[p];
+
+    plane->offset = mirror.size;
+    plane->stride = (gssize) GST_ROUND_UP_4 (plane->row_size);
+    mirror.size += (gsize) plane->stride * plane->rows;
+  }
+  return mirror;
+}
+
+void
+gst_gpu_buffer_describe (GstBuffer *buffer, const GstGpuLayout *layout)
+{
+  GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+
+  if (!meta) {
+    meta = gst_buffer_add_video_meta (
+        buffer, GST_VIDEO_FRAME_FLAG_NONE, layout->format->format, layout->width, layout->height);
+    GST_META_FLAG_SET (meta, GST_META_FLAG_POOLED);
+  }
+  meta->format = layout->format->format;
+  meta->width = layout->width;
+  meta->height = layout->height;
+  meta->n_planes = layout->n_planes;
+  for (guint p = 0; p < layout->n_planes; p++) {
+    meta->offset[p] = layout->planes[p].offset;
+    meta->stride[p] = (gint) layout->planes[p].stride;
+  }
+}

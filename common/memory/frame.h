@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A buffer together with its checked layout. */
+#pragma once
+
+#include "memory/layout.h"
+
+typedef struct {
+  GstBuffer *buffer;         /* a reference */
+  GstGpuLayout layout;       /* with crop meta, larger than the caps say */
+  GstVideoRectangle visible; /* the part that is the picture */
+  gboolean has_crop;         /* @visible comes from a crop meta that has not been applied */
+} GstGpuFrame;
+
+/* Reads the layout from the buffer's metas, or else from @info. Fails with GST_GPU_ERROR_BAD_FRAME
+ * unless every row lies inside the buffer. */
+gboolean gst_gpu_frame_init (
+    GstGpuFrame *frame, GstBuffer *buffer, const GstGpuFrameInfo *info, GError **error);
+
+void gst_gpu_frame_clear (GstGpuFrame *frame);
+
+/* Whether the picture is the whole frame, and has the size that the caps give. */
+gboolean gst_gpu_frame_is_whole (const GstGpuFrame *frame, const GstGpuFrameInfo *info);
+
+/* Narrows the layout to the picture. That takes no copy, unless the crop splits a group of packed
+ * pixels; then the buffer is replaced. A crop of another size than the caps' would need scaling, so
+ * it is left for downstream where that is possible, and is an error elsewhere. */
+gboolean gst_gpu_frame_apply_crop (GstGpuFrame *frame, const GstGpuFrameInfo *info, GError **error);
+
+/* The layout that is cheapest to copy @frame into, for a reader that understands GstVideoMeta. */
+GstGpuLayout gst_gpu_frame_get_mirror_layout (const GstGpuFrame *frame);
+
+/* Makes a writable buffer's GstVideoMeta describe @layout. The meta stays through its pool. */
+void gst_gpu_buffer_describe (GstBuffer *buffer, const GstGpuLayout *layout);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GstGpuFrame, gst_gpu_frame_clear)

@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "memory/pin.h"
+
+#include <errno.h>
+#include <gst/allocators/allocators.h>
+#include <linux/dma-buf.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+typedef enum {
+  SEEN,     /* not yet known to come back */
+  UNPINNED, /* comes back, and waits for room in the budget */
+  PINNED,
+  REFUSED, /* for good */
+} State;
+
+struct _GstGpuPin {
+  GMutex lock;
+  State state;
+
+  /* The first sighting. Another branch of a tee, or another frame in the same memory, does not show
+   * that the memory is being reused. */
+  guint queue_id;
+  gsize offset;
+
+  gsize size;
+  guint8 *host; /* NULL until it comes back, and if it cannot be mapped */
+  gboolean owns_mapping;
+  gboolean read_only;
+  int dmabuf; /* or -1 */
+
+  GstGpuContext *context;
+  guint8 *address;
+};
+
+static void
+pin_free (gpointer data)
+{
+  GstGpuPin *pin = data;
+
+  if (pin->state == PINNED) {
+    gst_gpu_device_unpin (gst_gpu_context_get_device (pin->context), pin->host);
+    gst_gpu_budget_give_back (GST_GPU_BUDGET_FRAMES, pin->size);
+    gst_object_unref (pin->context);
+  }
+  if (pin->owns_mapping)
+    munmap (pin->host, pin->size);
+  g_mutex_clear (&pin->lock);
+  g_free (pin);
+}
+
+static gboolean
+qualifies (GstMemory *root)
+{
+  return root->allocator &&
+      (gst_is_fd_memory (root) || gst_memory_is_type (root, GST_ALLOCATOR_SYSMEM) ||
+          gst_memory_is_type (root, "V4l2Memory") || gst_memory_is_type (root, "xvimage"));
+}
+
+/* Returns the memory's record, or makes one and returns NULL. */
+static GstGpuPin *
+find_or_note (GstMemory *root, guint queue_id, gsize offset)
+{
+  static GMutex lock;
+  const GQuark quark = g_quark_from_static_string ("gst-gpu-pin");
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  GstGpuPin *pin = gst_mini_object_get_qdata (GST_MINI_OBJECT (root), quark);
+
+  if (pin)
+    return pin;
+
+  pin = g_new (GstGpuPin, 1);
+  *pin = (GstGpuPin){ .queue_id = queue_id, .offset = offset, .size = root->maxsize, .dmabuf = -1 };
+  g_mutex_init (&pin->lock);
+  gst_mini_object_set_qdata (GST_MINI_OBJECT (root), quark, pin, pin_free);
+  return NULL;
+}
+
+/* GStreamer unmaps fd memory after each use, which would leave a pin with nothing under it. */
+static void
+map_fd (GstGpuPin *pin, GstMemory *memory, const GstMapInfo *map)
+{
+  const int fd = gst_fd_memory_get_fd (memory);
+  guint8 *host = mmap (NULL, pin->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+  if (host == MAP_FAILED) {
+    pin->read_only = TRUE;
+    host = mmap (NULL, pin->size, PROT_READ, MAP_SHARED, fd, 0);
+  }
+  if (host == MAP_FAILED)
+    return;
+
+  /* Its owner may have mapped it privately, and then the file is not what they see. */
+  if (!gst_is_dmabuf_memory (memory) && memcmp (host + memory->offset, map->data, map->size) != 0) {
+    munmap (host, pin->size);
+    return;
+  }
+  pin->host = host;
+  pin->owns_mapping = TRUE;
+  pin->dmabuf = gst_is_dmabuf_memory (memory) ? fd : -1;
+}
+
+static gboolean
+find_host_pointer (GstGpuPin *pin, GstMemory *memory)
+{
+  GstMapInfo map;
+
+  if (!gst_memory_map (memory, &map, GST_MAP_READ))
+    return FALSE;
+  if (gst_is_fd_memory (memory))
+    map_fd (pin, memory, &map);
+  else
+    pin->host = map.data - memory->offset;
+  gst_memory_unmap (memory, &map);
+  return pin->host != NULL;
+}
+
+static State
+try_to_pin (GstGpuPin *pin, const GstGpuLane *lane)
+{
+  GstGpuDevice *device = gst_gpu_context_get_device (lane->context);
+
+  if (!gst_gpu_block_cache_make_room (GST_GPU_BUDGET_FRAMES, pin->size)) {
+    gst_gpu_stats_add (lane->stats, GST_GPU_STAT_PINS_REFUSED, 1);
+    return UNPINNED;
+  }
+
+  g_autoptr (GError) error = NULL;
+  if (!pin->read_only)
+    pin->address = gst_gpu_device_pin (device, pin->host, pin->size, FALSE, NULL);
+  if (!pin->address) {
+    pin->address = gst_gpu_device_pin (device, pin->host, pin->size, TRUE, &error);
+    pin->read_only |= pin->address != NULL;
+  }
+  if (!pin->address) {
+    GST_INFO ("staging the memory at %p from now on: %s", pin->host, error->message);
+    gst_gpu_budget_give_back (GST_GPU_BUDGET_FRAMES, pin->size);
+    return REFUSED;
+  }
+
+  gst_gpu_stats_add (lane->stats, GST_GPU_STAT_ALLOCATIONS, 1);
+  pin->context = gst_object_ref (lane->context);
+  return PINNED;
+}
+
+static void
+sync_dmabuf (const GstGpuPin *pin, GstMapFlags access, guint64 phase)
+{
+  struct dma_buf_sync sync = {
+    .flags = phase | (access & GST_MAP_WRITE ? DMA_BUF_SYNC_RW : DMA_BUF_SYNC_READ),
+  };
+
+  while (pin->dmabuf >= 0 && ioctl (pin->dmabuf, DMA_BUF_IOCTL_SYNC, &sync) < 0 &&
+      (errno == EINTR || errno == EAGAIN))
+    continue;
+}
+
+static gboolean
+advance (GstGpuPin *pin, GstMemory *memory, gsize offset, const GstGpuLane *lane)
+{
+  const guint queue_id = gst_gpu_queue_get_id (lane->queue);
+
+  if (pin->state == SEEN && pin->offset == offset) {
+    /* The first lane may be gone, so a later one takes its place. */
+    if (pin->queue_id == queue_id)
+      pin->state = find_host_pointer (pin, memory) ? UNPINNED : REFUSED;
+    pin->queue_id = MAX (pin->queue_id, queue_id);
+  }
+  if (pin->state == UNPINNED)
+    pin->state = try_to_pin (pin, lane);
+  return pin->host != NULL;
+}
+
+GstGpuPin *
+gst_gpu_pin_begin (GstMemory *memory, gsize offset, GstMapFlags access, const GstGpuLane *lane,
+    guint8 **host, guint8 **address)
+{
+  GstMemory *root = memory->parent ? memory->parent : memory;
+  const gsize start = memory->offset + offset;
+  GstGpuPin *pin =
+      qualifies (root) ? find_or_note (root, gst_gpu_queue_get_id (lane->queue), start) : NULL;
+
+  if (!pin)
+    return NULL;
+
+  g_mutex_lock (&pin->lock);
+  const gboolean usable =
+      advance (pin, memory, start, lane) && !(pin->read_only && (access & GST_MAP_WRITE));
+  if (usable) {
+    *host = pin->host + start;
+    *address = pin->context == lane->context ? pin->address + start : NULL;
+  }
+  g_mutex_unlock (&pin->lock);
+
+  if (!usable)
+    return NULL;
+  sync_dmabuf (pin, access, DMA_BUF_SYNC_START);
+  return pin;
+}
+
+void
+gst_gpu_pin_end (GstGpuPin *pin, GstMapFlags access)
+{
+  sync_dmabuf (pin, access, DMA_BUF_SYNC_END);
+}

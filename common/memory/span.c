@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "memory/span.h"
+
+GstMemory *
+gst_gpu_buffer_find_range (GstBuffer *buffer, gsize offset, gsize size, gsize *skip)
+{
+  guint index, n_memories;
+
+  if (!gst_buffer_find_memory (buffer, offset, size, &index, &n_memories, skip) || n_memories != 1)
+    return NULL;
+  return gst_buffer_peek_memory (buffer, index);
+}
+
+/* Maps one memory, or a merged copy of several. */
+static gboolean
+map_range (GstGpuSpan *span, GstBuffer *buffer, gsize offset, gsize size, GError **error)
+{
+  guint index = 0, n_memories = 0;
+  gsize skip = 0;
+  GstMemory *memory = NULL;
+
+  if (gst_buffer_find_memory (buffer, offset, size, &index, &n_memories, &skip) &&
+      (n_memories == 1 || !(span->access & GST_MAP_WRITE)))
+    memory = gst_buffer_get_memory_range (buffer, index, (gint) n_memories);
+
+  if (memory && gst_memory_map (memory, &span->map, span->access)) {
+    span->host = span->map.data + skip;
+    return TRUE;
+  }
+
+  span->map.memory = NULL;
+  if (memory && gst_gpu_memory_get_block (memory))
+    gst_gpu_allocator_take_error (memory->allocator, error);
+  else
+    g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_FORMAT,
+        "Cannot map a frame in %s memory. Only memory that the CPU can map is supported.",
+        memory && memory->allocator ? memory->allocator->mem_type : "this");
+  if (memory)
+    gst_memory_unref (memory);
+  return FALSE;
+}
+
+gboolean
+gst_gpu_span_open (GstGpuSpan *span, const GstGpuLane *lane, GstBuffer *buffer, gsize offset,
+    gsize size, GstMapFlags access, gboolean for_cpu, GError **error)
+{
+  gsize skip;
+  GstMemory *memory = for_cpu ? NULL : gst_gpu_buffer_find_range (buffer, offset, size, &skip);
+
+  *span = (GstGpuSpan){ .access = access };
+  if (memory && gst_gpu_memory_get_context (memory) == lane->context) {
+    GstGpuBlock *block = span->block = gst_gpu_memory_get_block (memory);
+
+    skip += gst_gpu_memory_get_block_offset (memory);
+    span->address = block->address ? block->address + skip : NULL;
+    span->host = block->host ? block->host + skip : NULL;
+    if (span->address)
+      return TRUE;
+    span->block = NULL;
+  } else if (memory) {
+    span->pin = gst_gpu_pin_begin (memory, skip, access, lane, &span->host, &span->address);
+  }
+  return span->pin || map_range (span, buffer, offset, size, error);
+}
+
+void
+gst_gpu_span_close (GstGpuSpan *span)
+{
+  GstMemory *mapped = span->map.memory;
+
+  if (span->pin)
+    gst_gpu_pin_end (span->pin, span->access);
+  if (mapped) {
+    gst_memory_unmap (mapped, &span->map);
+    gst_memory_unref (mapped);
+  }
+  *span = (GstGpuSpan){ NULL };
+}
+
+GstGpuContext *
+gst_gpu_frame_get_context (const GstGpuFrame *frame)
+{
+  GstGpuContext *context = NULL;
+
+  for (guint p = 0; p < frame->layout.n_planes; p++) {
+    const GstGpuPlane *plane = &frame->layout.planes[p];
+    const gssize start = gst_gpu_plane_get_start (plane);
+    gsize skip;
+    GstMemory *memory = gst_gpu_buffer_find_range (
+        frame->buffer, start, gst_gpu_plane_get_end (plane) - start, &skip);
+    const GstGpuBlock *block = memory ? gst_gpu_memory_get_block (memory) : NULL;
+
+    if (!block || !block->address || (p > 0 && gst_gpu_memory_get_context (memory) != context))
+      return NULL;
+    context = gst_gpu_memory_get_context (memory);
+  }
+  return context;
+}
+
+gboolean
+gst_gpu_buffer_is_on_host (GstBuffer *buffer)
+{
+  for (guint i = 0; i < gst_buffer_n_memory (buffer); i++) {
+    const GstGpuBlock *block = gst_gpu_memory_get_block (gst_buffer_peek_memory (buffer, i));
+
+    if (block && !block->host)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean
+gst_gpu_buffer_wait (GstBuffer *buffer, GError **error)
+{
+  for (guint i = 0; i < gst_buffer_n_memory (buffer); i++) {
+    const GstGpuBlock *block = gst_gpu_memory_get_block (gst_buffer_peek_memory (buffer, i));
+
+    if (block && !gst_gpu_fence_wait (block->written, error))
+      return FALSE;
+  }
+  return TRUE;
+}

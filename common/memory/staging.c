@@ -1,0 +1,305 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "memory/staging.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "memory/block.h"
+#include "memory/workers.h"
+
+#define MAX_SLOTS 16
+/* Smaller pieces cost more in driver calls and wake-ups than they gain. Holds the longest row. */
+#define MIN_PIECE_SIZE ((gsize) 256 << 10)
+
+typedef struct {
+  GList link;
+  guint8 *data;
+  GstGpuFence *read; /* the last upload from the slot */
+} Slot;
+
+struct _GstGpuStaging {
+  GstGpuDevice *device;
+  GMutex lock;
+  GCond slot_returned;
+
+  /* Constant once the ring exists. */
+  guint8 *ring;
+  gboolean pinned;
+  gsize slot_size;
+  guint n_slots;
+
+  Slot slots[MAX_SLOTS];
+  GQueue free_slots; /* least recently used first */
+};
+
+typedef struct {
+  GstGpuStaging *staging;
+  GstGpuQueue *queue;
+  const GstGpuRegion *region;
+  gsize step; /* rows per piece, or bytes if the region is one row */
+} Job;
+
+GstGpuStaging *
+gst_gpu_staging_new (GstGpuDevice *device)
+{
+  GstGpuStaging *staging = g_new0 (GstGpuStaging, 1);
+
+  staging->device = g_object_ref (device);
+  g_mutex_init (&staging->lock);
+  g_cond_init (&staging->slot_returned);
+  return staging;
+}
+
+void
+gst_gpu_staging_free (GstGpuStaging *staging)
+{
+  for (guint i = 0; i < staging->n_slots; i++) {
+    g_autoptr (GstGpuFence) read = staging->slots[i].read;
+    gst_gpu_fence_wait (read, NULL);
+  }
+  if (staging->pinned) {
+    gst_gpu_device_free (staging->device, GST_GPU_HEAP_PINNED, staging->ring);
+    gst_gpu_budget_give_back (GST_GPU_BUDGET_STAGING, staging->n_slots * staging->slot_size);
+  } else {
+    g_free (staging->ring);
+  }
+  g_cond_clear (&staging->slot_returned);
+  g_mutex_clear (&staging->lock);
+  g_object_unref (staging->device);
+  g_free (staging);
+}
+
+static void
+ensure_ring (GstGpuStaging *staging, GstGpuStats *stats)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&staging->lock);
+
+  if (staging->ring)
+    return;
+
+  const gsize share = gst_gpu_budget_get_ring_size ();
+  staging->slot_size = MAX (share / MAX_SLOTS / MIN_PIECE_SIZE, 1) * MIN_PIECE_SIZE;
+  staging->n_slots = (guint) CLAMP (share / staging->slot_size, 1, MAX_SLOTS);
+
+  const gsize size = staging->n_slots * staging->slot_size;
+  if (gst_gpu_block_cache_make_room (GST_GPU_BUDGET_STAGING, size)) {
+    staging->ring = gst_gpu_device_alloc (staging->device, GST_GPU_HEAP_PINNED, size, NULL);
+    if (!staging->ring)
+      gst_gpu_budget_give_back (GST_GPU_BUDGET_STAGING, size);
+  }
+  staging->pinned = staging->ring != NULL;
+  if (!staging->pinned) {
+    gst_gpu_stats_add (stats, GST_GPU_STAT_PINS_REFUSED, 1);
+    staging->ring = g_malloc (size);
+  }
+  gst_gpu_stats_add (stats, GST_GPU_STAT_ALLOCATIONS, 1);
+
+  for (guint i = 0; i < staging->n_slots; i++) {
+    Slot *slot = &staging->slots[i];
+    *slot = (Slot){ .link.data = slot, .data = staging->ring + i * staging->slot_size };
+    g_queue_push_tail_link (&staging->free_slots, &slot->link);
+  }
+}
+
+/* A thread holds one slot at most, and only for one piece, so the wait always ends. */
+static Slot *
+take_slot (GstGpuStaging *staging)
+{
+  g_mutex_lock (&staging->lock);
+  while (g_queue_is_empty (&staging->free_slots))
+    g_cond_wait (&staging->slot_returned, &staging->lock);
+  Slot *slot = g_queue_pop_head_link (&staging->free_slots)->data;
+  g_mutex_unlock (&staging->lock);
+
+  /* If that upload failed, its own frame reports it. */
+  g_autoptr (GstGpuFence) read = g_steal_pointer (&slot->read);
+  gst_gpu_fence_wait (read, NULL);
+  return slot;
+}
+
+static void
+return_slot (GstGpuStaging *staging, Slot *slot)
+{
+  g_mutex_lock (&staging->lock);
+  g_queue_push_tail_link (&staging->free_slots, &slot->link);
+  g_cond_signal (&staging->slot_returned);
+  g_mutex_unlock (&staging->lock);
+}
+
+static gsize
+divide_up (gsize a, gsize b)
+{
+  return (a + b - 1) / b;
+}
+
+/* Cuts the job into pieces of at most @max_size bytes, the same number for each thread. */
+static gboolean
+run (Job *job, gsize max_size, GstGpuPieceFunc func, GError **error)
+{
+  const GstGpuRegion *region = job->region;
+  const gsize size = region->width * region->rows;
+  const gsize unit = region->rows == 1 ? 1 : region->width;
+  const gsize n_units = size / unit;
+  gsize n_pieces = divide_up (n_units, max_size / unit);
+
+  if (size >= 2 * MIN_PIECE_SIZE) {
+    const gsize n_threads = MIN (gst_gpu_workers_count (), size / MIN_PIECE_SIZE);
+    n_pieces = divide_up (n_pieces, n_threads) * n_threads;
+  }
+  job->step = divide_up (n_units, n_pieces);
+  if (region->rows == 1)
+    job->step = GST_ROUND_UP_N (job->step, (gsize) 4096);
+
+  return gst_gpu_workers_run ((guint) divide_up (n_units, job->step), func, job, error);
+}
+
+static GstGpuRegion
+get_piece (const Job *job, guint index)
+{
+  GstGpuRegion piece = *job->region;
+  const gsize start = index * job->step;
+
+  if (piece.rows == 1) {
+    piece.dst += start;
+    piece.src += start;
+    piece.width = MIN (job->step, piece.width - start);
+  } else {
+    piece.dst += (gssize) start * piece.dst_stride;
+    piece.src += (gssize) start * piece.src_stride;
+    piece.rows = MIN (job->step, piece.rows - start);
+  }
+  return piece;
+}
+
+#include <emmintrin.h>
+static void
+x_copy (guint8 *dst, const guint8 *src, gsize n)
+{
+  if (!getenv ("X_NT") || ((guintptr) dst & 15)) {
+    memcpy (dst, src, n);
+    return;
+  }
+  gsize i = 0;
+  for (; i + 64 <= n; i += 64) {
+    __builtin_prefetch (src + i + 1024);
+    for (int k = 0; k < 64; k += 16)
+      _mm_stream_si128 (
+          (__m128i *) (dst + i + k), _mm_loadu_si128 ((const __m128i *) (src + i + k)));
+  }
+  _mm_sfence ();
+  memcpy (dst + i, src + i, n - i);
+}
+
+static void
+copy_rows (const GstGpuRegion *piece)
+{
+  for (gssize y = 0; y < (gssize) piece->rows; y++)
+    x_copy (piece->dst + y * piece->dst_stride, piece->src + y * piece->src_stride, piece->width);
+}
+
+static GstGpuRegion
+into_slot (GstGpuRegion piece, const Slot *slot)
+{
+  piece.dst = slot->data;
+  piece.dst_stride = (gssize) piece.width;
+  return piece;
+}
+
+static GstGpuRegion
+out_of_slot (GstGpuRegion piece, const Slot *slot)
+{
+  piece.src = slot->data;
+  piece.src_stride = (gssize) piece.width;
+  return piece;
+}
+
+GstGpuCopy
+gst_gpu_region_as_copy (const GstGpuRegion *region)
+{
+  return (GstGpuCopy){
+    .dst = region->dst,
+    .src = region->src,
+    .dst_stride = (gsize) region->dst_stride,
+    .src_stride = (gsize) region->src_stride,
+    .width = region->width,
+    .rows = region->rows,
+  };
+}
+
+static gboolean
+queue_piece (const Job *job, const GstGpuRegion *piece, GError **error)
+{
+  GstGpuCopy copy = gst_gpu_region_as_copy (piece);
+
+  copy.pageable = !job->staging->pinned;
+  return gst_gpu_queue_copy (job->queue, &copy, error);
+}
+
+static gboolean
+upload_piece (guint index, gpointer data, GError **error)
+{
+  const Job *job = data;
+  Slot *slot = take_slot (job->staging);
+  const GstGpuRegion piece = get_piece (job, index);
+  const GstGpuRegion by_cpu = into_slot (piece, slot);
+  const GstGpuRegion by_dma = out_of_slot (piece, slot);
+
+  copy_rows (&by_cpu);
+  if (queue_piece (job, &by_dma, error))
+    slot->read = gst_gpu_queue_signal (job->queue, error);
+
+  const gboolean ok = slot->read != NULL;
+  return_slot (job->staging, slot);
+  return ok;
+}
+
+static gboolean
+download_piece (guint index, gpointer data, GError **error)
+{
+  const Job *job = data;
+  Slot *slot = take_slot (job->staging);
+  const GstGpuRegion piece = get_piece (job, index);
+  const GstGpuRegion by_dma = into_slot (piece, slot);
+  const GstGpuRegion by_cpu = out_of_slot (piece, slot);
+  const gboolean ok = queue_piece (job, &by_dma, error) && gst_gpu_queue_sync (job->queue, error);
+
+  if (ok)
+    copy_rows (&by_cpu);
+  return_slot (job->staging, slot);
+  return ok;
+}
+
+static gboolean
+copy_piece (guint index, gpointer job, GError **error)
+{
+  const GstGpuRegion piece = get_piece (job, index);
+
+  copy_rows (&piece);
+  return TRUE;
+}
+
+gboolean
+gst_gpu_staging_upload (GstGpuStaging *staging, GstGpuQueue *queue, const GstGpuRegion *region,
+    GstGpuStats *stats, GError **error)
+{
+  Job job = { .staging = staging, .queue = queue, .region = region };
+
+  ensure_ring (staging, stats);
+  return run (&job, staging->slot_size, upload_piece, error);
+}
+
+gboolean
+gst_gpu_staging_download (GstGpuStaging *staging, GstGpuQueue *queue, const GstGpuRegion *region,
+    GstGpuStats *stats, GError **error)
+{
+  Job job = { .staging = staging, .queue = queue, .region = region };
+
+  ensure_ring (staging, stats);
+  return run (&job, staging->slot_size, download_piece, error);
+}
+
+void
+gst_gpu_region_copy (const GstGpuRegion *region)
+{
+  run (&(Job){ .region = region }, region->width * region->rows, copy_piece, NULL);
+}
