@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Runs plans on a device. It plans again only when a frame needs something else than the last. */
+#pragma once
+
+#include "memory/lane.h"
+#include "process/plan.h"
+
+typedef struct _GstGpuEngine GstGpuEngine;
+
+/* @lane must outlive the engine. @in and @out have passed gst_gpu_plan_check(). */
+GstGpuEngine *gst_gpu_engine_new (
+    const GstGpuLane *lane, const GstGpuFrameInfo *in, const GstGpuFrameInfo *out);
+
+/* Does not wait: queued work keeps what it needs. */
+void gst_gpu_engine_free (GstGpuEngine *engine);
+
+/* Queues the work that makes @dst from @src, both of which the lane's device can reach. @dst can go
+ * downstream at once; @src must be held until the returned fence completes. */
+GstGpuFence *gst_gpu_engine_run (GstGpuEngine *engine, const GstGpuSettings *settings,
+    const GstGpuFrame *src, const GstGpuFrame *dst, GError **error);
+
+/* Where the last run put the visible part of its input. */
+GstVideoRectangle gst_gpu_engine_get_picture (const GstGpuEngine *engine);

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The built-in kernels, as the device layer takes them. */
+#pragma once
+
+#include "device/device.h"
+#include "kernels/list.h"
+
+#define DECLARE(name, Args, body) extern const GstGpuKernelCode gst_gpu_kernel_##name;
+GPU_KERNELS (DECLARE)
+#undef DECLARE

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "process/taps.h"
+
+#include <math.h>
+
+/* Rounding can put a tap just inside the support that should be on its edge. */
+#define TOLERANCE 1e-9
+
+typedef struct {
+  double centre; /* in input samples */
+  int first, last;
+} Window;
+
+GstGpuSamples
+gst_gpu_samples_of_field (GstGpuSamples samples, gint field)
+{
+  if (field >= 0) {
+    samples.origin += field * samples.step;
+    samples.step *= 2;
+    samples.begin = (samples.begin + 1 - field) / 2;
+    samples.end = (samples.end + 1 - field) / 2;
+  }
+  return samples;
+}
+
+static Window
+get_window (const GstGpuSamples *from, const GstGpuSamples *to, int i, double reach)
+{
+  const double position = to->origin + (to->begin + i) * to->step - to->start;
+  const double centre =
+      (from->start + position * from->length / to->length - from->origin) / from->step;
+  const int first = (int) ceil (centre - reach + TOLERANCE);
+  const int last = (int) floor (centre + reach - TOLERANCE);
+
+  return (Window){
+    .centre = centre,
+    .first = CLAMP (first, from->begin, from->end - 1),
+    .last = CLAMP (last, from->begin, from->end - 1),
+  };
+}
+
+GpuAxis
+gst_gpu_taps_append (
+    GArray *tables, const GstGpuFilter *filter, const GstGpuSamples *from, const GstGpuSamples *to)
+{
+  /* Subsampling chroma is always filtered. */
+  const double shrink = filter->antialias ? (double) from->length / to->length : 1;
+  const double width = MAX (1, shrink * to->step / from->step);
+  GpuAxis axis = { .first = (int) tables->len, .taps = 1, .count = to->end - to->begin };
+
+  for (int i = 0; i < axis.count; i++) {
+    const Window window = get_window (from, to, i, filter->support * width);
+    axis.taps = MAX (axis.taps, window.last - window.first + 1);
+  }
+
+  axis.weights = axis.first + axis.count;
+  g_array_set_size (tables, axis.weights + axis.count * axis.taps);
+
+  for (int i = 0; i < axis.count; i++) {
+    const Window window = get_window (from, to, i, filter->support * width);
+    const int first = MIN (window.first, from->end - axis.taps);
+    double sum = 0;
+
+    g_array_index (tables, int, axis.first + i) = first;
+    for (int s = window.first; s <= window.last; s++)
+      sum += filter->weigh ((s - window.centre) / width);
+    for (int s = window.first; s <= window.last; s++) {
+      const double weight =
+          window.first == window.last ? 1 : filter->weigh ((s - window.centre) / width) / sum;
+      g_array_index (tables, float, axis.weights + (s - first) * axis.count + i) = (float) weight;
+    }
+  }
+  return axis;
+}

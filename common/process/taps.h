@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The weights that resample one row or column of samples into another. */
+#pragma once
+
+#include <glib.h>
+
+#include "kernels/args.h"
+
+typedef struct {
+  double (*weigh) (double distance);
+  double support; /* the distance from which the weight is zero */
+  gboolean antialias;
+} GstGpuFilter;
+
+/* Samples along one axis of a frame. Positions are in pixels; the first pixel's centre is at 0.5.
+ */
+typedef struct {
+  double origin, step; /* sample i lies at origin + i * step */
+  int begin, end;      /* the samples that belong to the picture */
+  int start, length;   /* the picture, in pixels */
+} GstGpuSamples;
+
+/* The samples of one field. A @field of -1 changes nothing. */
+GstGpuSamples gst_gpu_samples_of_field (GstGpuSamples samples, gint field);
+
+/* Appends to @tables the filter that stretches the picture of @from over that of @to. As in Pillow,
+ * the filter widens by as much as the picture shrinks, and at an edge the taps that remain are
+ * scaled to sum to one. */
+GpuAxis gst_gpu_taps_append (
+    GArray *tables, const GstGpuFilter *filter, const GstGpuSamples *from, const GstGpuSamples *to);

@@ -1,0 +1,37 @@
+kernel_image = []
+
+if have_cuda
+  # Machine code for each architecture that this nvcc knows, and PTX for GPUs newer than all of them.
+  known = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
+  gencode = []
+  newest = ''
+  foreach arch : get_option('cuda-archs')
+    if 'sm_' + arch in known
+      gencode += '-gencode=arch=compute_@0@,code=sm_@0@'.format(arch)
+      newest = arch
+    endif
+  endforeach
+  if newest == ''
+    error('This nvcc knows none of the architectures in cuda-archs. It knows: ' + ' '.join(known))
+  endif
+  gencode += '-gencode=arch=compute_@0@,code=compute_@0@'.format(newest)
+
+  fatbin = custom_target(
+    input: 'entries.cu',
+    output: 'kernels.fatbin',
+    depfile: 'kernels.d',
+    command: [
+      nvcc, '--fatbin', '-lineinfo', gencode, get_option('werror') ? ['-Werror=all-warnings'] : [],
+      '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@',
+    ],
+  )
+  kernel_image = custom_target(
+    input: fatbin,
+    output: 'kernel-image.c',
+    capture: true,
+    command: [
+      find_program('bin2c', dirs: cuda_root / 'bin'),
+      '--const', '--type', 'longlong', '--name', 'gst_gpu_kernel_image', '@INPUT@',
+    ],
+  )
+endif

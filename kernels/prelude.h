@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* All that differs between compiling a kernel as CUDA and as C. NVRTC has no standard headers, so
+ * nothing in this folder includes one.
+ *
+ * A kernel is written for a whole block. It shares out its work with GPU_FOR_X and GPU_FOR_Y, which
+ * on the GPU stride over the block's threads and on the CPU are plain loops. So a value that must
+ * survive GPU_BARRIER lives in shared memory, and every thread reaches every barrier. */
+#pragma once
+
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef long long i64;
+
+#define GPU_BLOCK_WIDTH 32
+#define GPU_BLOCK_HEIGHT 8
+
+#ifdef __CUDACC__
+
+#define GPU_FUNCTION static __device__ __forceinline__
+#define GPU_FOR_X(i, n) for (int i = threadIdx.x % GPU_BLOCK_WIDTH; i < (n); i += GPU_BLOCK_WIDTH)
+#define GPU_FOR_Y(i, n) for (int i = threadIdx.y % GPU_BLOCK_HEIGHT; i < (n); i += GPU_BLOCK_HEIGHT)
+#define GPU_BARRIER() __syncthreads ()
+#define GPU_UNROLL _Pragma ("unroll")
+#define GPU_ALIGNED(n) __align__ (n)
+
+#define gpu_permute __byte_perm
+#define gpu_bits_to_float __uint_as_float
+#define gpu_float_to_bits __float_as_uint
+#define gpu_saturate __saturatef
+#define gpu_clamp_float(value, low, high) fminf (fmaxf (value, low), high)
+
+#else
+
+#define GPU_FUNCTION static inline __attribute__ ((always_inline, unused))
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define GPU_FOR_X(i, n) for (int i = 0; i < (n); i++)
+#define GPU_FOR_Y(i, n) for (int i = 0; i < (n); i++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+#define GPU_BARRIER() ((void) 0)
+#define GPU_UNROLL _Pragma ("GCC unroll 4")
+#define GPU_ALIGNED(n) __attribute__ ((aligned (n), may_alias))
+
+/* Byte k of the result is the byte of @high:@low that digit k of @order picks. */
+GPU_FUNCTION u32
+gpu_permute (u32 low, u32 high, u32 order)
+{
+  const unsigned long long bytes = (unsigned long long) high << 32 | low;
+  u32 result = 0;
+
+  GPU_UNROLL
+  for (int k = 0; k < 4; k++)
+    result |= (u32) (bytes >> 8 * (order >> 4 * k & 7) & 0xff) << 8 * k;
+  return result;
+}
+
+typedef union {
+  u32 bits;
+  float value;
+} GpuFloatBits;
+
+GPU_FUNCTION float
+gpu_bits_to_float (u32 bits)
+{
+  return (GpuFloatBits){ .bits = bits }.value;
+}
+
+GPU_FUNCTION u32
+gpu_float_to_bits (float value)
+{
+  return (GpuFloatBits){ .value = value }.bits;
+}
+
+GPU_FUNCTION float
+gpu_clamp_float (float value, float low, float high)
+{
+  const float raised = value > low ? value : low;
+
+  return raised < high ? raised : high;
+}
+
+GPU_FUNCTION float
+gpu_saturate (float value)
+{
+  return gpu_clamp_float (value, 0, 1);
+}
+
+#endif
+
+/* Access through these is one instruction on the GPU, where it must be aligned. UBSan checks that
+ * on the CPU. */
+typedef struct GPU_ALIGNED (2) {
+  u16 v;
+} GpuHalfWord;
+
+typedef struct GPU_ALIGNED (4) {
+  u32 v;
+} GpuWord;
+
+typedef struct GPU_ALIGNED (16) {
+  u32 v[4];
+} GpuWord4;
+
+typedef struct GPU_ALIGNED (16) {
+  float v[4];
+} GpuFloat4;
+
+GPU_FUNCTION int
+gpu_min (int a, int b)
+{
+  return a < b ? a : b;
+}
+
+GPU_FUNCTION int
+gpu_max (int a, int b)
+{
+  return a > b ? a : b;
+}
