@@ -1,0 +1,54 @@
+project('gst-gpu', 'c',
+  version: '0.1.0',
+  license: 'LGPL-2.1-or-later',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+
+add_project_arguments(
+  cc.get_supported_arguments(
+    '-Wno-unused-parameter', '-Wno-missing-field-initializers', '-Wmissing-prototypes', '-Wshadow',
+    '-Wundef', '-Wvla', '-Wwrite-strings', '-Wformat=2',
+  ),
+  '-D_GNU_SOURCE', '-DG_LOG_DOMAIN="GstGpu"',
+  language: 'c',
+)
+
+gst_version = '>= 1.22'
+gst_deps = [
+  dependency('gstreamer-1.0', version: gst_version, include_type: 'system'),
+  dependency('gstreamer-base-1.0', version: gst_version, include_type: 'system'),
+  dependency('gstreamer-video-1.0', version: gst_version, include_type: 'system'),
+  dependency('gstreamer-allocators-1.0', version: gst_version, include_type: 'system'),
+]
+libm = cc.find_library('m', required: false)
+libdl = cc.find_library('dl', required: false)
+
+# Only nvcc and the headers come from the toolkit. The driver is opened at run time.
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+have_cuda = nvcc.found()
+cuda_headers = []
+if have_cuda
+  cuda_root = fs.parent(fs.parent(run_command('realpath', nvcc.full_path(), check: true).stdout().strip()))
+  if cuda_root != '/usr' and fs.is_dir(cuda_root / 'include')
+    cuda_headers = declare_dependency(compile_args: '-isystem' + cuda_root / 'include')
+  endif
+  have_cuda = cc.has_header_symbol('cudaTypedefs.h', 'PFN_cuGetProcAddress_v12000',
+                                   dependencies: cuda_headers, required: get_option('cuda'))
+endif
+
+config = configuration_data()
+config.set('HAVE_CUDA', have_cuda)
+config.set_quoted('PACKAGE', meson.project_name())
+config.set_quoted('VERSION', meson.project_version())
+configure_file(output: 'config.h', configuration: config)
+
+subdir('kernels')
+subdir('common')
+subdir('plugins')
+subdir('tests')
+
+summary('CUDA', have_cuda, bool_yn: true)

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Pad templates, and caps in one memory or the other. */
+#pragma once
+
+#include <gst/gst.h>
+
+typedef enum {
+  GST_GPU_CAPS_HOST = 1 << 0,
+  GST_GPU_CAPS_GPU = 1 << 1,
+  GST_GPU_CAPS_BOTH = GST_GPU_CAPS_HOST | GST_GPU_CAPS_GPU,
+} GstGpuCapsMemory;
+
+/* All that can be moved to and from a device. */
+GstCaps *gst_gpu_caps_new_transferable (GstGpuCapsMemory memory);
+
+/* All that gpuprocess reads and writes. */
+GstCaps *gst_gpu_caps_new_processable (void);
+
+/* Adds the two pads. Takes over the caps. */
+void gst_gpu_add_pad_templates (GstElementClass *klass, GstCaps *sink, GstCaps *src);
+
+/* A copy of @caps in @memory, narrowed by @filter unless that is NULL. */
+GstCaps *gst_gpu_caps_move (const GstCaps *caps, GstGpuCapsMemory memory, GstCaps *filter);
+
+/* Takes over @caps, and narrows them by @filter unless that is NULL. */
+GstCaps *gst_gpu_caps_filter (GstCaps *caps, GstCaps *filter);
+
+gboolean gst_gpu_caps_are_on_gpu (const GstCaps *caps);

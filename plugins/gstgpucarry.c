@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "gstgpucarry.h"
+
+#include "gstgpumeta.h"
+
+static gboolean
+adopt (GstGpuFrame *dst, GstBuffer *buffer, const GstGpuFrameInfo *info, GError **error)
+{
+  g_autoptr (GError) cause = NULL;
+
+  if (gst_gpu_frame_init (dst, buffer, info, &cause) && gst_gpu_frame_is_whole (dst, info))
+    return TRUE;
+
+  g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_FORMAT,
+      "Downstream's pool gave a buffer that does not fit the caps. %s",
+      cause ? cause->message : "");
+  return FALSE;
+}
+
+static gboolean
+acquire (GstGpuLane *lane, const GstGpuCarry *carry, const GstGpuFrame *frame, GstGpuFrame *dst,
+    GError **error)
+{
+  const GstGpuOutputParams params = {
+    .place = carry->place,
+    .min_buffers = carry->n_held + carry->needs->min_buffers,
+    .video_meta = carry->needs->video_meta && carry->info->is_video,
+  };
+  const GstGpuLayout layout =
+      params.video_meta ? gst_gpu_frame_get_mirror_layout (frame) : carry->info->layout;
+
+  return gst_gpu_lane_acquire (lane, &layout, &params, dst, error);
+}
+
+GstGpuTransfer *
+gst_gpu_carry (GstGpuLane *lane, const GstGpuCarry *carry, GstGpuFrame *frame, GstBuffer **output,
+    GError **error)
+{
+  g_autoptr (GstBuffer) input = gst_buffer_ref (frame->buffer);
+  g_auto (GstGpuFrame) dst = { NULL };
+  GstGpuChange change = { .from = frame->visible };
+  const gboolean pass_crop_on =
+      frame->has_crop && carry->needs->crop_meta && carry->info->is_video && !*output;
+
+  if (!pass_crop_on && !gst_gpu_frame_apply_crop (frame, carry->info, error))
+    return NULL;
+  change.to = frame->visible;
+  change.keep_crop = frame->has_crop;
+
+  if (*output ? !adopt (&dst, *output, carry->info, error)
+              : !acquire (lane, carry, frame, &dst, error))
+    return NULL;
+
+  GstGpuTransfer *transfer = gst_gpu_transfer_start (lane, frame, &dst, error);
+
+  /* Metadata can be set only through the one reference. */
+  gst_buffer_replace (output, dst.buffer);
+  gst_gpu_frame_clear (&dst);
+  if (transfer)
+    gst_gpu_copy_metadata (*output, input, &change);
+  return transfer;
+}

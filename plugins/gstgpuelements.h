@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <gst/gst.h>
+
+GST_DEBUG_CATEGORY_EXTERN (gst_gpu_debug);
+#define GST_CAT_DEFAULT gst_gpu_debug
+
+#define GST_GPU_AUTHOR "The gst-gpu maintainers"
+
+GST_ELEMENT_REGISTER_DECLARE (gpuupload);
+GST_ELEMENT_REGISTER_DECLARE (gpuprocess);
+GST_ELEMENT_REGISTER_DECLARE (gpudownload);

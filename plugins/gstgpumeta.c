@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "gstgpumeta.h"
+
+#include <math.h>
+#include <string.h>
+
+static gint
+move_edge (gint64 edge, gint from_start, gint from_length, gint to_start, gint to_length)
+{
+  const double moved = to_start + (double) (edge - from_start) * to_length / from_length;
+
+  return (gint) lround (CLAMP (moved, G_MININT / 2.0, G_MAXINT / 2.0));
+}
+
+static GstVideoRectangle
+move_rectangle (const GstGpuChange *change, gint64 x, gint64 y, gint64 width, gint64 height)
+{
+  const GstVideoRectangle *from = &change->from;
+  const GstVideoRectangle *to = &change->to;
+  GstVideoRectangle moved = {
+    .x = move_edge (x, from->x, from->w, to->x, to->w),
+    .y = move_edge (y, from->y, from->h, to->y, to->h),
+  };
+
+  moved.w = MAX (move_edge (x + width, from->x, from->w, to->x, to->w) - moved.x, 1);
+  moved.h = MAX (move_edge (y + height, from->y, from->h, to->y, to->h) - moved.y, 1);
+  return moved;
+}
+
+static void
+move_region (GstBuffer *dst, const GstVideoRegionOfInterestMeta *region, const GstGpuChange *change)
+{
+  const GstVideoRectangle *from = &change->from;
+  const gint64 left = MAX ((gint64) region->x, from->x);
+  const gint64 top = MAX ((gint64) region->y, from->y);
+  const gint64 right = MIN ((gint64) region->x + region->w, from->x + from->w);
+  const gint64 bottom = MIN ((gint64) region->y + region->h, from->y + from->h);
+
+  if (left >= right || top >= bottom)
+    return;
+
+  const GstVideoRectangle moved = move_rectangle (change, left, top, right - left, bottom - top);
+  GstVideoRegionOfInterestMeta *copy = gst_buffer_add_video_region_of_interest_meta_id (dst,
+      region->roi_type, MIN (moved.x, change->to.x + change->to.w - 1),
+      MIN (moved.y, change->to.y + change->to.h - 1), moved.w, moved.h);
+
+  copy->id = region->id;
+  copy->parent_id = region->parent_id;
+  for (const GList *param = region->params; param; param = param->next)
+    gst_video_region_of_interest_meta_add_param (copy, gst_structure_copy (param->data));
+}
+
+static void
+move_overlay (GstBuffer *dst, GstVideoOverlayComposition *overlay, const GstGpuChange *change)
+{
+  g_autoptr (GstVideoOverlayComposition) copy = gst_video_overlay_composition_copy (overlay);
+
+  for (guint i = 0; i < gst_video_overlay_composition_n_rectangles (copy); i++) {
+    GstVideoOverlayRectangle *rectangle = gst_video_overlay_composition_get_rectangle (copy, i);
+    gint x, y;
+    guint width, height;
+
+    gst_video_overlay_rectangle_get_render_rectangle (rectangle, &x, &y, &width, &height);
+    const GstVideoRectangle moved = move_rectangle (change, x, y, width, height);
+    gst_video_overlay_rectangle_set_render_rectangle (
+        rectangle, moved.x, moved.y, moved.w, moved.h);
+  }
+  gst_buffer_add_video_overlay_composition_meta (dst, copy);
+}
+
+static gboolean
+has_tag (const GstMeta *meta, const gchar *tag)
+{
+  return gst_meta_api_type_has_tag (meta->info->api, g_quark_from_static_string (tag));
+}
+
+static gboolean
+is_whole (const GstVideoRectangle *rectangle, const GstVideoInfo *info)
+{
+  return info && rectangle->x == 0 && rectangle->y == 0 && rectangle->w == info->width &&
+      rectangle->h == info->height;
+}
+
+static gboolean
+stays_behind (const GstMeta *meta, const GstGpuChange *change)
+{
+  if (meta->info->api == GST_VIDEO_CROP_META_API_TYPE)
+    return !change->keep_crop;
+
+  return !meta->info->transform_func || meta->info->api == GST_VIDEO_META_API_TYPE ||
+      has_tag (meta, GST_META_TAG_MEMORY_STR) ||
+      has_tag (meta, GST_META_TAG_MEMORY_REFERENCE_STR) ||
+      (change->in && has_tag (meta, GST_META_TAG_VIDEO_COLORSPACE_STR));
+}
+
+void
+gst_gpu_copy_metadata (GstBuffer *dst, GstBuffer *src, const GstGpuChange *change)
+{
+  const gboolean moved = memcmp (&change->from, &change->to, sizeof change->to) != 0;
+  gpointer state = NULL;
+
+  gst_buffer_copy_into (dst, src, GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
+
+  for (GstMeta *meta; (meta = gst_buffer_iterate_meta (src, &state));) {
+    const GstMetaInfo *info = meta->info;
+
+    if (stays_behind (meta, change))
+      continue;
+
+    if (moved && info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE) {
+      move_region (dst, (GstVideoRegionOfInterestMeta *) meta, change);
+    } else if (moved && info->api == GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE) {
+      move_overlay (dst, ((GstVideoOverlayCompositionMeta *) meta)->overlay, change);
+    } else if (!moved || !has_tag (meta, GST_META_TAG_VIDEO_SIZE_STR)) {
+      info->transform_func (dst, meta, src, g_quark_from_static_string ("gst-copy"),
+          &(GstMetaTransformCopy){ .region = FALSE, .size = -1 });
+    } else if (is_whole (&change->from, change->in) && is_whole (&change->to, change->out)) {
+      GstVideoInfo in = *change->in;
+      GstVideoInfo out = *change->out;
+
+      info->transform_func (dst, meta, src, gst_video_meta_transform_scale_get_quark (),
+          &(GstVideoMetaTransform){ &in, &out });
+    }
+  }
+}

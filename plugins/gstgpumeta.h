@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Carries timestamps, flags and metas from an input buffer to its output. */
+#pragma once
+
+#include <gst/video/video.h>
+
+typedef struct {
+  /* The rectangle @from of the input became @to of the output. */
+  GstVideoRectangle from, to;
+  gboolean keep_crop; /* a crop meta has not been applied */
+
+  /* Set if the pixels were converted or scaled. */
+  const GstVideoInfo *in, *out;
+} GstGpuChange;
+
+/* Metas about the input's memory stay behind. Regions of interest and overlays follow the picture;
+ * other metas that the change makes untrue are scaled if they know how, and else dropped. */
+void gst_gpu_copy_metadata (GstBuffer *dst, GstBuffer *src, const GstGpuChange *change);

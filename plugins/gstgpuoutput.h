@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The way out of the GPU: a queue of unfinished frames and the events between them, and a thread
+ * that pushes each frame as soon as it is complete. Flow results, events and flushes behave as in
+ * the queue element. */
+#pragma once
+
+#include "memory/transfer.h"
+
+typedef struct _GstGpuOutput GstGpuOutput;
+
+/* @pad, a source pad, and @stats must outlive it. It starts out flushing. */
+GstGpuOutput *gst_gpu_output_new (GstPad *pad, GstGpuStats *stats);
+void gst_gpu_output_free (GstGpuOutput *output);
+
+/* What a frame that is added now would return. */
+GstFlowReturn gst_gpu_output_get_flow (GstGpuOutput *output);
+
+/* Takes over @buffer and the @transfer that fills it, which is NULL if there is none. Then sleeps
+ * until fewer than @limit frames are unfinished or waiting. Returns downstream's last result. */
+GstFlowReturn gst_gpu_output_add_frame (
+    GstGpuOutput *output, GstBuffer *buffer, GstGpuTransfer *transfer, guint limit);
+
+/* Takes over a serialized event. */
+gboolean gst_gpu_output_add_event (GstGpuOutput *output, GstEvent *event);
+
+/* Sleeps until everything has been pushed, or until that has become impossible. */
+GstFlowReturn gst_gpu_output_drain (GstGpuOutput *output);
+
+/* Wakes every waiter, and makes the pad's task pause itself. */
+void gst_gpu_output_interrupt (GstGpuOutput *output);
+
+/* Drops what is queued, once the device has finished with it. */
+void gst_gpu_output_discard (GstGpuOutput *output);
+
+/* Forgets the last flow result, and starts the task. */
+gboolean gst_gpu_output_start (GstGpuOutput *output);
+
+/* Carries on if the pad was not linked. */
+void gst_gpu_output_relinked (GstGpuOutput *output);

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "gstgpureport.h"
+
+#include "gstgpuelements.h"
+#include "memory/budget.h"
+#include "memory/layout.h"
+
+#define DEVICE_FAILED "gst-gpu-device-failed"
+#define PINNED_SHORTAGE "gst-gpu-pinned-shortage"
+
+static GstObject *
+get_pipeline (GstElement *element)
+{
+  GstObject *top = gst_object_ref (element);
+
+  for (GstObject *parent; (parent = gst_object_get_parent (top)); top = parent)
+    gst_object_unref (top);
+  return top;
+}
+
+static gboolean
+is_first_to_report (GstElement *element, const gchar *topic)
+{
+  g_autoptr (GstObject) pipeline = get_pipeline (element);
+
+  return g_object_replace_data (G_OBJECT (pipeline), topic, NULL, pipeline, NULL, NULL);
+}
+
+void
+gst_gpu_report_reset (GstElement *element)
+{
+  g_autoptr (GstObject) pipeline = get_pipeline (element);
+
+  g_object_set_data (G_OBJECT (pipeline), DEVICE_FAILED, NULL);
+  g_object_set_data (G_OBJECT (pipeline), PINNED_SHORTAGE, NULL);
+}
+
+GstFlowReturn
+gst_gpu_report_error (GstElement *element, GstGpuStats *stats, const GError *error)
+{
+  switch ((GstGpuError) error->code) {
+    case GST_GPU_ERROR_BAD_FRAME:
+      gst_gpu_stats_add (stats, GST_GPU_STAT_FRAMES_DROPPED, 1);
+      GST_ELEMENT_WARNING (element, STREAM, FORMAT, ("%s Dropping it.", error->message), (NULL));
+      return GST_BASE_TRANSFORM_FLOW_DROPPED;
+    case GST_GPU_ERROR_FORMAT:
+      GST_ELEMENT_ERROR (element, STREAM, FORMAT, ("%s", error->message), (NULL));
+      return GST_FLOW_NOT_NEGOTIATED;
+    case GST_GPU_ERROR_SETTINGS:
+      GST_ELEMENT_ERROR (element, RESOURCE, SETTINGS, ("%s", error->message), (NULL));
+      break;
+    case GST_GPU_ERROR_NO_DEVICE:
+      GST_ELEMENT_ERROR (element, RESOURCE, NOT_FOUND, ("%s", error->message), (NULL));
+      break;
+    case GST_GPU_ERROR_NO_MEMORY:
+      GST_ELEMENT_ERROR (element, RESOURCE, NO_SPACE_LEFT, ("%s", error->message), (NULL));
+      break;
+    case GST_GPU_ERROR_DEVICE:
+      if (is_first_to_report (element, DEVICE_FAILED))
+        GST_ELEMENT_ERROR (element, RESOURCE, FAILED, ("%s", error->message), (NULL));
+      break;
+  }
+  return GST_FLOW_ERROR;
+}
+
+void
+gst_gpu_report_shortage (GstElement *element, GstGpuStats *stats, gboolean *seen)
+{
+  if (*seen || gst_gpu_stats_get (stats, GST_GPU_STAT_PINS_REFUSED) == 0)
+    return;
+
+  *seen = TRUE;
+  if (is_first_to_report (element, PINNED_SHORTAGE)) {
+    g_autofree gchar *used =
+        g_format_size_full (gst_gpu_budget_get_used (), G_FORMAT_SIZE_IEC_UNITS);
+    g_autofree gchar *limit =
+        g_format_size_full (gst_gpu_budget_get_limit (), G_FORMAT_SIZE_IEC_UNITS);
+
+    GST_ELEMENT_WARNING (element, RESOURCE, NO_SPACE_LEFT,
+        ("No more pinned memory is available (%s in use, of a limit of %s), so some frames go "
+         "through ordinary memory, which is slower. Raise GST_GPU_PINNED_LIMIT, or hold fewer "
+         "frames.",
+            used, limit),
+        (NULL));
+  }
+}
+
+static GstPadProbeReturn
+check_size (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
+{
+  GstEvent *event = GST_PAD_PROBE_INFO_EVENT (info);
+  g_autoptr (GError) error = NULL;
+  GstCaps *caps;
+
+  if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
+    return GST_PAD_PROBE_OK;
+
+  /* Upstream sends refused caps again with every buffer. */
+  gst_event_parse_caps (event, &caps);
+  const gpointer seqnum = GUINT_TO_POINTER (gst_event_get_seqnum (event));
+  if (!gst_gpu_caps_check_size (caps, &error) &&
+      g_object_get_data (G_OBJECT (pad), "gst-gpu-refused") != seqnum) {
+    g_object_set_data (G_OBJECT (pad), "gst-gpu-refused", seqnum);
+    gst_gpu_report_error (GST_PAD_PARENT (pad), NULL, error);
+  }
+  return GST_PAD_PROBE_OK;
+}
+
+void
+gst_gpu_report_oversized_caps (GstPad *pad)
+{
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, check_size, NULL, NULL);
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What the elements post on the bus. */
+#pragma once
+
+#include <gst/base/gstbasetransform.h>
+
+#include "memory/stats.h"
+
+/* Posts @error, and returns the flow result that it calls for. A bad frame is only a warning, is
+ * counted as dropped, and gives GST_BASE_TRANSFORM_FLOW_DROPPED. A failed device is reported once
+ * per pipeline, however many elements notice. */
+GstFlowReturn gst_gpu_report_error (GstElement *element, GstGpuStats *stats, const GError *error);
+
+/* Warns, once per pipeline, if @stats show that pinned memory ran out. @seen is the caller's note
+ * of having done so. */
+void gst_gpu_report_shortage (GstElement *element, GstGpuStats *stats, gboolean *seen);
+
+/* For an element that starts: lets its pipeline hear those two again. */
+void gst_gpu_report_reset (GstElement *element);
+
+/* Makes @pad explain caps that it refuses for their size, which would otherwise end in a bare
+ * "not negotiated". */
+void gst_gpu_report_oversized_caps (GstPad *pad);

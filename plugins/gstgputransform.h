@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Base class of the elements that queue work for a frame and push its output at once, with the work
+ * still pending. It holds each input until that work ends, and bounds how much is queued. */
+#pragma once
+
+#include <gst/base/gstbasetransform.h>
+
+#include "gstgpuneeds.h"
+#include "memory/lane.h"
+
+#define GST_TYPE_GPU_TRANSFORM (gst_gpu_transform_get_type ())
+#define GST_GPU_TRANSFORM(object) \
+  (G_TYPE_CHECK_INSTANCE_CAST (object, GST_TYPE_GPU_TRANSFORM, GstGpuTransform))
+#define GST_GPU_TRANSFORM_CLASS(klass) \
+  (G_TYPE_CHECK_CLASS_CAST (klass, GST_TYPE_GPU_TRANSFORM, GstGpuTransformClass))
+
+typedef struct {
+  GstBaseTransform parent;
+
+  /*< protected >*/
+  GstGpuStats *stats;
+  guint max_in_flight; /* atomic; 0 chooses by frame size */
+
+  /* Under the stream lock. */
+  GstGpuLane *lane; /* NULL until gst_gpu_transform_use_context() */
+  GstGpuFrameInfo in, out;
+  GstGpuNeeds downstream;
+
+  /*< private >*/
+  struct _GstGpuHolder *holder;
+  gboolean shortage_seen;
+} GstGpuTransform;
+
+typedef struct {
+  GstBaseTransformClass parent_class;
+
+  /* Queues the work for @frame, and returns a reference to the output, which may be the input. */
+  GstBuffer *(*submit) (GstGpuTransform *self, GstGpuFrame *frame, GError **error);
+} GstGpuTransformClass;
+
+GType gst_gpu_transform_get_type (void);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstGpuTransform, gst_object_unref)
+
+/* Moves the element to @context, after finishing its work on any other. */
+gboolean gst_gpu_transform_use_context (
+    GstGpuTransform *self, GstGpuContext *context, GError **error);
+
+/* Calls @release on @data when @fence has completed. @input is the buffer that @data keeps from its
+ * owner until then, or NULL. */
+void gst_gpu_transform_hold (GstGpuTransform *self, GstGpuFence *fence, GstBuffer *input,
+    gpointer data, GDestroyNotify release);
+
+/* The most inputs that the element holds at once, if they have @frame_size bytes. */
+guint gst_gpu_transform_get_limit (GstGpuTransform *self, gsize frame_size);
+
+/* Posts @error, and returns FALSE. */
+gboolean gst_gpu_transform_fail (GstGpuTransform *self, const GError *error);
