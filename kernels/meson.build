@@ -16,6 +16,8 @@ if have_cuda
   endif
   gencode += '-gencode=arch=compute_@0@,code=compute_@0@'.format(newest)
 
+  bin2c = [find_program('bin2c', dirs: cuda_root / 'bin'), '--const', '--type', 'longlong', '--name']
+
   fatbin = custom_target(
     input: 'entries.cu',
     output: 'kernels.fatbin',
@@ -29,9 +31,6 @@ if have_cuda
     input: fatbin,
     output: 'kernel-image.c',
     capture: true,
-    command: [
-      find_program('bin2c', dirs: cuda_root / 'bin'),
-      '--const', '--type', 'longlong', '--name', 'gst_gpu_kernel_image', '@INPUT@',
-    ],
+    command: [bin2c, 'gst_gpu_kernel_image', '@INPUT@'],
   )
 endif

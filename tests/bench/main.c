@@ -1,0 +1,240 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The benchmark. It prints one measurement a line, in tab-separated columns; see
+ * docs/performance.md. Fails if one of our pipelines does not run, or gives a wrong frame. */
+#include "config.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "bench/bound.h"
+#include "bench/pipeline.h"
+#include "memory/block.h"
+#include "memory/context.h"
+
+#define UHD 3840, 2160
+#define FULL_HD 1920, 1080
+#define RGB_4K GST_VIDEO_FORMAT_RGB, UHD, GST_VIDEO_FORMAT_BGR
+#define DISPLAY(...) GST_VIDEO_FORMAT_NV12, __VA_ARGS__, GST_VIDEO_FORMAT_BGRx, __VA_ARGS__
+
+static const Workload end_to_end[] = {
+  { "rgb4k", RGB_4K, UHD, MEMORY_POOL, 1 },
+  { "display4k", DISPLAY (UHD), MEMORY_POOL, 1 },
+  { "display4k-own", DISPLAY (UHD), MEMORY_OWN, 1 },
+  { "display4k-fresh", DISPLAY (UHD), MEMORY_FRESH, 1 },
+  { "proxy", GST_VIDEO_FORMAT_NV12, UHD, GST_VIDEO_FORMAT_NV12, 1280, 720, MEMORY_POOL, 1 },
+  { "webcam", GST_VIDEO_FORMAT_YUY2, FULL_HD, GST_VIDEO_FORMAT_BGRx, FULL_HD, MEMORY_OWN, 1 },
+  { "wall", DISPLAY (FULL_HD), MEMORY_POOL, 16 },
+  { "small", DISPLAY (640, 480), MEMORY_POOL, 1 },
+  { "display4k-live", DISPLAY (UHD), MEMORY_POOL, 1, .rate = 60 },
+};
+
+static const Workload ladder = { "ladder", RGB_4K, UHD, MEMORY_POOL, 1 };
+static const Workload crop = { "crop", RGB_4K, 256, 256, MEMORY_POOL, 1, .cropped = TRUE };
+
+static const Workload streams[] = {
+  { "streams-1", RGB_4K, UHD, MEMORY_POOL, 1 },
+  { "streams-4", RGB_4K, UHD, MEMORY_POOL, 4 },
+  { "streams-16", RGB_4K, UHD, MEMORY_POOL, 16 },
+  { "streams-64", RGB_4K, UHD, MEMORY_POOL, 64 },
+};
+
+static const Arrangement plain = { "gst-gpu", "gpuupload ! gpuprocess ! gpudownload",
+  .is_ours = TRUE };
+static const Arrangement serial = { "gst-gpu-serial",
+  "gpuupload ! gpuprocess ! gpudownload max-in-flight=1", .is_ours = TRUE };
+static const Arrangement mapped = { "gst-gpu-mapped",
+  "gpuupload transfer-mode=mapped ! gpuprocess ! gpudownload transfer-mode=mapped",
+  .is_ours = TRUE };
+
+#define NVCODEC "cudaupload ! cudaconvertscale ! cudadownload"
+#define QUEUE " ! queue max-size-buffers=4 max-size-bytes=0 max-size-time=0"
+#define NVCODEC_QUEUES "cudaupload" QUEUE " ! cudaconvertscale" QUEUE " ! cudadownload" QUEUE
+
+static const Arrangement peers[] = {
+  { "nvcodec", NVCODEC },
+  { "nvcodec-meta", NVCODEC, .video_meta = TRUE },
+  { "nvcodec-queues", NVCODEC_QUEUES },
+  { "nvcodec-queues-meta", NVCODEC_QUEUES, .video_meta = TRUE },
+};
+
+typedef struct {
+  Timing timing;
+  gchar **rows;
+  gboolean with_peer, with_bound;
+  GstGpuContext *context;
+  int gpu; /* -1 on the cpu device */
+  gboolean failed;
+} Bench;
+
+static gboolean
+wants (const Bench *bench, const Workload *workload)
+{
+  for (gchar **row = bench->rows; row && *row; row++) {
+    if (g_pattern_match_simple (*row, workload->name))
+      return TRUE;
+  }
+  return !bench->rows;
+}
+
+static void
+print (const Workload *workload, const char *contender, const Result *r, gboolean is_ours)
+{
+  printf ("%s\t%s", workload->name, contender);
+  if (r->ran)
+    printf ("\t%.0f\t%.3f\t%.2f", r->rate, r->cpu, r->fairness);
+  else
+    printf ("\t-\t-\t-");
+  if (r->ran && workload->rate)
+    printf ("\t%.3f\t%.3f", r->latency, r->latency_p99);
+  else
+    printf ("\t-\t-");
+  if (is_ours)
+    printf ("\t%d/%d/%d\t%d\t%s\n", (int) r->allocations[0], (int) r->allocations[1],
+        (int) r->allocations[2], (int) r->late_allocations, r->right ? "right" : "WRONG");
+  else
+    printf ("\t-\t-\t-\n");
+  fflush (stdout);
+}
+
+/* A live source needs longer, to give enough frames for a 99th percentile. */
+static Timing
+get_timing (const Bench *bench, const Workload *workload)
+{
+  return (Timing){ bench->timing.seconds * (workload->rate ? 3 : 1), bench->timing.n_windows };
+}
+
+static void
+run_bound (
+    const Bench *bench, const Workload *workload, const char *name, BoundKind kind, int pieces)
+{
+#ifdef HAVE_CUDA
+  if (bench->gpu >= 0 && bench->with_bound) {
+    const Timing timing = get_timing (bench, workload);
+    const Result result = bound_run (workload, kind, pieces, bench->gpu, &timing);
+
+    print (workload, name, &result, FALSE);
+  }
+#endif
+}
+
+static void
+run_pipeline (Bench *bench, const Workload *workload, Footage *footage, const Arrangement *how)
+{
+  const Timing timing = get_timing (bench, workload);
+  const Result result = pipeline_run (workload, footage, how, &timing);
+
+  print (workload, how->name, &result, how->is_ours);
+  bench->failed |= how->is_ours && !result.right;
+
+  /* So that the next run's counters show every block that it uses. */
+  gst_gpu_block_cache_purge (gst_gpu_context_get_device (bench->context));
+}
+
+static void
+run_end_to_end (Bench *bench, const Workload *workload)
+{
+  g_autoptr (Footage) footage = footage_new (workload);
+
+  run_bound (bench, workload, "bound", BOUND_OVERLAPPED, 1);
+  run_pipeline (bench, workload, footage, &plain);
+  for (gsize i = 0; i < G_N_ELEMENTS (peers) && bench->with_peer; i++)
+    run_pipeline (bench, workload, footage, &peers[i]);
+}
+
+static void
+run_ours (Bench *bench, const Workload *workload, const Arrangement *const *arrangements)
+{
+  g_autoptr (Footage) footage = footage_new (workload);
+
+  for (; *arrangements; arrangements++)
+    run_pipeline (bench, workload, footage, *arrangements);
+}
+
+static void
+run_all (Bench *bench)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS (end_to_end); i++) {
+    if (wants (bench, &end_to_end[i]))
+      run_end_to_end (bench, &end_to_end[i]);
+  }
+  if (wants (bench, &ladder)) {
+    run_bound (bench, &ladder, "pageable", BOUND_PAGEABLE, 1);
+    run_bound (bench, &ladder, "pinned", BOUND_PINNED, 1);
+    run_bound (bench, &ladder, "overlapped", BOUND_OVERLAPPED, 1);
+    run_bound (bench, &ladder, "overlapped-100-copies", BOUND_OVERLAPPED, 100);
+    run_bound (bench, &ladder, "zero-copy", BOUND_ZERO_COPY, 1);
+    run_ours (bench, &ladder, (const Arrangement *[]){ &serial, &plain, &mapped, NULL });
+  }
+  if (wants (bench, &crop))
+    run_ours (bench, &crop, (const Arrangement *[]){ &plain, &mapped, NULL });
+  for (gsize i = 0; i < G_N_ELEMENTS (streams); i++) {
+    if (wants (bench, &streams[i]))
+      run_ours (bench, &streams[i], (const Arrangement *[]){ &plain, NULL });
+  }
+}
+
+static gboolean
+open_device (Bench *bench, GError **error)
+{
+  const gchar *wanted = g_getenv ("GST_GPU_DEVICE");
+
+  bench->context = gst_gpu_context_get (
+      wanted && *wanted && strcmp (wanted, "auto") != 0 ? wanted : "cuda", error);
+  if (!bench->context)
+    return FALSE;
+
+  GstGpuDevice *device = gst_gpu_context_get_device (bench->context);
+  const gchar *name = gst_gpu_device_get_name (device);
+  g_autoptr (GstElementFactory) peer = gst_element_factory_find ("cudaconvertscale");
+  g_autofree gchar *version = gst_version_string ();
+
+  bench->gpu = g_str_has_prefix (name, "cuda:") ? (int) g_ascii_strtoll (name + 5, NULL, 10) : -1;
+  printf ("# %s (%s), %u CPU cores, %s\n", gst_gpu_device_get_model (device), name,
+      g_get_num_processors (), version);
+  if (bench->with_peer && (!peer || bench->gpu != 0)) {
+    printf ("# nvcodec is left out: it needs cuda:0 and a GStreamer with cudaconvertscale\n");
+    bench->with_peer = FALSE;
+  }
+  return TRUE;
+}
+
+int
+main (int argc, char **argv)
+{
+  Bench bench = {
+    .timing = { .seconds = 0.5, .n_windows = 3 }, .with_peer = TRUE, .with_bound = TRUE
+  };
+  const GOptionEntry entries[] = {
+    { "seconds", 0, 0, G_OPTION_ARG_DOUBLE, &bench.timing.seconds, "Length of a window", "0.5" },
+    { "windows", 0, 0, G_OPTION_ARG_INT, &bench.timing.n_windows, "Windows to take the median of",
+        "3" },
+    { "no-peer", 0, G_OPTION_FLAG_REVERSE, G_OPTION_ARG_NONE, &bench.with_peer,
+        "Leave out nvcodec" },
+    { "no-bound", 0, G_OPTION_FLAG_REVERSE, G_OPTION_ARG_NONE, &bench.with_bound,
+        "Leave out bare CUDA" },
+    { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_STRING_ARRAY, &bench.rows, NULL,
+        "[WORKLOAD-PATTERN...]" },
+    { NULL },
+  };
+  g_autoptr (GOptionContext) options = g_option_context_new (NULL);
+  g_autoptr (GError) error = NULL;
+
+  gst_init (NULL, NULL);
+  g_option_context_add_main_entries (options, entries, NULL);
+  if (!g_option_context_parse (options, &argc, &argv, &error) || !open_device (&bench, &error)) {
+    g_printerr ("%s\n", error->message);
+    return 2;
+  }
+  if (!(bench.timing.seconds > 0) || bench.timing.n_windows < 1) {
+    g_printerr ("--seconds and --windows must be positive.\n");
+    return 2;
+  }
+
+  printf ("workload\tcontender\tframes/s\tcpu-ms\tfairness\tlatency-ms\tp99-ms\tallocations\t"
+          "late-allocations\tframes\n");
+  run_all (&bench);
+
+  gst_object_unref (bench.context);
+  g_strfreev (bench.rows);
+  return bench.failed;
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What gpuprocess should compute, one sample at a time, in double precision. It follows
+ * docs/elements.md and shares no code with the plugin. */
+#pragma once
+
+#include "support/picture.h"
+
+typedef struct {
+  const Picture *in;
+  const GstVideoInfo *out;
+  GstVideoRectangle from; /* of the input; all of it if empty */
+  GstVideoRectangle to;   /* of the output; all of it if empty */
+  gboolean aliased;
+  gboolean interlaced;
+  guint32 border; /* ARGB */
+} Reference;
+
+/* The code of output component @c at its sample (@x, @y), clipped but not rounded. */
+double reference_at (const Reference *reference, int c, int x, int y);
+
+typedef struct {
+  double largest; /* absolute */
+  double mean;    /* signed */
+  int c, x, y;    /* where the largest is */
+} Difference;
+
+/* Compares every @step-th sample of @actual with the reference. */
+Difference reference_compare (const Reference *reference, const Picture *actual, gsize step);
+
+/* Rounding, and a little for float arithmetic. */
+#define REFERENCE_TOLERANCE 0.56
