@@ -4,6 +4,7 @@ common_sources = files(
   'device/device.c',
   'device/fence.c',
   'device/holder.c',
+  'device/link.c',
   'device/queue.c',
   'memory/allocator.c',
   'memory/block.c',

@@ -21,13 +21,18 @@ static gboolean
 acquire (GstGpuLane *lane, const GstGpuCarry *carry, const GstGpuFrame *frame, GstGpuFrame *dst,
     GError **error)
 {
-  const GstGpuOutputParams params = {
+  GstGpuOutputParams params = {
     .place = carry->place,
     .min_buffers = carry->n_held + carry->needs->min_buffers,
     .video_meta = carry->needs->video_meta && carry->info->is_video,
   };
   const GstGpuLayout layout =
       params.video_meta ? gst_gpu_frame_get_mirror_layout (frame) : carry->info->layout;
+
+  /* Downstream counted in cropped frames, and small frames come in larger numbers. */
+  if (layout.size > 2 * carry->info->layout.size)
+    params.min_buffers =
+        MIN (params.min_buffers, gst_gpu_resolve_max_in_flight (0, layout.size) + 1);
 
   return gst_gpu_lane_acquire (lane, &layout, &params, dst, error);
 }

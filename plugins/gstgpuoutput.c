@@ -211,7 +211,7 @@ gst_gpu_output_add_frame (
   if (++output->n_frames >= limit) {
     const GstClockTime start = gst_util_get_timestamp ();
 
-    output->wake_below = getenv ("X_HYST") && limit > 4 ? limit - limit / 4 : limit;
+    output->wake_below = limit - limit / (getenv ("X_HYST") ? atoi (getenv ("X_HYST")) : 5);
     while (output->n_frames >= output->wake_below && !is_stalled (output))
       g_cond_wait (&output->removed, &output->lock);
     output->wake_below = 0;

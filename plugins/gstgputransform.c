@@ -171,7 +171,7 @@ static GstFlowReturn
 gst_gpu_transform_transform (GstBaseTransform *trans, GstBuffer *input, GstBuffer *output)
 {
   GstGpuTransform *self = GST_GPU_TRANSFORM (trans);
-  const guint limit = gst_gpu_transform_get_limit (self, self->in.layout.size);
+  const guint limit = gst_gpu_transform_get_limit (self, gst_buffer_get_size (input));
 
   return trim (self, limit - 1) ? GST_FLOW_OK : GST_FLOW_ERROR;
 }

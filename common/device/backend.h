@@ -33,9 +33,13 @@ struct _GstGpuDeviceClass {
   /* Waits for the event's latest recording; a later one does not affect the wait. */
   gboolean (*wait) (GstGpuDevice *device, GstGpuStream *stream, GstGpuEvent *event, GError **error);
 
-  GstGpuEvent *(*event_new) (GstGpuDevice *device, GError **error);
+  /* Only an event that @wakes interrupts the host when it is reached. */
+  GstGpuEvent *(*event_new) (GstGpuDevice *device, gboolean wakes, GError **error);
   void (*event_free) (GstGpuDevice *device, GstGpuEvent *event);
-  /* Sleeps until the event's latest recording is reached. */
+  /* Says whether the event's latest recording has been reached. */
+  gboolean (*event_poll) (
+      GstGpuDevice *device, GstGpuEvent *event, gboolean *reached, GError **error);
+  /* Sleeps until it has. Only for an event that wakes. */
   gboolean (*event_sync) (GstGpuDevice *device, GstGpuEvent *event, GError **error);
 };
 
@@ -47,17 +51,32 @@ void gst_gpu_device_describe (
     GstGpuDevice *device, const gchar *model, gboolean shares_host_memory);
 
 /* Events are costly to create, so the device keeps those that no fence uses. */
-GstGpuEvent *gst_gpu_device_take_event (GstGpuDevice *device, GError **error);
-void gst_gpu_device_return_event (GstGpuDevice *device, GstGpuEvent *event);
+GstGpuEvent *gst_gpu_device_take_event (GstGpuDevice *device, gboolean wakes, GError **error);
+void gst_gpu_device_return_event (GstGpuDevice *device, GstGpuEvent *event, gboolean wakes);
+
+/* Its fences keep the struct alive, but not the stream. */
+struct _GstGpuQueue {
+  gint refs;
+  GstGpuDevice *device;
+  const GstGpuDeviceClass *backend;
+  GstGpuStream *stream;
+  guint id;
+
+  /* An interrupt costs the host CPU time even when nobody waits for it. So fences raise one only on
+   * a queue whose fences a thread has had to wait for lately. Atomic; counts down with each fence.
+   */
+  gint n_waking;
+};
+
+#define GST_GPU_WAKING_FENCES 16
+
+void gst_gpu_queue_unref (GstGpuQueue *queue);
 
 struct _GstGpuFence {
   gint refs;
-  GstGpuDevice *device;
+  GstGpuQueue *queue;
   GstGpuEvent *event;
-  guint queue_id;
-  gint reached;  /* atomic: a host wait has succeeded */
+  gboolean wakes;
+  gint reached;  /* atomic: the host has seen it succeed */
   GError *error; /* atomic, set once */
 };
-
-/* Takes over @event, which has been recorded on the queue @queue_id. */
-GstGpuFence *gst_gpu_fence_new (GstGpuDevice *device, GstGpuEvent *event, guint queue_id);

@@ -11,6 +11,7 @@ typedef struct {
 
 struct _GstGpuEvent {
   Mark *latest;
+  gboolean wakes;
 };
 
 typedef struct {
@@ -165,9 +166,12 @@ gst_gpu_cpu_stream_finish (GstGpuStream *stream)
 }
 
 GstGpuEvent *
-gst_gpu_cpu_event_new (void)
+gst_gpu_cpu_event_new (gboolean wakes)
 {
-  return g_new0 (GstGpuEvent, 1);
+  GstGpuEvent *event = g_new0 (GstGpuEvent, 1);
+
+  event->wakes = wakes;
+  return event;
 }
 
 void
@@ -177,8 +181,17 @@ gst_gpu_cpu_event_free (GstGpuEvent *event)
   g_free (event);
 }
 
+gboolean
+gst_gpu_cpu_event_poll (GstGpuEvent *event)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&event->latest->lock);
+
+  return event->latest->reached;
+}
+
 void
 gst_gpu_cpu_event_sync (GstGpuEvent *event)
 {
+  g_warn_if_fail (event->wakes); /* a GPU's driver would spin */
   mark_wait (event->latest);
 }

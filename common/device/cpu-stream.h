@@ -15,6 +15,7 @@ void gst_gpu_cpu_stream_record (GstGpuStream *stream, GstGpuEvent *event);
 void gst_gpu_cpu_stream_wait (GstGpuStream *stream, GstGpuEvent *event);
 void gst_gpu_cpu_stream_finish (GstGpuStream *stream);
 
-GstGpuEvent *gst_gpu_cpu_event_new (void);
+GstGpuEvent *gst_gpu_cpu_event_new (gboolean wakes);
 void gst_gpu_cpu_event_free (GstGpuEvent *event);
+gboolean gst_gpu_cpu_event_poll (GstGpuEvent *event);
 void gst_gpu_cpu_event_sync (GstGpuEvent *event);

@@ -291,15 +291,22 @@ cpu_wait (GstGpuDevice *device, GstGpuStream *stream, GstGpuEvent *event, GError
 }
 
 static GstGpuEvent *
-cpu_event_new (GstGpuDevice *device, GError **error)
+cpu_event_new (GstGpuDevice *device, gboolean wakes, GError **error)
 {
-  return admit (device, GST_GPU_CALL_EVENT_NEW, error) ? gst_gpu_cpu_event_new () : NULL;
+  return admit (device, GST_GPU_CALL_EVENT_NEW, error) ? gst_gpu_cpu_event_new (wakes) : NULL;
 }
 
 static void
 cpu_event_free (GstGpuDevice *device, GstGpuEvent *event)
 {
   gst_gpu_cpu_event_free (event);
+}
+
+static gboolean
+cpu_event_poll (GstGpuDevice *device, GstGpuEvent *event, gboolean *reached, GError **error)
+{
+  *reached = gst_gpu_cpu_event_poll (event);
+  return !*reached || admit (device, GST_GPU_CALL_SYNC, error);
 }
 
 static gboolean
@@ -391,6 +398,7 @@ gst_gpu_cpu_device_class_init (GstGpuCpuDeviceClass *klass)
   device_class->wait = cpu_wait;
   device_class->event_new = cpu_event_new;
   device_class->event_free = cpu_event_free;
+  device_class->event_poll = cpu_event_poll;
   device_class->event_sync = cpu_event_sync;
 }
 

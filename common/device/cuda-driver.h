@@ -38,6 +38,7 @@
   F (EventCreate, 2000) \
   F (EventDestroy, 4000) \
   F (EventRecord, 2000) \
+  F (EventQuery, 2000) \
   F (EventSynchronize, 2000)
 
 #include <cudaTypedefs.h>

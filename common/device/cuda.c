@@ -175,10 +175,9 @@ cuda_wait (GstGpuDevice *device, GstGpuStream *stream, GstGpuEvent *event, GErro
 }
 
 static GstGpuEvent *
-cuda_event_new (GstGpuDevice *device, GError **error)
+cuda_event_new (GstGpuDevice *device, gboolean wakes, GError **error)
 {
-  /* Without BLOCKING_SYNC a wait spins. */
-  const guint flags = CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING;
+  const guint flags = (wakes ? CU_EVENT_BLOCKING_SYNC : 0) | CU_EVENT_DISABLE_TIMING;
   CUevent event = NULL;
 
   gst_gpu_cuda_check (CALL (device, EventCreate, &event, flags), "create an event", error);
@@ -189,6 +188,16 @@ static void
 cuda_event_free (GstGpuDevice *device, GstGpuEvent *event)
 {
   CALL (device, EventDestroy, (CUevent) event);
+}
+
+static gboolean
+cuda_event_poll (GstGpuDevice *device, GstGpuEvent *event, gboolean *reached, GError **error)
+{
+  const CUresult result = CALL (device, EventQuery, (CUevent) event);
+
+  *reached = result == CUDA_SUCCESS;
+  return result == CUDA_ERROR_NOT_READY ||
+      gst_gpu_cuda_check (result, "finish the GPU's work", error);
 }
 
 static gboolean
@@ -282,6 +291,7 @@ gst_gpu_cuda_device_class_init (GstGpuCudaDeviceClass *klass)
   device_class->wait = cuda_wait;
   device_class->event_new = cuda_event_new;
   device_class->event_free = cuda_event_free;
+  device_class->event_poll = cuda_event_poll;
   device_class->event_sync = cuda_event_sync;
 }
 

@@ -8,7 +8,7 @@ typedef struct {
   gchar *model;
   gboolean shares_host_memory;
   GMutex lock;
-  GPtrArray *spare_events;
+  GPtrArray *spare_events[2]; /* by whether they wake */
 } GstGpuDevicePrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE (GstGpuDevice, gst_gpu_device, G_TYPE_OBJECT)
@@ -143,26 +143,27 @@ gst_gpu_device_load (GstGpuDevice *device, const GstGpuKernelCode *code, GError 
 }
 
 GstGpuEvent *
-gst_gpu_device_take_event (GstGpuDevice *device, GError **error)
+gst_gpu_device_take_event (GstGpuDevice *device, gboolean wakes, GError **error)
 {
   GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+  GPtrArray *spare = priv->spare_events[wakes];
   GstGpuEvent *event = NULL;
 
   g_mutex_lock (&priv->lock);
-  if (priv->spare_events->len > 0)
-    event = g_ptr_array_steal_index_fast (priv->spare_events, priv->spare_events->len - 1);
+  if (spare->len > 0)
+    event = g_ptr_array_steal_index_fast (spare, spare->len - 1);
   g_mutex_unlock (&priv->lock);
 
-  return event ? event : GST_GPU_DEVICE_GET_CLASS (device)->event_new (device, error);
+  return event ? event : GST_GPU_DEVICE_GET_CLASS (device)->event_new (device, wakes, error);
 }
 
 void
-gst_gpu_device_return_event (GstGpuDevice *device, GstGpuEvent *event)
+gst_gpu_device_return_event (GstGpuDevice *device, GstGpuEvent *event, gboolean wakes)
 {
   GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
 
   g_mutex_lock (&priv->lock);
-  g_ptr_array_add (priv->spare_events, event);
+  g_ptr_array_add (priv->spare_events[wakes], event);
   g_mutex_unlock (&priv->lock);
 }
 
@@ -173,9 +174,13 @@ gst_gpu_device_dispose (GObject *object)
   GstGpuDevice *device = GST_GPU_DEVICE (object);
   GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
 
-  for (guint i = 0; i < priv->spare_events->len; i++)
-    GST_GPU_DEVICE_GET_CLASS (device)->event_free (device, priv->spare_events->pdata[i]);
-  g_ptr_array_set_size (priv->spare_events, 0);
+  for (int wakes = 0; wakes < 2; wakes++) {
+    GPtrArray *spare = priv->spare_events[wakes];
+
+    while (spare->len > 0)
+      GST_GPU_DEVICE_GET_CLASS (device)->event_free (
+          device, g_ptr_array_steal_index_fast (spare, 0));
+  }
 
   G_OBJECT_CLASS (gst_gpu_device_parent_class)->dispose (object);
 }
@@ -185,7 +190,8 @@ gst_gpu_device_finalize (GObject *object)
 {
   GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (GST_GPU_DEVICE (object));
 
-  g_ptr_array_unref (priv->spare_events);
+  g_ptr_array_unref (priv->spare_events[FALSE]);
+  g_ptr_array_unref (priv->spare_events[TRUE]);
   g_mutex_clear (&priv->lock);
   g_free (priv->model);
   g_free (priv->name);
@@ -206,5 +212,6 @@ gst_gpu_device_init (GstGpuDevice *device)
   GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
 
   g_mutex_init (&priv->lock);
-  priv->spare_events = g_ptr_array_new ();
+  priv->spare_events[FALSE] = g_ptr_array_new ();
+  priv->spare_events[TRUE] = g_ptr_array_new ();
 }

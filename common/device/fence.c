@@ -1,16 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "device/backend.h"
 
-GstGpuFence *
-gst_gpu_fence_new (GstGpuDevice *device, GstGpuEvent *event, guint queue_id)
-{
-  GstGpuFence *fence = g_new (GstGpuFence, 1);
-
-  *fence = (GstGpuFence){
-    .refs = 1, .device = g_object_ref (device), .event = event, .queue_id = queue_id
-  };
-  return fence;
-}
+/* For the rare wait on a fence that raises no interrupt, in microseconds. */
+#define FIRST_NAP 50
+#define LONGEST_NAP 1000
 
 GstGpuFence *
 gst_gpu_fence_new_failed (GError *error)
@@ -34,9 +27,9 @@ gst_gpu_fence_unref (GstGpuFence *fence)
   if (!g_atomic_int_dec_and_test (&fence->refs))
     return;
 
-  if (fence->device) {
-    gst_gpu_device_return_event (fence->device, fence->event);
-    g_object_unref (fence->device);
+  if (fence->queue) {
+    gst_gpu_device_return_event (fence->queue->device, fence->event, fence->wakes);
+    gst_gpu_queue_unref (fence->queue);
   }
   g_clear_error (&fence->error);
   g_free (fence);
@@ -48,23 +41,54 @@ gst_gpu_fence_has_failed (GstGpuFence *fence)
   return fence && g_atomic_pointer_get (&fence->error);
 }
 
+/* Records a failure if there is one, and else success. */
+static void
+settle (GstGpuFence *fence, GError *failure)
+{
+  if (!failure)
+    g_atomic_int_set (&fence->reached, TRUE);
+  else if (!g_atomic_pointer_compare_and_exchange (&fence->error, NULL, failure))
+    g_error_free (failure);
+}
+
+gboolean
+gst_gpu_fence_has_ended (GstGpuFence *fence)
+{
+  if (!fence || g_atomic_int_get (&fence->reached) || gst_gpu_fence_has_failed (fence))
+    return TRUE;
+
+  const GstGpuQueue *queue = fence->queue;
+  gboolean reached = FALSE;
+  GError *failure = NULL;
+
+  if (queue->backend->event_poll (queue->device, fence->event, &reached, &failure) && !reached)
+    return FALSE;
+  settle (fence, failure);
+  return TRUE;
+}
+
+static void
+sleep_on (GstGpuFence *fence)
+{
+  GstGpuQueue *queue = fence->queue;
+  GError *failure = NULL;
+
+  g_atomic_int_set (&queue->n_waking, GST_GPU_WAKING_FENCES);
+  if (fence->wakes) {
+    queue->backend->event_sync (queue->device, fence->event, &failure);
+    settle (fence, failure);
+  }
+  for (gulong nap = FIRST_NAP; !gst_gpu_fence_has_ended (fence); nap = MIN (2 * nap, LONGEST_NAP))
+    g_usleep (nap);
+}
+
 gboolean
 gst_gpu_fence_wait (GstGpuFence *fence, GError **error)
 {
-  if (!fence || g_atomic_int_get (&fence->reached))
+  if (!gst_gpu_fence_has_ended (fence))
+    sleep_on (fence);
+  if (!gst_gpu_fence_has_failed (fence))
     return TRUE;
-
-  if (!gst_gpu_fence_has_failed (fence)) {
-    GstGpuDevice *device = fence->device;
-    GError *failure = NULL;
-
-    if (GST_GPU_DEVICE_GET_CLASS (device)->event_sync (device, fence->event, &failure)) {
-      g_atomic_int_set (&fence->reached, TRUE);
-      return TRUE;
-    }
-    if (!g_atomic_pointer_compare_and_exchange (&fence->error, NULL, failure))
-      g_error_free (failure);
-  }
 
   g_propagate_error (error, g_error_copy (g_atomic_pointer_get (&fence->error)));
   return FALSE;

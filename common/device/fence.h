@@ -18,6 +18,9 @@ void gst_gpu_fence_unref (GstGpuFence *fence);
  * no work. */
 gboolean gst_gpu_fence_wait (GstGpuFence *fence, GError **error);
 
+/* Whether that wait would return at once. */
+gboolean gst_gpu_fence_has_ended (GstGpuFence *fence);
+
 /* Whether @fence, which may be NULL, is already known to have failed. Never sleeps. */
 gboolean gst_gpu_fence_has_failed (GstGpuFence *fence);
 

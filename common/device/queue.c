@@ -1,13 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "device/backend.h"
 
-struct _GstGpuQueue {
-  GstGpuDevice *device;
-  const GstGpuDeviceClass *backend;
-  GstGpuStream *stream;
-  guint id;
-};
-
+#include <stdlib.h>
 GstGpuQueue *
 gst_gpu_queue_new (GstGpuDevice *device, const gchar *name, GError **error)
 {
@@ -20,10 +14,12 @@ gst_gpu_queue_new (GstGpuDevice *device, const gchar *name, GError **error)
 
   GstGpuQueue *queue = g_new (GstGpuQueue, 1);
   *queue = (GstGpuQueue){
+    .refs = 1,
     .device = g_object_ref (device),
     .backend = backend,
     .stream = stream,
     .id = (guint) g_atomic_int_add (&last_id, 1) + 1,
+    .n_waking = GST_GPU_WAKING_FENCES,
   };
   return queue;
 }
@@ -33,8 +29,16 @@ gst_gpu_queue_free (GstGpuQueue *queue)
 {
   queue->backend->stream_finish (queue->device, queue->stream);
   queue->backend->stream_free (queue->device, queue->stream);
-  g_object_unref (queue->device);
-  g_free (queue);
+  gst_gpu_queue_unref (queue);
+}
+
+void
+gst_gpu_queue_unref (GstGpuQueue *queue)
+{
+  if (g_atomic_int_dec_and_test (&queue->refs)) {
+    g_object_unref (queue->device);
+    g_free (queue);
+  }
 }
 
 guint
@@ -56,10 +60,10 @@ gst_gpu_queue_wait (GstGpuQueue *queue, GstGpuFence *fence, GError **error)
 {
   if (gst_gpu_fence_has_failed (fence))
     return finish_on_failure (queue, gst_gpu_fence_wait (fence, error));
-  if (!fence || fence->queue_id == queue->id || g_atomic_int_get (&fence->reached))
+  if (!fence || fence->queue == queue || g_atomic_int_get (&fence->reached))
     return TRUE;
 
-  g_assert (fence->device == queue->device);
+  g_assert (fence->queue->device == queue->device);
   return finish_on_failure (
       queue, queue->backend->wait (queue->device, queue->stream, fence->event, error));
 }
@@ -87,24 +91,38 @@ gst_gpu_queue_launch (GstGpuQueue *queue, const GstGpuLaunch *launch, GError **e
       queue, queue->backend->launch (queue->device, queue->stream, launch, error));
 }
 
-GstGpuFence *
-gst_gpu_queue_signal (GstGpuQueue *queue, GError **error)
+static GstGpuFence *
+record (GstGpuQueue *queue, gboolean wakes, GError **error)
 {
-  GstGpuEvent *event = gst_gpu_device_take_event (queue->device, error);
+  GstGpuEvent *event = gst_gpu_device_take_event (queue->device, wakes, error);
 
   if (!finish_on_failure (
           queue, event && queue->backend->record (queue->device, queue->stream, event, error))) {
     if (event)
-      gst_gpu_device_return_event (queue->device, event);
+      gst_gpu_device_return_event (queue->device, event, wakes);
     return NULL;
   }
-  return gst_gpu_fence_new (queue->device, event, queue->id);
+
+  GstGpuFence *fence = g_new (GstGpuFence, 1);
+  g_atomic_int_inc (&queue->refs);
+  *fence = (GstGpuFence){ .refs = 1, .queue = queue, .event = event, .wakes = wakes };
+  return fence;
+}
+
+GstGpuFence *
+gst_gpu_queue_signal (GstGpuQueue *queue, GError **error)
+{
+  const gboolean wakes = g_atomic_int_get (&queue->n_waking) > 0 || getenv ("X_WAKE");
+
+  if (wakes)
+    g_atomic_int_add (&queue->n_waking, -1);
+  return record (queue, wakes, error);
 }
 
 gboolean
 gst_gpu_queue_sync (GstGpuQueue *queue, GError **error)
 {
-  g_autoptr (GstGpuFence) fence = gst_gpu_queue_signal (queue, error);
+  g_autoptr (GstGpuFence) fence = record (queue, TRUE, error);
 
   return fence && gst_gpu_fence_wait (fence, error);
 }

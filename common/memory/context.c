@@ -9,6 +9,7 @@ struct _GstGpuContext {
   GstGpuDevice *device;
   GstGpuStaging *staging;
   GstGpuQueue *queue;
+  GstGpuLink *link_in, *link_out;
 };
 
 enum {
@@ -31,6 +32,8 @@ context_new (const gchar *name, GError **error)
 
   GstGpuContext *self = gst_object_ref_sink (g_object_new (GST_TYPE_GPU_CONTEXT, NULL));
   self->queue = queue;
+  self->link_in = gst_gpu_link_new ();
+  self->link_out = gst_gpu_link_new ();
   self->staging = gst_gpu_staging_new (device);
   self->device = g_steal_pointer (&device);
   return self;
@@ -74,6 +77,12 @@ GstGpuStaging *
 gst_gpu_context_get_staging (GstGpuContext *self)
 {
   return self->staging;
+}
+
+GstGpuLink *
+gst_gpu_context_get_link (GstGpuContext *self, gboolean to_host)
+{
+  return to_host ? self->link_out : self->link_in;
 }
 
 GstGpuQueue *
@@ -137,6 +146,8 @@ gst_gpu_context_finalize (GObject *object)
 {
   GstGpuContext *self = GST_GPU_CONTEXT (object);
 
+  gst_gpu_link_free (self->link_out);
+  gst_gpu_link_free (self->link_in);
   gst_gpu_queue_free (self->queue);
   gst_gpu_staging_free (self->staging);
   gst_gpu_block_cache_purge (self->device);

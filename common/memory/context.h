@@ -7,6 +7,7 @@
 
 #include <gst/gst.h>
 
+#include "device/link.h"
 #include "memory/staging.h"
 
 #define GST_TYPE_GPU_CONTEXT (gst_gpu_context_get_type ())
@@ -20,6 +21,8 @@ GstGpuContext *gst_gpu_context_get (const gchar *name, GError **error);
 
 GstGpuDevice *gst_gpu_context_get_device (GstGpuContext *self);
 GstGpuStaging *gst_gpu_context_get_staging (GstGpuContext *self);
+
+GstGpuLink *gst_gpu_context_get_link (GstGpuContext *self, gboolean to_host);
 
 /* A queue for occasional copies that the caller waits for. */
 GstGpuQueue *gst_gpu_context_get_queue (GstGpuContext *self);

@@ -3,10 +3,14 @@
 
 #include <stdlib.h>
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "memory/block.h"
 #include "memory/workers.h"
 
+#define CACHE_LINE ((gsize) 64)
 #define MAX_SLOTS 16
 /* Smaller pieces cost more in driver calls and wake-ups than they gain. Holds the longest row. */
 #define MIN_PIECE_SIZE ((gsize) 256 << 10)
@@ -171,30 +175,36 @@ get_piece (const Job *job, guint index)
   return piece;
 }
 
-#include <emmintrin.h>
+/* A piece is too small for memcpy() to bypass the cache, but the CPU will not read it soon. Stores
+ * that do bypass it save reading the destination first. */
 static void
-x_copy (guint8 *dst, const guint8 *src, gsize n)
+copy_past_cache (guint8 *dst, const guint8 *src, gsize size)
 {
-  if (!getenv ("X_NT") || ((guintptr) dst & 15)) {
-    memcpy (dst, src, n);
-    return;
+  gsize done = 0;
+
+#ifdef __SSE2__
+  if (size >= 4 * CACHE_LINE && !getenv ("X_NO_NT")) {
+    done = -(guintptr) dst % CACHE_LINE;
+    memcpy (dst, src, done);
+    for (; done + CACHE_LINE <= size; done += CACHE_LINE) {
+      __builtin_prefetch (src + done + 16 * CACHE_LINE);
+      for (gsize at = done; at < done + CACHE_LINE; at += sizeof (__m128i))
+        _mm_stream_si128 ((__m128i *) (dst + at), _mm_loadu_si128 ((const __m128i *) (src + at)));
+    }
   }
-  gsize i = 0;
-  for (; i + 64 <= n; i += 64) {
-    __builtin_prefetch (src + i + 1024);
-    for (int k = 0; k < 64; k += 16)
-      _mm_stream_si128 (
-          (__m128i *) (dst + i + k), _mm_loadu_si128 ((const __m128i *) (src + i + k)));
-  }
-  _mm_sfence ();
-  memcpy (dst + i, src + i, n - i);
+#endif
+  memcpy (dst + done, src + done, size - done);
 }
 
 static void
 copy_rows (const GstGpuRegion *piece)
 {
   for (gssize y = 0; y < (gssize) piece->rows; y++)
-    x_copy (piece->dst + y * piece->dst_stride, piece->src + y * piece->src_stride, piece->width);
+    copy_past_cache (
+        piece->dst + y * piece->dst_stride, piece->src + y * piece->src_stride, piece->width);
+#ifdef __SSE2__
+  _mm_sfence ();
+#endif
 }
 
 static GstGpuRegion

@@ -154,38 +154,51 @@ release_source (GstGpuTransfer *transfer)
   gst_clear_buffer (&transfer->source);
 }
 
+/* Queues every part whose destination the device can reach, and sets the fences. */
+static gboolean
+queue_parts (GstGpuTransfer *transfer, GError **error)
+{
+  const GstGpuLane *lane = transfer->lane;
+  Part *const end = transfer->parts + transfer->n_parts;
+  GstGpuLink *link = gst_gpu_context_get_link (lane->context, transfer->parts->dst.host != NULL);
+
+  if (!gst_gpu_link_wait_turn (link, lane->queue, error))
+    return FALSE;
+  for (Part *part = transfer->parts; part < end; part++) {
+    if (part->dst.address && !queue_part (lane, part, error))
+      return FALSE;
+  }
+  transfer->fence = gst_gpu_queue_signal (lane->queue, error);
+  if (!transfer->fence)
+    return FALSE;
+
+  gst_gpu_link_add (link, last_write (&transfer->parts->src), transfer->fence);
+  for (Part *part = transfer->parts; part < end; part++) {
+    if (part->dst.block)
+      gst_gpu_block_set_written (part->dst.block, transfer->fence);
+  }
+  return TRUE;
+}
+
 GstGpuTransfer *
 gst_gpu_transfer_start (
     const GstGpuLane *lane, const GstGpuFrame *src, const GstGpuFrame *dst, GError **error)
 {
   g_autoptr (GstGpuTransfer) transfer = split (src, dst);
-  Part *const end = transfer->parts + transfer->n_parts;
-  gboolean queued = FALSE;
+  gboolean needs_queue = FALSE;
   gboolean needs_source = FALSE;
 
   transfer->lane = lane;
   transfer->source = gst_buffer_ref (src->buffer);
-  for (Part *part = transfer->parts; part < end; part++) {
+  for (Part *part = transfer->parts; part < transfer->parts + transfer->n_parts; part++) {
     if (!open_plane (&part->src, lane, src->buffer, &part->src_plane, GST_MAP_READ, error) ||
         !open_plane (&part->dst, lane, dst->buffer, &part->dst_plane, GST_MAP_WRITE, error))
       return NULL;
-  }
-
-  for (Part *part = transfer->parts; part < end; part++) {
-    if (part->dst.address && !queue_part (lane, part, error))
-      return NULL;
-    queued |= part->dst.address != NULL;
+    needs_queue |= part->dst.address != NULL;
     needs_source |= part->src.address || !part->dst.address;
   }
-  if (queued) {
-    transfer->fence = gst_gpu_queue_signal (lane->queue, error);
-    if (!transfer->fence)
-      return NULL;
-  }
-  for (Part *part = transfer->parts; part < end; part++) {
-    if (part->dst.block)
-      gst_gpu_block_set_written (part->dst.block, transfer->fence);
-  }
+  if (needs_queue && !queue_parts (transfer, error))
+    return NULL;
 
   count (transfer);
   if (!needs_source)

@@ -8,8 +8,8 @@
 typedef struct _GstGpuTransfer GstGpuTransfer;
 
 /* Queues the copy on @lane, which must outlive the transfer, and counts it there. The transfer
- * holds the source for as long as it needs it. If @dst is our memory, its fence covers the copy and
- * it can go downstream at once. Any other @dst must stay alive, and is complete after
+ * holds the source for as long as it needs it. If @dst is our device memory, its fence covers the
+ * copy and it can go downstream at once. Any other @dst must stay alive, and is complete after
  * gst_gpu_transfer_finish(). */
 GstGpuTransfer *gst_gpu_transfer_start (
     const GstGpuLane *lane, const GstGpuFrame *src, const GstGpuFrame *dst, GError **error);

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "device/link.h"
+
+#include <stdlib.h>
+
+#include "device/backend.h"
+
+/* How many copies may overtake each other. Enough for the engine always to have the next one. */
+#define SLACK (getenv ("X_SLACK") ? (guint) atoi (getenv ("X_SLACK")) : 4)
+#define HISTORY 64
+
+typedef struct {
+  GstGpuFence *ready, *done;
+} Turn;
+
+struct _GstGpuLink {
+  GMutex lock;
+  Turn turns[HISTORY];
+  guint next;
+};
+
+GstGpuLink *
+gst_gpu_link_new (void)
+{
+  GstGpuLink *link = g_new0 (GstGpuLink, 1);
+
+  g_mutex_init (&link->lock);
+  return link;
+}
+
+static void
+turn_clear (Turn *turn)
+{
+  g_clear_pointer (&turn->ready, gst_gpu_fence_unref);
+  g_clear_pointer (&turn->done, gst_gpu_fence_unref);
+}
+
+void
+gst_gpu_link_free (GstGpuLink *link)
+{
+  for (guint i = 0; i < HISTORY; i++)
+    turn_clear (&link->turns[i]);
+  g_mutex_clear (&link->lock);
+  g_free (link);
+}
+
+static GstGpuFence *
+find_predecessor (GstGpuLink *link, const GstGpuQueue *queue)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&link->lock);
+
+  for (guint age = SLACK; age <= HISTORY; age++) {
+    const Turn *turn = &link->turns[(link->next - age) % HISTORY];
+
+    if (!turn->done || turn->done->queue == queue)
+      break;
+    if (getenv ("X_ALWAYS") || gst_gpu_fence_has_ended (turn->ready))
+      return gst_gpu_fence_ref (turn->done);
+  }
+  return NULL;
+}
+
+gboolean
+gst_gpu_link_wait_turn (GstGpuLink *link, GstGpuQueue *queue, GError **error)
+{
+  g_autoptr (GstGpuFence) predecessor = find_predecessor (link, queue);
+
+  return gst_gpu_queue_wait (queue, predecessor, error);
+}
+
+void
+gst_gpu_link_add (GstGpuLink *link, GstGpuFence *ready, GstGpuFence *done)
+{
+  g_mutex_lock (&link->lock);
+  Turn *place = &link->turns[link->next++ % HISTORY];
+  Turn oldest = *place;
+  *place = (Turn){ ready ? gst_gpu_fence_ref (ready) : NULL, gst_gpu_fence_ref (done) };
+  g_mutex_unlock (&link->lock);
+
+  turn_clear (&oldest);
+}
