@@ -49,6 +49,7 @@ configure_file(output: 'config.h', configuration: config)
 subdir('kernels')
 subdir('common')
 subdir('plugins')
+subdir('pipelines')
 subdir('tests')
 
 summary('CUDA', have_cuda, bool_yn: true)

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gstgpuoutput.h"
 
-#include <stdlib.h>
-
 #include "gstgpuelements.h"
 #include "gstgpureport.h"
+
+/* With this many frames queued, the device still has work when a sleeping thread wakes. */
+#define BUSY_DEPTH 4
 
 typedef struct {
   GList link;
@@ -211,7 +212,8 @@ gst_gpu_output_add_frame (
   if (++output->n_frames >= limit) {
     const GstClockTime start = gst_util_get_timestamp ();
 
-    output->wake_below = limit - limit / (getenv ("X_HYST") ? atoi (getenv ("X_HYST")) : 5);
+    /* A deep queue can spare frames, so one wake-up may make room for several. */
+    output->wake_below = limit <= BUSY_DEPTH ? limit : BUSY_DEPTH + (limit - BUSY_DEPTH) / 3;
     while (output->n_frames >= output->wake_below && !is_stalled (output))
       g_cond_wait (&output->removed, &output->lock);
     output->wake_below = 0;

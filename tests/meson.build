@@ -4,7 +4,18 @@ if not gst_check.found()
   subdir_done()
 endif
 
+gst_app = dependency('gstreamer-app-1.0', include_type: 'system')
 tests_inc = include_directories('.')
+
+with_tsan = get_option('b_sanitize') == 'thread'
+tsan_dep = []
+if with_tsan
+  tsan_dep = declare_dependency(
+    link_whole: static_library('tsan-hints', 'support/tsan.c', dependencies: gst_deps),
+    link_args: '-rdynamic',
+    dependencies: libdl,
+  )
+endif
 
 reference_dep = declare_dependency(
   link_with: static_library('reference', 'support/picture.c', 'support/reference.c',
@@ -13,4 +24,68 @@ reference_dep = declare_dependency(
   dependencies: gstgpu_dep,
 )
 
+rig_dep = declare_dependency(
+  link_whole: static_library('rig', 'support/rig.c', 'support/suite.c',
+                             dependencies: [reference_dep, gst_check, gst_app]),
+  dependencies: [reference_dep, gst_check, gst_app, tsan_dep],
+)
+
+fake_camera = shared_library('fake-camera', 'support/fake-camera.c',
+                             dependencies: [libdl, dependency('threads')])
+
+test_env = {
+  'GST_PLUGIN_PATH_1_0': plugin_dir,
+  'GST_REGISTRY_1_0': meson.current_build_dir() / 'registry.bin',
+  'G_SLICE': 'always-malloc',
+}
+
+# Each gst-check program, and what it needs beyond the rig.
+programs = {
+  'elements/budget': {},
+  'elements/camera': {
+    'deps': declare_dependency(link_with: fake_camera,
+                               link_args: ['-Wl,--no-as-needed', fake_camera.full_path()]),
+  },
+  'elements/devices': {},
+  'elements/flow': {},
+  'elements/no-gpu': {'env': {'GST_GPU_DEVICE': 'cpu'}},
+  'elements/process': {},
+  'elements/sources': {},
+  'elements/transfer': {},
+  'kernels/convert': {},
+}
+if have_cuda
+  programs += {'elements/cuda': {'deps': [cuda_headers, libdl]}}
+endif
+
+foreach name, extra : programs
+  test(name,
+    executable(fs.name(name), name + '.c', dependencies: [rig_dep, extra.get('deps', [])]),
+    env: test_env + extra.get('env', {}), depends: plugin, timeout: 300,
+    suite: name == 'elements/no-gpu' ? [] : 'gpu',
+  )
+endforeach
+
+if with_tsan
+  test('elements/race', executable('race', 'elements/race.c', dependencies: [gstgpu_dep, tsan_dep]))
+endif
+
 subdir('bench')
+
+# These run programs that were not built with the sanitizer, or gain nothing from it.
+if get_option('b_sanitize') == 'none'
+  if have_cuda
+    nvrtc = cc.find_library('nvrtc', dirs: cuda_root / 'lib64', required: get_option('cuda'))
+    if nvrtc.found()
+      test('kernels/nvrtc',
+        executable('nvrtc', 'kernels/nvrtc.c', dependencies: [gst_deps, cuda_headers, nvrtc]),
+        args: files('../kernels/entries.cu'), timeout: 300,
+      )
+    endif
+  endif
+
+  test('elements/launch', find_program('elements/launch'), args: [fake_camera, demo],
+       env: test_env, depends: plugin, timeout: 300)
+  test('bench/smoke', bench, args: ['--no-peer', '--windows=1', 'small', 'crop'],
+       env: test_env, depends: plugin, timeout: 300)
+endif

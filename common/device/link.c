@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "device/link.h"
 
-#include <stdlib.h>
-
 #include "device/backend.h"
 
 /* How many copies may overtake each other. Enough for the engine always to have the next one. */
-#define SLACK (getenv ("X_SLACK") ? (guint) atoi (getenv ("X_SLACK")) : 4)
+#define SLACK 8
 #define HISTORY 64
 
 typedef struct {
@@ -54,7 +52,7 @@ find_predecessor (GstGpuLink *link, const GstGpuQueue *queue)
 
     if (!turn->done || turn->done->queue == queue)
       break;
-    if (getenv ("X_ALWAYS") || gst_gpu_fence_has_ended (turn->ready))
+    if (gst_gpu_fence_has_ended (turn->ready))
       return gst_gpu_fence_ref (turn->done);
   }
   return NULL;

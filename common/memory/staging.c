@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "memory/staging.h"
 
-#include <stdlib.h>
 #include <string.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -183,7 +182,7 @@ copy_past_cache (guint8 *dst, const guint8 *src, gsize size)
   gsize done = 0;
 
 #ifdef __SSE2__
-  if (size >= 4 * CACHE_LINE && !getenv ("X_NO_NT")) {
+  if (size >= 4 * CACHE_LINE) {
     done = -(guintptr) dst % CACHE_LINE;
     memcpy (dst, src, done);
     for (; done + CACHE_LINE <= size; done += CACHE_LINE) {

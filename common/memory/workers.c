@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "memory/workers.h"
 
-#include <stdlib.h>
-
-#define MAX_THREADS (getenv ("X_THREADS") ? atoi (getenv ("X_THREADS")) : 6)
+/* One core copies 5 to 9 GB/s, and less with others beside it. */
+#define MAX_THREADS 8
 
 /* Refcounted, because a thread may get to it only after the caller has finished it alone. */
 typedef struct {
@@ -66,7 +65,7 @@ get_pool (void)
   static GThreadPool *pool;
 
   if (g_once_init_enter (&pool)) {
-    const gint n_threads = CLAMP ((gint) g_get_num_processors (), 2, MAX_THREADS) - 1;
+    const gint n_threads = CLAMP ((gint) g_get_num_processors () / 2, 2, MAX_THREADS) - 1;
     g_once_init_leave (&pool, g_thread_pool_new (help, NULL, n_threads, TRUE, NULL));
   }
   return pool;
@@ -90,10 +89,9 @@ gst_gpu_workers_run (guint n_pieces, GstGpuPieceFunc func, gpointer data, GError
   *job = (Job){ .refs = (gint) n_threads, .func = func, .data = data, .n_pieces = n_pieces };
   g_mutex_init (&job->lock);
   g_cond_init (&job->idle);
+  g_mutex_lock (&job->lock);
   for (guint i = 1; i < n_threads; i++)
     g_thread_pool_push (get_pool (), job, NULL);
-
-  g_mutex_lock (&job->lock);
   run_pieces (job);
   while (job->n_running > 0)
     g_cond_wait (&job->idle, &job->lock);

@@ -1,0 +1,234 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Choosing devices, sharing them, and what happens when they fail. */
+#include "memory/allocator.h"
+#include "support/rig.h"
+
+#define SOURCE(frames) "videotestsrc num-buffers=" #frames " ! " VIDEO (NV12, 64, 48)
+#define SINK "video/x-raw,format=BGRx,width=32 ! fakesink"
+
+GST_START_TEST (a_missing_device_is_one_error)
+{
+  static const gchar *const cases[][2] = {
+    { "cuda:4096", "error: *cuda:4096*" },
+    { "cpu:9", "error: *cpu:9*4 cpu devices*" },
+    { "gpu", "error: *\"gpu\"*cuda:N*" },
+    { "cuda:-1", "error: *\"cuda:-1\"*" },
+    { "\"\"", "error: *\"\"*" },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (Pipeline) pipeline = pipeline_new (
+        "videotestsrc ! gpuupload device=%s ! gpuprocess ! gpudownload ! fakesink", cases[i][0]);
+
+    fail_unless_equals_int (
+        gst_element_set_state (pipeline, GST_STATE_PLAYING), GST_STATE_CHANGE_FAILURE);
+    assert_reports (pipeline, cases[i][1]);
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (oversized_caps_are_one_error)
+{
+  g_autoptr (Pipeline) pipeline =
+      pipeline_new ("appsrc name=src caps=" VIDEO (GRAY8, 16385, 2) " ! " PROCESS " ! fakesink");
+
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  gst_app_src_push_buffer (child (pipeline, "src"), flat_buffer_new (32776, 0));
+  gst_message_unref (gst_bus_timed_pop_filtered (
+      GST_ELEMENT_BUS (pipeline), GST_CLOCK_TIME_NONE, GST_MESSAGE_ERROR));
+  let_threads_run ();
+  assert_reports (pipeline, "error: *16385x2*16384*");
+  fail_unless_equals_uint64 (stat_of (pipeline, "up", "allocations"), 0);
+
+  g_autoptr (GstHarness) h = rig_new (PROCESS, VIDEO (GRAY8, 16384, 2), VIDEO (RGB, 16384, 2));
+  rig_check_noise (h, 1);
+}
+GST_END_TEST;
+
+static gchar *
+device_of (GstElement *element)
+{
+  g_autoptr (GstQuery) query = gst_query_new_context (GST_GPU_CONTEXT_TYPE);
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (element, "src");
+  GstContext *selector;
+  gchar *name;
+
+  fail_unless (gst_pad_query (pad, query));
+  gst_query_parse_context (query, &selector);
+  g_autoptr (GstGpuContext) context = gst_gpu_context_from_selector (selector);
+  g_object_get (context, "device", &name, NULL);
+  return name;
+}
+
+GST_START_TEST (auto_takes_the_pipelines_context)
+{
+  GstGpuDevice *device = mock_device ();
+  g_autoptr (GstGpuContext) context = gst_gpu_context_get (MOCK, NULL);
+  g_autoptr (GstContext) selector = gst_context_new (GST_GPU_CONTEXT_TYPE, TRUE);
+  g_autoptr (Pipeline) pipeline = pipeline_new (
+      SOURCE (3) " ! gpuupload device=auto ! gpuprocess ! gpudownload name=down ! " SINK);
+
+  gst_gpu_context_store (context, selector);
+  gst_element_set_context (pipeline, selector);
+  pipeline_play (pipeline);
+
+  g_autofree gchar *name = device_of (child (pipeline, "down"));
+  fail_unless_equals_string (name, MOCK);
+  fail_unless_equals_int (gst_gpu_cpu_device_count (device, GST_GPU_CALL_LAUNCH), 3);
+  assert_reports (pipeline, "");
+}
+GST_END_TEST;
+
+GST_START_TEST (a_frame_for_another_device_is_copied)
+{
+  GstGpuDevice *device = mock_device ();
+  g_autoptr (GstHarness) h =
+      rig_new ("gpuupload ! gpuupload name=up device=" MOCK " ! gpuprocess ! gpudownload",
+          VIDEO (NV12, 33, 17), VIDEO (RGB, 33, 17));
+
+  for (guint32 i = 0; i < 3; i++)
+    rig_check_noise (h, i);
+  fail_unless_equals_uint64 (stat_of (h->element, "up", "frames-staged"), 3);
+  fail_unless_equals_int (gst_gpu_cpu_device_count (device, GST_GPU_CALL_LAUNCH), 3);
+}
+GST_END_TEST;
+
+#define ON_GPU "video/x-raw(memory:GPUMemory),format=GRAY8,width=16,height=16,framerate=30/1"
+
+GST_START_TEST (elements_follow_frames_between_devices)
+{
+  GstGpuDevice *device = mock_device ();
+  g_autoptr (GstHarness) first = rig_new ("gpuupload", VIDEO (GRAY8, 16, 16), NULL);
+  g_autoptr (GstHarness) second = rig_new ("gpuupload device=" MOCK, VIDEO (GRAY8, 16, 16), NULL);
+  g_autoptr (GstHarness) h = rig_new ("gpuprocess ! gpudownload", ON_GPU, VIDEO (GRAY8, 8, 8));
+
+  for (guint8 i = 0; i < 12; i++)
+    gst_harness_push (h, rig_convert (i / 2 % 2 ? second : first, flat_buffer_new (256, i)));
+  for (guint8 i = 0; i < 12; i++) {
+    g_autoptr (GstBuffer) output = gst_harness_pull (h);
+    fail_unless (buffer_is_flat (output, i));
+  }
+  fail_unless_equals_int (gst_gpu_cpu_device_count (device, GST_GPU_CALL_LAUNCH), 6);
+
+  fail_unless_equals_int (gst_harness_push (h, flat_buffer_new (256, 0)), GST_FLOW_NOT_NEGOTIATED);
+  assert_reports (h->element, "error: *not in GPU memory*gpuupload*");
+}
+GST_END_TEST;
+
+GST_START_TEST (a_slow_kernel_holds_up_no_other_stream)
+{
+  g_autoptr (GstHarness) slow = rig_new (MOCK_PROCESS, VIDEO (RGBA, 8, 8), VIDEO (BGRA, 8, 8));
+  g_autoptr (GstHarness) fast = rig_new (MOCK_ROUND_TRIP, VIDEO (GRAY8, 16, 16), NULL);
+
+  mock_close_gate (GST_GPU_WORK_COMPUTE);
+  for (int i = 0; i < 8; i++)
+    gst_harness_push (slow, flat_buffer_new (256, 1));
+  for (int i = 0; i < 50; i++)
+    gst_buffer_unref (rig_convert (fast, flat_buffer_new (256, 1)));
+  fail_unless_equals_int (gst_harness_buffers_in_queue (slow), 0);
+  mock_open_gate ();
+}
+GST_END_TEST;
+
+/* Runs the main job with one call failing. Returns FALSE if the job has no such call. */
+static gboolean
+check_fault (GstGpuCall call, guint nth)
+{
+  const gchar *name = "cpu:2";
+  g_autoptr (GstGpuContext) context = gst_gpu_context_get (name, NULL);
+  GstGpuDevice *device = gst_gpu_context_get_device (context);
+  const guint target = gst_gpu_cpu_device_count (device, call) + nth;
+  g_autoptr (Pipeline) pipeline = pipeline_new (
+      "videotestsrc num-buffers=3 pattern=white ! " VIDEO (GRAY8, 16,
+          16) ",colorimetry=1:4:0:0 ! "
+              "gpuupload device=%s max-in-flight=2 ! gpuprocess ! gpudownload max-in-flight=2 "
+              "! " VIDEO (GRAY8, 8, 8) " ! appsink name=sink sync=false wait-on-eos=false",
+      name);
+
+  gst_gpu_cpu_device_fail (device, call, nth, 1);
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  g_autoptr (GstMessage) end = gst_bus_timed_pop_filtered (
+      GST_ELEMENT_BUS (pipeline), 60 * GST_SECOND, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+  fail_unless (end, "call %d number %u hangs the pipeline", call, nth);
+
+  guint n_frames = 0;
+  for (GstSample *sample; (sample = gst_app_sink_try_pull_sample (child (pipeline, "sink"), 0));
+       n_frames++) {
+    guint8 white = 0;
+
+    gst_buffer_extract (gst_sample_get_buffer (sample), 0, &white, 1);
+    fail_unless (white >= 235 && buffer_is_flat (gst_sample_get_buffer (sample), white));
+    gst_sample_unref (sample);
+  }
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+
+  if (GST_MESSAGE_TYPE (end) == GST_MESSAGE_EOS)
+    fail_unless (n_frames == 3);
+  else
+    assert_reports (pipeline, "error: *injected fault*");
+  return gst_gpu_cpu_device_count (device, call) >= target;
+}
+
+GST_START_TEST (any_failed_call_is_one_error_or_a_fallback)
+{
+  for (GstGpuCall call = 0; call < GST_GPU_N_CALLS; call++) {
+    for (guint nth = 1; check_fault (call, nth); nth++)
+      continue;
+  }
+}
+GST_END_TEST;
+
+static guint
+count_entries (const gchar *folder)
+{
+  g_autoptr (GDir) dir = g_dir_open (folder, 0, NULL);
+  guint count = 0;
+
+  while (g_dir_read_name (dir))
+    count++;
+  return count;
+}
+
+static guint64
+run_one_cycle (void)
+{
+  g_autoptr (Pipeline) pipeline = pipeline_new (SOURCE (3) " ! " PROCESS " ! " SINK);
+
+  pipeline_play (pipeline);
+  return count_allocations (pipeline);
+}
+
+GST_START_TEST (cycles_leak_nothing)
+{
+  run_one_cycle ();
+  run_one_cycle ();
+
+  /* GLib keeps a few idle threads for the next task. */
+  const guint threads = count_entries ("/proc/self/task") + g_thread_pool_get_max_unused_threads ();
+  const guint descriptors = count_entries ("/proc/self/fd");
+  const guint64 pinned = gst_gpu_budget_get_used ();
+  guint64 allocations = 0;
+
+  for (int i = 0; i < 200; i++)
+    allocations += run_one_cycle ();
+
+  /* Every block came from the cache, so every block had gone back to it. */
+  fail_unless_equals_uint64 (allocations, 0);
+  fail_unless (gst_gpu_budget_get_used () <= pinned);
+  fail_unless_equals_int (count_entries ("/proc/self/fd"), descriptors);
+  wait_until (count_entries ("/proc/self/task") <= threads);
+}
+GST_END_TEST;
+
+void
+add_tests (TCase *tests)
+{
+  tcase_add_test (tests, a_missing_device_is_one_error);
+  tcase_add_test (tests, oversized_caps_are_one_error);
+  tcase_add_test (tests, auto_takes_the_pipelines_context);
+  tcase_add_test (tests, a_frame_for_another_device_is_copied);
+  tcase_add_test (tests, elements_follow_frames_between_devices);
+  tcase_add_test (tests, a_slow_kernel_holds_up_no_other_stream);
+  tcase_add_test (tests, any_failed_call_is_one_error_or_a_fallback);
+  tcase_add_test (tests, cycles_leak_nothing);
+}

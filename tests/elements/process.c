@@ -1,0 +1,283 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* gpuprocess as users meet it: known values, what it negotiates, and what becomes of metas. */
+#include <stdlib.h>
+
+#include "support/rig.h"
+
+/* A frame whose components each have one value. */
+static GstBuffer *
+solid_new (const GstVideoInfo *info, const guint8 *values)
+{
+  GstBuffer *buffer = flat_buffer_new (info->size, 0);
+  GstVideoFrame frame;
+
+  fail_unless (gst_video_frame_map (&frame, info, buffer, GST_MAP_WRITE));
+  for (guint c = 0; c < info->finfo->n_components; c++) {
+    guint8 *data = GST_VIDEO_FRAME_COMP_DATA (&frame, c);
+
+    for (int y = 0; y < GST_VIDEO_FRAME_COMP_HEIGHT (&frame, c); y++)
+      for (int x = 0; x < GST_VIDEO_FRAME_COMP_WIDTH (&frame, c); x++)
+        data[y * GST_VIDEO_FRAME_COMP_STRIDE (&frame, c) +
+            x * GST_VIDEO_FRAME_COMP_PSTRIDE (&frame, c)] = values[c];
+  }
+  gst_video_frame_unmap (&frame);
+  return buffer;
+}
+
+/* Takes over @input. */
+static Picture *
+convert (GstHarness *h, GstBuffer *input)
+{
+  g_autoptr (GstBuffer) output = rig_convert (h, input);
+  const GstVideoInfo info = rig_get_output_info (h);
+
+  return picture_new (&info, output);
+}
+
+static void
+assert_solid (const Picture *picture, const guint8 *values, int tolerance)
+{
+  for (int c = 0; c < picture->n_components; c++)
+    for (int i = 0; i < picture->width[c] * picture->height[c]; i++) {
+      if (abs (picture->codes[c][i] - values[c]) > tolerance)
+        ck_abort_msg ("component %d is %d at %d, not %d", c, picture->codes[c][i], i, values[c]);
+    }
+}
+
+static void
+check_solid (GstHarness *h, const gchar *caps, const guint8 *from, const guint8 *to)
+{
+  const GstVideoInfo info = info_of (caps);
+
+  gst_harness_set_src_caps_str (h, caps);
+  g_autoptr (Picture) picture = convert (h, solid_new (&info, from));
+  assert_solid (picture, to, 1);
+}
+
+GST_START_TEST (odd_sizes_are_red_to_the_edge)
+{
+  static const gchar *const caps[] = { VIDEO (I420, 321, 241), VIDEO (NV12, 321, 241),
+    VIDEO (I420, 3, 3), VIDEO (NV12, 3, 3), VIDEO (I420, 1, 1), VIDEO (NV12, 1, 1) };
+  g_autoptr (GstHarness) h = rig_new (PROCESS, NULL, "video/x-raw,format=RGB");
+
+  for (gsize i = 0; i < G_N_ELEMENTS (caps); i++)
+    check_solid (h, caps[i], (guint8[]){ 81, 90, 240 }, (guint8[]){ 255, 0, 0 });
+}
+GST_END_TEST;
+
+GST_START_TEST (matrix_follows_the_caps)
+{
+  g_autoptr (GstHarness) h = rig_new (PROCESS, NULL, "video/x-raw,format=RGB");
+  const guint8 yuv[] = { 120, 90, 180 };
+
+  check_solid (h, VIDEO (NV12, 16, 16) ",colorimetry=bt601", yuv, (guint8[]){ 204, 94, 44 });
+  check_solid (h, VIDEO (NV12, 16, 16) ",colorimetry=bt709", yuv, (guint8[]){ 214, 101, 41 });
+  check_solid (h, VIDEO (NV12, 16, 16) ",colorimetry=1:4:0:0", yuv, (guint8[]){ 193, 96, 53 });
+}
+GST_END_TEST;
+
+GST_START_TEST (grey_stays_grey)
+{
+  g_autoptr (GstHarness) h = rig_new (PROCESS, VIDEO (NV12, 64, 64), VIDEO (RGBA64_LE, 37, 37));
+  GstBuffer *input = noise_buffer_new (6144, 1);
+
+  gst_buffer_memset (input, 4096, 128, 2048);
+  g_autoptr (Picture) picture = convert (h, input);
+  for (int i = 0; i < 37 * 37; i++)
+    fail_unless (picture->codes[0][i] == picture->codes[1][i] &&
+        picture->codes[1][i] == picture->codes[2][i]);
+}
+GST_END_TEST;
+
+GST_START_TEST (resize_geometry)
+{
+  g_autoptr (GstHarness) h = rig_new ("gpuupload ! gpuprocess antialias=false ! gpudownload",
+      VIDEO (GRAY8, 4, 1), VIDEO (GRAY8, 2, 1));
+  g_autoptr (Picture) picture =
+      convert (h, gst_buffer_new_memdup ((guint8[]){ 0, 100, 200, 240 }, 4));
+
+  fail_unless_equals_int (picture->codes[0][0], 50);
+  fail_unless_equals_int (picture->codes[0][1], 220);
+}
+GST_END_TEST;
+
+GST_START_TEST (a_checkerboard_shrinks_to_grey)
+{
+  g_autoptr (GstHarness) h = rig_new (PROCESS, VIDEO (GRAY8, 3840, 2160), VIDEO (GRAY8, 1280, 720));
+  const gsize size = (gsize) 3840 * 2160;
+  guint8 *board = g_malloc (size);
+
+  for (gsize i = 0; i < size; i++)
+    board[i] = (i + i / 3840) % 2 ? 255 : 0;
+  g_autoptr (Picture) picture = convert (h, gst_buffer_new_wrapped (board, size));
+  assert_solid (picture, (guint8[]){ 128 }, 3);
+}
+GST_END_TEST;
+
+GST_START_TEST (negotiation)
+{
+  static const struct {
+    const gchar *in, *allowed, *expected;
+  } cases[] = {
+    { VIDEO (NV12, 64, 36), "", VIDEO (NV12, 64, 36) },
+    { VIDEO (NV12, 64, 36), ",width=32", VIDEO (NV12, 32, 18) ",pixel-aspect-ratio=1/1" },
+    { VIDEO (NV12, 64, 36), ",height=72", VIDEO (NV12, 128, 72) },
+    { VIDEO (NV12, 64, 36), ",width=[1,48]", VIDEO (NV12, 48, 27) },
+    { VIDEO (NV12, 64, 36), ",width=36,height=36", "video/x-raw,pixel-aspect-ratio=16/9" },
+    { VIDEO (RGB, 451, 300), ",width=320", VIDEO (RGB, 320, 213) ",pixel-aspect-ratio=1/1" },
+    { VIDEO (NV12, 32, 36) ",pixel-aspect-ratio=2/1", ",pixel-aspect-ratio=1/1",
+        VIDEO (NV12, 64, 36) },
+    { VIDEO (NV12, 8, 8), ",format={GRAY8,BGRx,YUY2,I420}", "video/x-raw,format=I420" },
+    { VIDEO (YUY2, 8, 8), ",format={NV12,BGRx}", "video/x-raw,format=BGRx" },
+    { VIDEO (RGBA, 8, 8), ",format={BGRx,AYUV}", "video/x-raw,format=AYUV" },
+    { VIDEO (P010_10LE, 8, 8), ",format={NV12,Y444_10LE}", "video/x-raw,format=Y444_10LE" },
+    /* A smaller picture would otherwise be taken for BT.601. */
+    { VIDEO (NV12, 8, 720), ",height=360", "video/x-raw,colorimetry=bt709,chroma-site=mpeg2" },
+    { VIDEO (NV12, 8, 8) ",colorimetry=bt709", ",format=RGB", "video/x-raw,colorimetry=1:1:5:1" },
+    { VIDEO (RGB, 8, 8), ",format=NV12", "video/x-raw,colorimetry=2:4:7:1" },
+    { VIDEO (I420, 8, 8) ",colorimetry=bt709", ",format=NV12,colorimetry={bt601,bt709}",
+        "video/x-raw,colorimetry=bt709" },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autofree gchar *allowed = g_strconcat ("video/x-raw", cases[i].allowed, NULL);
+    g_autoptr (GstHarness) h = rig_new (PROCESS, cases[i].in, allowed);
+    g_autoptr (GstCaps) expected = gst_caps_from_string (cases[i].expected);
+
+    rig_check_noise (h, 1);
+    g_autoptr (GstCaps) actual = gst_pad_get_current_caps (h->sinkpad);
+    fail_unless (
+        gst_caps_is_subset (actual, expected), "case %d: %s", (int) i, gst_caps_to_string (actual));
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (the_same_format_passes_through)
+{
+  GstGpuDevice *device = mock_device ();
+  g_autoptr (GstHarness) h = rig_new (MOCK_PROCESS, VIDEO (NV12, 32, 32), VIDEO (NV12, 32, 32));
+
+  rig_check_noise (h, 1);
+  fail_unless_equals_int (gst_gpu_cpu_device_count (device, GST_GPU_CALL_LAUNCH), 0);
+  fail_unless_equals_uint64 (stat_of (h->element, "process", "frames"), 1);
+}
+GST_END_TEST;
+
+GST_START_TEST (impossible_caps_fail_cleanly)
+{
+  g_autoptr (GstHarness) h = rig_new (PROCESS, NULL, "video/x-raw,framerate=1/1");
+  g_autoptr (GstCaps) caps = gst_caps_from_string (VIDEO (NV12, 32, 32));
+  GstSegment segment;
+
+  gst_segment_init (&segment, GST_FORMAT_TIME);
+  gst_harness_push_event (h, gst_event_new_caps (caps));
+  gst_harness_push_event (h, gst_event_new_segment (&segment));
+  fail_unless_equals_int (
+      gst_harness_push (h, noise_buffer_new (1536, 1)), GST_FLOW_NOT_NEGOTIATED);
+}
+GST_END_TEST;
+
+GST_START_TEST (hdr_is_never_relabelled)
+{
+  const gchar *hdr = VIDEO (P010_10LE, 8, 8) ",colorimetry=bt2100-pq";
+  g_autoptr (GstHarness) open = rig_new (PROCESS, hdr, "video/x-raw,format=I420_10LE");
+  g_autoptr (GstHarness) forced = rig_new (PROCESS, hdr, "video/x-raw,colorimetry=bt709");
+
+  rig_check_noise (open, 1);
+  fail_unless (rig_get_output_info (open).colorimetry.transfer == GST_VIDEO_TRANSFER_SMPTE2084);
+
+  g_autofree gchar *reports = take_reports (forced->element);
+  fail_unless (g_pattern_match_simple ("error: *bt2100-pq*bt709*tone mapping*", reports));
+  fail_unless_equals_int (
+      gst_harness_push (forced, noise_buffer_new (192, 1)), GST_FLOW_NOT_NEGOTIATED);
+}
+GST_END_TEST;
+
+GST_START_TEST (properties_change_between_frames)
+{
+  g_autoptr (GstHarness) h =
+      rig_new (PROCESS, VIDEO (RGB, 80, 40), VIDEO (RGBA, 20, 20) ",pixel-aspect-ratio=1/1");
+  g_autoptr (GstBuffer) input = noise_buffer_new (9600, 1);
+
+  rig_check (h, input, (Reference){ .to = { 0, 5, 20, 10 }, .border = 0xff000000 });
+  g_object_set (
+      child (h->element, "process"), "border-color", 0x12345678, "antialias", FALSE, NULL);
+  rig_check (
+      h, input, (Reference){ .to = { 0, 5, 20, 10 }, .border = 0x12345678, .aliased = TRUE });
+  g_object_set (child (h->element, "process"), "add-borders", FALSE, NULL);
+  rig_check (h, input, (Reference){ .aliased = TRUE });
+}
+GST_END_TEST;
+
+GST_START_TEST (mixed_streams_are_scaled_frame_by_frame)
+{
+  g_autoptr (GstHarness) h =
+      rig_new (PROCESS, VIDEO (NV12, 16, 32) ",interlace-mode=mixed", VIDEO (RGB, 8, 16));
+  g_autoptr (GstBuffer) progressive = noise_buffer_new (768, 1);
+  g_autoptr (GstBuffer) interlaced = noise_buffer_new (768, 2);
+
+  GST_BUFFER_FLAG_SET (interlaced, GST_VIDEO_BUFFER_FLAG_INTERLACED);
+  rig_check (h, progressive, (Reference){ NULL });
+  rig_check (h, interlaced, (Reference){ .interlaced = TRUE });
+}
+GST_END_TEST;
+
+GST_START_TEST (regions_and_overlays_follow_the_picture)
+{
+  g_autoptr (GstHarness) h =
+      rig_new (PROCESS, VIDEO (GRAY8, 40, 20), VIDEO (GRAY8, 80, 80) ",pixel-aspect-ratio=1/1");
+  GstBuffer *input = noise_buffer_new (3600, 1);
+  g_autoptr (GstBuffer) pixel = flat_buffer_new (4, 0);
+
+  gst_buffer_add_video_meta (input, 0, GST_VIDEO_FORMAT_GRAY8, 60, 60);
+  GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta (input);
+  crop->x = crop->y = 10;
+  crop->width = 40;
+  crop->height = 20;
+
+  GstVideoRegionOfInterestMeta *region =
+      gst_buffer_add_video_region_of_interest_meta (input, "cut", 5, 15, 15, 5);
+  region->id = 7;
+  gst_video_region_of_interest_meta_add_param (region, gst_structure_new_empty ("detection"));
+  gst_buffer_add_video_region_of_interest_meta (input, "outside", 0, 0, 10, 10);
+
+  gst_buffer_add_video_meta (pixel, 0, GST_VIDEO_OVERLAY_COMPOSITION_FORMAT_RGB, 1, 1);
+  g_autoptr (GstVideoOverlayRectangle) label =
+      gst_video_overlay_rectangle_new_raw (pixel, 20, 20, 8, 4, 0);
+  g_autoptr (GstVideoOverlayComposition) overlay = gst_video_overlay_composition_new (label);
+  gst_buffer_add_video_overlay_composition_meta (input, overlay);
+
+  g_autoptr (GstBuffer) output = rig_convert (h, input);
+  fail_if (gst_buffer_get_video_crop_meta (output));
+  fail_unless_equals_int (
+      gst_buffer_get_n_meta (output, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE), 1);
+  region = gst_buffer_get_video_region_of_interest_meta_id (output, 7);
+  fail_unless (region->x == 0 && region->y == 30 && region->w == 20 && region->h == 10);
+  fail_unless (gst_video_region_of_interest_meta_get_param (region, "detection"));
+
+  gint x, y;
+  guint width, height;
+  gst_video_overlay_rectangle_get_render_rectangle (
+      gst_video_overlay_composition_get_rectangle (
+          gst_buffer_get_video_overlay_composition_meta (output)->overlay, 0),
+      &x, &y, &width, &height);
+  fail_unless (x == 20 && y == 40 && width == 16 && height == 8);
+}
+GST_END_TEST;
+
+void
+add_tests (TCase *tests)
+{
+  tcase_add_test (tests, odd_sizes_are_red_to_the_edge);
+  tcase_add_test (tests, matrix_follows_the_caps);
+  tcase_add_test (tests, grey_stays_grey);
+  tcase_add_test (tests, resize_geometry);
+  tcase_add_test (tests, a_checkerboard_shrinks_to_grey);
+  tcase_add_test (tests, negotiation);
+  tcase_add_test (tests, the_same_format_passes_through);
+  tcase_add_test (tests, impossible_caps_fail_cleanly);
+  tcase_add_test (tests, hdr_is_never_relabelled);
+  tcase_add_test (tests, properties_change_between_frames);
+  tcase_add_test (tests, mixed_streams_are_scaled_frame_by_frame);
+  tcase_add_test (tests, regions_and_overlays_follow_the_picture);
+}

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "support/suite.h"
+
+static GstGpuContext *context;
+
+static struct {
+  GstGpuContext *context;
+  GMutex lock;
+  GCond opened;
+  gint closed; /* a GstGpuWork, or -1 */
+  gint n_delays;
+} mock;
+
+GstGpuContext *
+suite_context (void)
+{
+  return context;
+}
+
+GstGpuDevice *
+mock_device (void)
+{
+  if (!mock.context)
+    mock.context = gst_gpu_context_get (MOCK, NULL);
+  return gst_gpu_context_get_device (mock.context);
+}
+
+static void
+delay (GstGpuWork work, gpointer most)
+{
+  /* Relaxed, and with no lock, so that it orders nothing in ThreadSanitizer's eyes. */
+  const guint n = (guint) __atomic_add_fetch (&mock.n_delays, 1, __ATOMIC_RELAXED);
+
+  g_usleep ((n * 2654435761u >> 8) % GPOINTER_TO_UINT (most));
+}
+
+void
+mock_delay_at_random (guint most)
+{
+  gst_gpu_cpu_device_set_hook (mock_device (), delay, GUINT_TO_POINTER (most));
+}
+
+static void
+wait_at_gate (GstGpuWork work, gpointer unused)
+{
+  g_mutex_lock (&mock.lock);
+  while (mock.closed == (gint) work)
+    g_cond_wait (&mock.opened, &mock.lock);
+  g_mutex_unlock (&mock.lock);
+}
+
+static void
+set_gate (gint closed)
+{
+  g_mutex_lock (&mock.lock);
+  mock.closed = closed;
+  g_cond_broadcast (&mock.opened);
+  g_mutex_unlock (&mock.lock);
+}
+
+void
+mock_close_gate (GstGpuWork work)
+{
+  set_gate ((gint) work);
+  gst_gpu_cpu_device_set_hook (mock_device (), wait_at_gate, NULL);
+}
+
+void
+mock_open_gate (void)
+{
+  set_gate (-1);
+}
+
+static void
+close_mock (void)
+{
+  mock_open_gate ();
+  if (mock.context) {
+    /* A thread that has posted its last message may still be letting go. */
+    wait_until (g_atomic_int_get (&G_OBJECT (mock.context)->ref_count) == 1);
+    gst_clear_object (&mock.context);
+  }
+}
+
+int
+main (int argc, char **argv)
+{
+  g_autofree gchar *name = g_path_get_basename (argv[0]);
+  g_autoptr (GError) error = NULL;
+
+  /* CUDA does not survive a fork, and takes long to start. */
+  g_setenv ("CK_FORK", "no", TRUE);
+  g_setenv ("GST_GPU_DEVICE", "cpu", FALSE);
+  gst_check_init (&argc, &argv);
+  g_log_set_always_fatal (G_LOG_LEVEL_WARNING | G_LOG_LEVEL_CRITICAL);
+
+  context = gst_gpu_context_get (g_getenv ("GST_GPU_DEVICE"), &error);
+  if (!context) {
+    g_printerr ("%s\n", error->message);
+    return 1;
+  }
+
+  Suite *suite = suite_create (name);
+  TCase *tests = tcase_create ("general");
+  suite_add_tcase (suite, tests);
+  tcase_add_checked_fixture (tests, NULL, close_mock);
+  add_tests (tests);
+
+  const int n_failed = gst_check_run_suite (suite, name, argv[0]);
+  gst_object_unref (context);
+  return n_failed > 0;
+}

@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Tells ThreadSanitizer about the synchronisation inside GLib and GStreamer, which are not
+ * instrumented and do not use pthread locks. Suppressing those libraries instead would hide every
+ * race that has one of them on its stack. Linked into each test program of such a build. */
+#include <dlfcn.h>
+#include <gst/gst.h>
+#include <sanitizer/tsan_interface.h>
+
+#define NEXT(name) \
+  ({ \
+    static void *next_; \
+    if (!__atomic_load_n (&next_, __ATOMIC_RELAXED)) \
+      __atomic_store_n (&next_, dlsym (RTLD_NEXT, #name), __ATOMIC_RELAXED); \
+    (__typeof__ (&(name))) __atomic_load_n (&next_, __ATOMIC_RELAXED); \
+  })
+
+void
+g_mutex_lock (GMutex *mutex)
+{
+  NEXT (g_mutex_lock) (mutex);
+  __tsan_acquire (mutex);
+}
+
+gboolean
+g_mutex_trylock (GMutex *mutex)
+{
+  const gboolean locked = NEXT (g_mutex_trylock) (mutex);
+
+  if (locked)
+    __tsan_acquire (mutex);
+  return locked;
+}
+
+void
+g_mutex_unlock (GMutex *mutex)
+{
+  __tsan_release (mutex);
+  NEXT (g_mutex_unlock) (mutex);
+}
+
+void
+g_cond_wait (GCond *cond, GMutex *mutex)
+{
+  __tsan_release (mutex);
+  NEXT (g_cond_wait) (cond, mutex);
+  __tsan_acquire (mutex);
+}
+
+gboolean
+g_cond_wait_until (GCond *cond, GMutex *mutex, gint64 end)
+{
+  __tsan_release (mutex);
+  const gboolean signalled = NEXT (g_cond_wait_until) (cond, mutex, end);
+  __tsan_acquire (mutex);
+  return signalled;
+}
+
+#undef g_once_init_enter
+#undef g_once_init_leave
+
+gboolean
+g_once_init_enter (volatile void *location)
+{
+  const gboolean first = NEXT (g_once_init_enter) (location);
+
+  __tsan_acquire ((void *) location);
+  return first;
+}
+
+void
+g_once_init_leave (volatile void *location, gsize value)
+{
+  __tsan_release ((void *) location);
+  NEXT (g_once_init_leave) (location, value);
+}
+
+/* Drops a reference that is not the last, with atomics that the sanitizer sees. */
+static gboolean
+drop_spare_reference (gint *refs)
+{
+  gint count = __atomic_load_n (refs, __ATOMIC_ACQUIRE);
+
+  while (count > 1) {
+    if (__atomic_compare_exchange_n (
+            refs, &count, count - 1, TRUE, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+      return TRUE;
+  }
+  __tsan_release (refs); /* for a buffer's next user, if a pool takes it back */
+  return FALSE;
+}
+
+void
+gst_mini_object_unref (GstMiniObject *object)
+{
+  if (!drop_spare_reference (&object->refcount))
+    NEXT (gst_mini_object_unref) (object);
+}
+
+void
+g_object_unref (gpointer object)
+{
+  if (!drop_spare_reference ((gint *) &((GObject *) object)->ref_count))
+    NEXT (g_object_unref) (object);
+}
+
+gboolean
+gst_mini_object_is_writable (const GstMiniObject *object)
+{
+  const gboolean writable = NEXT (gst_mini_object_is_writable) (object);
+
+  __tsan_acquire ((void *) &object->refcount);
+  return writable;
+}
+
+GstFlowReturn
+gst_buffer_pool_acquire_buffer (
+    GstBufferPool *pool, GstBuffer **buffer, GstBufferPoolAcquireParams *params)
+{
+  const GstFlowReturn flow = NEXT (gst_buffer_pool_acquire_buffer) (pool, buffer, params);
+
+  if (flow == GST_FLOW_OK)
+    __tsan_acquire (&GST_MINI_OBJECT (*buffer)->refcount);
+  return flow;
+}
