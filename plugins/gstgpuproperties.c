@@ -2,7 +2,6 @@
 #include "gstgpuproperties.h"
 
 #include <gst/gst.h>
-#include <stdlib.h>
 
 #define MOST_IN_FLIGHT 64
 
@@ -50,8 +49,6 @@ gst_gpu_resolve_max_in_flight (guint setting, gsize frame_size)
 {
   if (setting > 0)
     return setting;
-  if (getenv ("X_DEPTH"))
-    return atoi (getenv ("X_DEPTH"));
 
   /* Four frames keep three stages busy through a late wake-up. Small frames are gone sooner than a
    * thread wakes, so they need more; huge ones take long enough with fewer, and memory is short. */

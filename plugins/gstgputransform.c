@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gstgputransform.h"
 
-#include <stdlib.h>
-
 #include "device/holder.h"
 #include "gstgpuelements.h"
 #include "gstgpureport.h"
@@ -65,7 +63,7 @@ gst_gpu_transform_hold (GstGpuTransform *self, GstGpuFence *fence, GstBuffer *in
     GDestroyNotify release)
 {
   /* A camera has few buffers, and stalls without them. */
-  const gboolean missed = input && (!gst_gpu_buffer_is_plentiful (input) || getenv ("X_PROMPT"));
+  const gboolean missed = input && !gst_gpu_buffer_is_plentiful (input);
 
   gst_gpu_holder_add (
       self->holder, fence, data, release, missed ? GST_GPU_RELEASE_AT_ONCE : GST_GPU_RELEASE_SOON);

@@ -8,13 +8,11 @@ gst_app = dependency('gstreamer-app-1.0', include_type: 'system')
 tests_inc = include_directories('.')
 
 with_tsan = get_option('b_sanitize') == 'thread'
+tsan_hints = static_library('tsan-hints', 'support/tsan.c', dependencies: gst_deps,
+                            build_by_default: false)
 tsan_dep = []
 if with_tsan
-  tsan_dep = declare_dependency(
-    link_whole: static_library('tsan-hints', 'support/tsan.c', dependencies: gst_deps),
-    link_args: '-rdynamic',
-    dependencies: libdl,
-  )
+  tsan_dep = declare_dependency(link_whole: tsan_hints, link_args: '-rdynamic', dependencies: libdl)
 endif
 
 reference_dep = declare_dependency(
@@ -34,7 +32,7 @@ fake_camera = shared_library('fake-camera', 'support/fake-camera.c',
                              dependencies: [libdl, dependency('threads')])
 
 test_env = {
-  'GST_PLUGIN_PATH_1_0': plugin_dir,
+  'GST_PLUGIN_PATH_1_0': get_option('b_sanitize') == 'none' ? plugin_dir : '',
   'GST_REGISTRY_1_0': meson.current_build_dir() / 'registry.bin',
   'G_SLICE': 'always-malloc',
 }

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "device/backend.h"
 
-#include <stdlib.h>
 GstGpuQueue *
 gst_gpu_queue_new (GstGpuDevice *device, const gchar *name, GError **error)
 {
@@ -112,7 +111,7 @@ record (GstGpuQueue *queue, gboolean wakes, GError **error)
 GstGpuFence *
 gst_gpu_queue_signal (GstGpuQueue *queue, GError **error)
 {
-  const gboolean wakes = g_atomic_int_get (&queue->n_waking) > 0 || getenv ("X_WAKE");
+  const gboolean wakes = g_atomic_int_get (&queue->n_waking) > 0;
 
   if (wakes)
     g_atomic_int_add (&queue->n_waking, -1);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "bench/bound.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <string.h>
@@ -8,7 +9,7 @@
 #include "device/cuda-driver.h"
 #include "support/picture.h"
 
-#define DEPTH 4
+#define MAX_DEPTH 16
 #define N_COPIERS 4
 #define BLOCK 256
 
@@ -17,6 +18,12 @@ extern const unsigned long long touch_image[];
 static const GstGpuCudaDriver *cu;
 
 #define CHECK(call) check (cu->call, #call)
+
+/* For the functions that the plugin has no use for. */
+#define GRAPH_CALL(name, ...) \
+  check (((__typeof__ (&(name))) dlsym (dlopen ("libcuda.so.1", RTLD_NOW), G_STRINGIFY (name))) ( \
+             __VA_ARGS__), \
+      #name)
 
 static void
 check (CUresult result, const char *call)
@@ -31,16 +38,18 @@ typedef struct {
   guint8 *ordinary, *host_in, *host_out;
   CUdeviceptr in, out;
   CUevent uploaded, computed, done;
+  CUstream graph_stream;
+  CUgraphExec graph;
   gint64 sent;
   gboolean is_last;
 } Slot;
 
 typedef struct {
   const Workload *workload;
-  BoundKind kind;
-  int n_copies;
+  const Loop *loop;
   CUcontext context;
   CUfunction kernel;
+  __typeof__ (&cuGraphLaunch) launch_graph;
   gsize in_size, out_size;
   gint stop;
 } Run;
@@ -49,7 +58,7 @@ typedef struct {
   Run *run;
   Meter *meter;
   CUstream upload, compute, download;
-  Slot slots[DEPTH];
+  Slot slots[MAX_DEPTH];
   sem_t vacant, queued;
   GThread *submitter, *completer;
 
@@ -95,14 +104,29 @@ copy_in_pieces (CUdeviceptr dst, CUdeviceptr src, gsize size, int count, CUstrea
 }
 
 static void
-launch (const Stream *stream, CUdeviceptr in, CUdeviceptr out)
+launch (const Run *run, CUdeviceptr in, CUdeviceptr out, CUstream stream)
 {
-  unsigned n_in = (unsigned) (stream->run->in_size / 16);
-  unsigned n_out = (unsigned) (stream->run->out_size / 16);
+  unsigned n_in = (unsigned) (run->in_size / 16);
+  unsigned n_out = (unsigned) (run->out_size / 16);
   void *args[] = { &in, &n_in, &out, &n_out };
 
-  CHECK (LaunchKernel (stream->run->kernel, (n_out + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1, 0,
-      stream->compute, args, NULL));
+  CHECK (LaunchKernel (
+      run->kernel, (n_out + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1, 0, stream, args, NULL));
+}
+
+static void
+capture_graph (const Run *run, Slot *slot)
+{
+  CUstream stream = slot->graph_stream;
+  CUgraph graph;
+
+  GRAPH_CALL (cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+  copy_in_pieces (slot->in, (CUdeviceptr) slot->host_in, run->in_size, 1, stream);
+  launch (run, slot->in, slot->out, stream);
+  copy_in_pieces ((CUdeviceptr) slot->host_out, slot->out, run->out_size, 1, stream);
+  GRAPH_CALL (cuStreamEndCapture, stream, &graph);
+  GRAPH_CALL (cuGraphInstantiateWithFlags, &slot->graph, graph, 0);
+  GRAPH_CALL (cuGraphDestroy, graph);
 }
 
 static void
@@ -111,20 +135,24 @@ queue_frame (const Stream *stream, const Slot *slot)
   const Run *run = stream->run;
   const CUdeviceptr host_in = (CUdeviceptr) slot->host_in;
   const CUdeviceptr host_out = (CUdeviceptr) slot->host_out;
+  const int n_copies = MAX (run->loop->n_copies, 1);
 
-  if (run->kind == BOUND_ZERO_COPY) {
-    launch (stream, host_in, host_out);
+  if (run->loop->graph) {
+    check (run->launch_graph (slot->graph, slot->graph_stream), "launch a graph");
+    CHECK (EventRecord (slot->done, slot->graph_stream));
+  } else if (run->loop->zero_copy) {
+    launch (run, host_in, host_out, stream->compute);
     CHECK (EventRecord (slot->done, stream->compute));
-    return;
+  } else {
+    copy_in_pieces (slot->in, host_in, run->in_size, n_copies, stream->upload);
+    CHECK (EventRecord (slot->uploaded, stream->upload));
+    CHECK (StreamWaitEvent (stream->compute, slot->uploaded, 0));
+    launch (run, slot->in, slot->out, stream->compute);
+    CHECK (EventRecord (slot->computed, stream->compute));
+    CHECK (StreamWaitEvent (stream->download, slot->computed, 0));
+    copy_in_pieces (host_out, slot->out, run->out_size, n_copies, stream->download);
+    CHECK (EventRecord (slot->done, stream->download));
   }
-  copy_in_pieces (slot->in, host_in, run->in_size, run->n_copies, stream->upload);
-  CHECK (EventRecord (slot->uploaded, stream->upload));
-  CHECK (StreamWaitEvent (stream->compute, slot->uploaded, 0));
-  launch (stream, slot->in, slot->out);
-  CHECK (EventRecord (slot->computed, stream->compute));
-  CHECK (StreamWaitEvent (stream->download, slot->computed, 0));
-  copy_in_pieces (host_out, slot->out, run->out_size, run->n_copies, stream->download);
-  CHECK (EventRecord (slot->done, stream->download));
 }
 
 static gpointer
@@ -137,7 +165,7 @@ submit (gpointer data)
 
   CHECK (CtxPushCurrent (stream->run->context));
   for (guint i = 0; !is_last; i++) {
-    Slot *slot = &stream->slots[i % DEPTH];
+    Slot *slot = &stream->slots[i % stream->run->loop->depth];
 
     sem_wait (&stream->vacant);
     slot->sent = workload->rate ? pace (&next, workload->rate) : 0;
@@ -160,11 +188,12 @@ complete (gpointer data)
 
   CHECK (CtxPushCurrent (stream->run->context));
   for (guint i = 0; !is_last; i++) {
-    const Slot *slot = &stream->slots[i % DEPTH];
+    const Slot *slot = &stream->slots[i % stream->run->loop->depth];
 
     sem_wait (&stream->queued);
     CHECK (EventSynchronize (slot->done));
-    meter_tick (stream->meter, slot->sent);
+    for (int n = 0; n < MAX (stream->run->loop->n_merged, 1); n++)
+      meter_tick (stream->meter, slot->sent);
     is_last = slot->is_last;
     sem_post (&stream->vacant);
   }
@@ -176,7 +205,7 @@ host_new (const Run *run, gsize size)
 {
   void *host = NULL;
 
-  if (run->kind == BOUND_PAGEABLE)
+  if (run->loop->pageable)
     return g_malloc (size);
   CHECK (MemHostAlloc (&host, size, CU_MEMHOSTALLOC_DEVICEMAP));
   return host;
@@ -185,7 +214,7 @@ host_new (const Run *run, gsize size)
 static void
 host_free (const Run *run, guint8 *host)
 {
-  if (run->kind == BOUND_PAGEABLE)
+  if (run->loop->pageable)
     g_free (host);
   else
     CHECK (MemFreeHost (host));
@@ -195,12 +224,11 @@ static void
 stream_prepare (Stream *stream)
 {
   const Run *run = stream->run;
-  const gboolean overlapped = run->kind == BOUND_OVERLAPPED || run->kind == BOUND_ZERO_COPY;
 
   CHECK (StreamCreate (&stream->upload, CU_STREAM_NON_BLOCKING));
   CHECK (StreamCreate (&stream->compute, CU_STREAM_NON_BLOCKING));
   CHECK (StreamCreate (&stream->download, CU_STREAM_NON_BLOCKING));
-  for (Slot *slot = stream->slots; slot < stream->slots + DEPTH; slot++) {
+  for (Slot *slot = stream->slots; slot < stream->slots + stream->run->loop->depth; slot++) {
     slot->host_in = host_new (run, run->in_size);
     slot->host_out = host_new (run, run->out_size);
     fill_with_noise (slot->host_in, run->in_size, (guint32) (slot - stream->slots));
@@ -211,8 +239,12 @@ stream_prepare (Stream *stream)
     CHECK (EventCreate (&slot->uploaded, CU_EVENT_DISABLE_TIMING));
     CHECK (EventCreate (&slot->computed, CU_EVENT_DISABLE_TIMING));
     CHECK (EventCreate (&slot->done, CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC));
+    if (run->loop->graph) {
+      CHECK (StreamCreate (&slot->graph_stream, CU_STREAM_NON_BLOCKING));
+      capture_graph (run, slot);
+    }
   }
-  sem_init (&stream->vacant, 0, overlapped ? DEPTH : 1);
+  sem_init (&stream->vacant, 0, run->loop->depth);
   sem_init (&stream->queued, 0, 0);
   pthread_barrier_init (&stream->barrier, NULL, N_COPIERS);
 }
@@ -238,7 +270,11 @@ stream_finish (Stream *stream)
       g_thread_join (stream->copiers[i]);
   }
 
-  for (Slot *slot = stream->slots; slot < stream->slots + DEPTH; slot++) {
+  for (Slot *slot = stream->slots; slot < stream->slots + stream->run->loop->depth; slot++) {
+    if (slot->graph) {
+      GRAPH_CALL (cuGraphExecDestroy, slot->graph);
+      CHECK (StreamDestroy (slot->graph_stream));
+    }
     g_free (slot->ordinary);
     host_free (stream->run, slot->host_in);
     host_free (stream->run, slot->host_out);
@@ -257,13 +293,18 @@ stream_finish (Stream *stream)
 }
 
 Result
-bound_run (const Workload *workload, BoundKind kind, int n_copies, int index, const Timing *timing)
+bound_run (const Workload *workload, const Loop *loop, int index, const Timing *timing)
 {
   const int count = workload->n_streams;
   g_autofree Stream *streams = g_new0 (Stream, count);
   Meter *meters = meters_new (count);
-  Run run = { workload, kind, n_copies, .in_size = workload_get_input (workload).size,
-    .out_size = workload_get_output (workload).size };
+  Run run = {
+    .workload = workload,
+    .loop = loop,
+    .launch_graph = dlsym (dlopen ("libcuda.so.1", RTLD_NOW), "cuGraphLaunch"),
+    .in_size = workload_get_input (workload).size * MAX (loop->n_merged, 1),
+    .out_size = workload_get_output (workload).size * MAX (loop->n_merged, 1),
+  };
   Result result = { FALSE };
   CUdevice device;
   CUmodule module;

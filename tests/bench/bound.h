@@ -4,13 +4,15 @@
 
 #include "bench/bench.h"
 
-typedef enum {
-  BOUND_OVERLAPPED, /* three streams, pinned memory, four frames in flight */
-  BOUND_PINNED,     /* one frame in flight */
-  BOUND_PAGEABLE,   /* one frame in flight, in ordinary memory */
-  BOUND_ZERO_COPY,  /* the kernel reads and writes pinned memory; four frames in flight */
-} BoundKind;
+typedef struct {
+  const char *name;
+  int depth;          /* submissions in flight; 16 at most */
+  gboolean pageable;  /* ordinary memory, not pinned */
+  gboolean zero_copy; /* the kernel reads and writes the pinned memory */
+  gboolean graph;     /* one CUDA graph does both copies and the kernel */
+  int n_copies;       /* pieces that each copy is cut into, if more than one */
+  int n_merged;       /* frames in each submission, if more than one */
+} Loop;
 
-/* Runs on GPU @index, which must be open. Each frame is sent as @n_copies pieces each way. */
-Result bound_run (
-    const Workload *workload, BoundKind kind, int n_copies, int index, const Timing *timing);
+/* Runs on GPU @index, which must be open. */
+Result bound_run (const Workload *workload, const Loop *loop, int index, const Timing *timing);

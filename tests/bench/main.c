@@ -29,6 +29,7 @@ static const Workload end_to_end[] = {
 };
 
 static const Workload ladder = { "ladder", RGB_4K, UHD, MEMORY_POOL, 1 };
+static const Workload small_ladder = { "small-ladder", DISPLAY (640, 480), MEMORY_POOL, 1 };
 static const Workload crop = { "crop", RGB_4K, 256, 256, MEMORY_POOL, 1, .cropped = TRUE };
 
 static const Workload streams[] = {
@@ -38,10 +39,29 @@ static const Workload streams[] = {
   { "streams-64", RGB_4K, UHD, MEMORY_POOL, 64 },
 };
 
+static const Loop bound = { "bound", .depth = 4 };
+
+static const Loop ladder_loops[] = {
+  { "pageable", .depth = 1, .pageable = TRUE },
+  { "pinned", .depth = 1 },
+  { "overlapped", .depth = 4 },
+  { "overlapped-100-copies", .depth = 4, .n_copies = 100 },
+  { "zero-copy", .depth = 4, .zero_copy = TRUE },
+};
+
+static const Loop small_loops[] = {
+  { "4-in-flight", .depth = 4 },
+  { "16-in-flight", .depth = 16 },
+  { "graphs", .depth = 16, .graph = TRUE },
+  { "merged-pairs", .depth = 8, .n_merged = 2 },
+};
+
 static const Arrangement plain = { "gst-gpu", "gpuupload ! gpuprocess ! gpudownload",
   .is_ours = TRUE };
 static const Arrangement serial = { "gst-gpu-serial",
   "gpuupload ! gpuprocess ! gpudownload max-in-flight=1", .is_ours = TRUE };
+static const Arrangement shallow = { "gst-gpu-4-in-flight",
+  "gpuupload max-in-flight=4 ! gpuprocess ! gpudownload max-in-flight=4", .is_ours = TRUE };
 static const Arrangement mapped = { "gst-gpu-mapped",
   "gpuupload transfer-mode=mapped ! gpuprocess ! gpudownload transfer-mode=mapped",
   .is_ours = TRUE };
@@ -104,15 +124,14 @@ get_timing (const Bench *bench, const Workload *workload)
 }
 
 static void
-run_bound (
-    const Bench *bench, const Workload *workload, const char *name, BoundKind kind, int pieces)
+run_bound (const Bench *bench, const Workload *workload, const Loop *loop)
 {
 #ifdef HAVE_CUDA
   if (bench->gpu >= 0 && bench->with_bound) {
     const Timing timing = get_timing (bench, workload);
-    const Result result = bound_run (workload, kind, pieces, bench->gpu, &timing);
+    const Result result = bound_run (workload, loop, bench->gpu, &timing);
 
-    print (workload, name, &result, FALSE);
+    print (workload, loop->name, &result, FALSE);
   }
 #endif
 }
@@ -135,7 +154,7 @@ run_end_to_end (Bench *bench, const Workload *workload)
 {
   g_autoptr (Footage) footage = footage_new (workload);
 
-  run_bound (bench, workload, "bound", BOUND_OVERLAPPED, 1);
+  run_bound (bench, workload, &bound);
   run_pipeline (bench, workload, footage, &plain);
   for (gsize i = 0; i < G_N_ELEMENTS (peers) && bench->with_peer; i++)
     run_pipeline (bench, workload, footage, &peers[i]);
@@ -158,12 +177,14 @@ run_all (Bench *bench)
       run_end_to_end (bench, &end_to_end[i]);
   }
   if (wants (bench, &ladder)) {
-    run_bound (bench, &ladder, "pageable", BOUND_PAGEABLE, 1);
-    run_bound (bench, &ladder, "pinned", BOUND_PINNED, 1);
-    run_bound (bench, &ladder, "overlapped", BOUND_OVERLAPPED, 1);
-    run_bound (bench, &ladder, "overlapped-100-copies", BOUND_OVERLAPPED, 100);
-    run_bound (bench, &ladder, "zero-copy", BOUND_ZERO_COPY, 1);
+    for (gsize i = 0; i < G_N_ELEMENTS (ladder_loops); i++)
+      run_bound (bench, &ladder, &ladder_loops[i]);
     run_ours (bench, &ladder, (const Arrangement *[]){ &serial, &plain, &mapped, NULL });
+  }
+  if (wants (bench, &small_ladder)) {
+    for (gsize i = 0; i < G_N_ELEMENTS (small_loops); i++)
+      run_bound (bench, &small_ladder, &small_loops[i]);
+    run_ours (bench, &small_ladder, (const Arrangement *[]){ &shallow, &plain, NULL });
   }
   if (wants (bench, &crop))
     run_ours (bench, &crop, (const Arrangement *[]){ &plain, &mapped, NULL });

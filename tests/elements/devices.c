@@ -130,6 +130,36 @@ GST_START_TEST (a_slow_kernel_holds_up_no_other_stream)
 }
 GST_END_TEST;
 
+/* Holds up the first download that it sees, and no other, until *@state is set to 2. */
+static void
+starve_first_download (GstGpuWork work, gpointer state)
+{
+  if (work == GST_GPU_WORK_DOWNLOAD && g_atomic_int_compare_and_exchange ((gint *) state, 0, 1)) {
+    while (g_atomic_int_get ((gint *) state) != 2)
+      g_usleep (1000);
+  }
+}
+
+GST_START_TEST (no_stream_runs_far_ahead_of_a_starved_one)
+{
+  g_autoptr (GstHarness) starved = rig_new (MOCK_ROUND_TRIP, VIDEO (GRAY8, 16, 16), NULL);
+  g_autoptr (GstHarness) favoured = rig_new (MOCK_ROUND_TRIP, VIDEO (GRAY8, 16, 16), NULL);
+  gint state = 0;
+
+  gst_gpu_cpu_device_set_hook (mock_device (), starve_first_download, &state);
+  gst_harness_push (starved, flat_buffer_new (256, 1));
+  wait_until (g_atomic_int_get (&state) == 1);
+  for (int i = 0; i < 14; i++)
+    gst_harness_push (favoured, flat_buffer_new (256, 1));
+  let_threads_run ();
+  const guint ahead = gst_harness_buffers_received (favoured);
+
+  g_atomic_int_set (&state, 2);
+  wait_until (gst_harness_buffers_received (favoured) == 14);
+  fail_unless (ahead <= 8, "%u frames overtook it", ahead);
+}
+GST_END_TEST;
+
 /* Runs the main job with one call failing. Returns FALSE if the job has no such call. */
 static gboolean
 check_fault (GstGpuCall call, guint nth)
@@ -229,6 +259,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_frame_for_another_device_is_copied);
   tcase_add_test (tests, elements_follow_frames_between_devices);
   tcase_add_test (tests, a_slow_kernel_holds_up_no_other_stream);
+  tcase_add_test (tests, no_stream_runs_far_ahead_of_a_starved_one);
   tcase_add_test (tests, any_failed_call_is_one_error_or_a_fallback);
   tcase_add_test (tests, cycles_leak_nothing);
 }

@@ -4,7 +4,7 @@
 
 #define BRANCH(device) \
   "videotestsrc num-buffers=2 ! gpuupload device=" device " ! gpuprocess ! gpudownload ! " \
-                                                          "fakesink "
+  "fakesink "
 
 GST_START_TEST (cuda_is_an_error_that_names_the_cause)
 {

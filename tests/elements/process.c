@@ -12,7 +12,7 @@ solid_new (const GstVideoInfo *info, const guint8 *values)
   GstVideoFrame frame;
 
   fail_unless (gst_video_frame_map (&frame, info, buffer, GST_MAP_WRITE));
-  for (guint c = 0; c < info->finfo->n_components; c++) {
+  for (guint c = 0; c < MIN (info->finfo->n_components, 4); c++) {
     guint8 *data = GST_VIDEO_FRAME_COMP_DATA (&frame, c);
 
     for (int y = 0; y < GST_VIDEO_FRAME_COMP_HEIGHT (&frame, c); y++)
@@ -37,7 +37,7 @@ convert (GstHarness *h, GstBuffer *input)
 static void
 assert_solid (const Picture *picture, const guint8 *values, int tolerance)
 {
-  for (int c = 0; c < picture->n_components; c++)
+  for (int c = 0; c < MIN (picture->n_components, 4); c++)
     for (int i = 0; i < picture->width[c] * picture->height[c]; i++) {
       if (abs (picture->codes[c][i] - values[c]) > tolerance)
         ck_abort_msg ("component %d is %d at %d, not %d", c, picture->codes[c][i], i, values[c]);
@@ -61,18 +61,18 @@ GST_START_TEST (odd_sizes_are_red_to_the_edge)
   g_autoptr (GstHarness) h = rig_new (PROCESS, NULL, "video/x-raw,format=RGB");
 
   for (gsize i = 0; i < G_N_ELEMENTS (caps); i++)
-    check_solid (h, caps[i], (guint8[]){ 81, 90, 240 }, (guint8[]){ 255, 0, 0 });
+    check_solid (h, caps[i], (guint8[4]){ 81, 90, 240 }, (guint8[4]){ 255, 0, 0 });
 }
 GST_END_TEST;
 
 GST_START_TEST (matrix_follows_the_caps)
 {
   g_autoptr (GstHarness) h = rig_new (PROCESS, NULL, "video/x-raw,format=RGB");
-  const guint8 yuv[] = { 120, 90, 180 };
+  const guint8 yuv[4] = { 120, 90, 180 };
 
-  check_solid (h, VIDEO (NV12, 16, 16) ",colorimetry=bt601", yuv, (guint8[]){ 204, 94, 44 });
-  check_solid (h, VIDEO (NV12, 16, 16) ",colorimetry=bt709", yuv, (guint8[]){ 214, 101, 41 });
-  check_solid (h, VIDEO (NV12, 16, 16) ",colorimetry=1:4:0:0", yuv, (guint8[]){ 193, 96, 53 });
+  check_solid (h, VIDEO (NV12, 16, 16) ",colorimetry=bt601", yuv, (guint8[4]){ 204, 94, 44 });
+  check_solid (h, VIDEO (NV12, 16, 16) ",colorimetry=bt709", yuv, (guint8[4]){ 214, 101, 41 });
+  check_solid (h, VIDEO (NV12, 16, 16) ",colorimetry=1:4:0:0", yuv, (guint8[4]){ 193, 96, 53 });
 }
 GST_END_TEST;
 
@@ -110,7 +110,7 @@ GST_START_TEST (a_checkerboard_shrinks_to_grey)
   for (gsize i = 0; i < size; i++)
     board[i] = (i + i / 3840) % 2 ? 255 : 0;
   g_autoptr (Picture) picture = convert (h, gst_buffer_new_wrapped (board, size));
-  assert_solid (picture, (guint8[]){ 128 }, 3);
+  assert_solid (picture, (guint8[4]){ 128 }, 3);
 }
 GST_END_TEST;
 

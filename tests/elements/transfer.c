@@ -235,7 +235,7 @@ GST_START_TEST (crop_meta_gives_the_cpus_picture)
     guint64 bytes;
     g_autoptr (GstBuffer) actual = crop_through (VIDEO (UYVY, 720, 576), 16, 48, lines[i], &bytes);
 
-    fail_unless_equals_uint64 (bytes, 720 * 576 * 2); /* so it came as a meta */
+    fail_unless_equals_uint64 (bytes, 829440); /* the whole frame, so it came as a meta */
     fail_unless (buffers_are_equal (expected, actual));
     fail_if (gst_buffer_get_video_crop_meta (actual));
   }

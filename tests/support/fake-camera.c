@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 #define PATH "/dev/video0"
-#define FRAME_SIZE (CAMERA_WIDTH * CAMERA_HEIGHT * 2)
+#define FRAME_SIZE 153600 /* two bytes a pixel */
 #define SLOT_SIZE (1 << 18)
 #define MAX_BUFFERS 8
 #define FRAME_TIME 2000 /* microseconds */
@@ -51,12 +51,10 @@ inode_of (int fd)
 }
 
 static int
-open_any (int (*next) (const char *, int, ...), const char *path, int flags, va_list args)
+open_any (int (*next) (const char *, int, ...), const char *path, int flags, mode_t mode)
 {
-  const int has_mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
-
   if (strcmp (path, PATH) != 0)
-    return next (path, flags, has_mode ? va_arg (args, mode_t) : 0);
+    return next (path, flags, mode);
 
   const int fd = file_new ((off_t) MAX_BUFFERS * SLOT_SIZE);
   pthread_mutex_lock (&camera.lock);
@@ -71,9 +69,9 @@ open_any (int (*next) (const char *, int, ...), const char *path, int flags, va_
   { \
     va_list args; \
     va_start (args, flags); \
-    const int fd = open_any (NEXT (name), path, flags, args); \
+    const mode_t mode = __OPEN_NEEDS_MODE (flags) ? va_arg (args, mode_t) : 0; \
     va_end (args); \
-    return fd; \
+    return open_any (NEXT (name), path, flags, mode); \
   }
 
 DEFINE_OPEN (open)
@@ -99,7 +97,7 @@ stat64 (const char *path, struct stat64 *info)
 }
 
 /* What stat() is in programs built for glibc before 2.33. */
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
+
 int __xstat (int version, const char *path, struct stat *info);
 int __xstat64 (int version, const char *path, struct stat64 *info);
 
@@ -114,7 +112,6 @@ __xstat64 (int version, const char *path, struct stat64 *info)
 {
   return stat64 (path, info);
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 static int
 describe (unsigned request, void *arg)

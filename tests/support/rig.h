@@ -66,7 +66,7 @@ gchar *take_reports (GstElement *bin);
 /* Fails unless those texts are as many as the lines of @pattern, and match it as a glob. */
 void assert_reports (GstElement *bin, const gchar *pattern);
 
-GstVideoInfo info_of (const gchar *caps);
+GstVideoInfo info_of (const gchar *text);
 
 /* Bytes that are all @value. */
 GstBuffer *flat_buffer_new (gsize size, guint8 value);

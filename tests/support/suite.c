@@ -1,6 +1,17 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "support/suite.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+
+/* GLib abandons a table that its constructor allocated, so leaks count only from main() on. */
+__attribute__ ((used, section (".preinit_array"))) static void (*const before_all) (
+    void) = __lsan_disable;
+#define start_counting_leaks __lsan_enable
+#else
+#define start_counting_leaks() ((void) 0)
+#endif
+
 static GstGpuContext *context;
 
 static struct {
@@ -82,9 +93,23 @@ close_mock (void)
   }
 }
 
+/* Directly, because the registry's helper program cannot load one that was built with a sanitizer.
+ */
+static gboolean
+load_plugin (const gchar *program, GError **error)
+{
+  g_autofree gchar *folder = g_path_get_dirname (program);
+  g_autofree gchar *path = g_build_filename (folder, "..", "plugins", "libgstgpu.so", NULL);
+  g_autoptr (GstPlugin) plugin = gst_plugin_load_file (path, error);
+
+  return plugin != NULL;
+}
+
 int
 main (int argc, char **argv)
 {
+  start_counting_leaks ();
+
   g_autofree gchar *name = g_path_get_basename (argv[0]);
   g_autoptr (GError) error = NULL;
 
@@ -94,7 +119,8 @@ main (int argc, char **argv)
   gst_check_init (&argc, &argv);
   g_log_set_always_fatal (G_LOG_LEVEL_WARNING | G_LOG_LEVEL_CRITICAL);
 
-  context = gst_gpu_context_get (g_getenv ("GST_GPU_DEVICE"), &error);
+  if (load_plugin (argv[0], &error))
+    context = gst_gpu_context_get (g_getenv ("GST_GPU_DEVICE"), &error);
   if (!context) {
     g_printerr ("%s\n", error->message);
     return 1;

@@ -4,7 +4,9 @@
  * race that has one of them on its stack. Linked into each test program of such a build. */
 #include <dlfcn.h>
 #include <gst/gst.h>
-#include <sanitizer/tsan_interface.h>
+
+void __tsan_acquire (void *address);
+void __tsan_release (void *address);
 
 #define NEXT(name) \
   ({ \
@@ -121,4 +123,93 @@ gst_buffer_pool_acquire_buffer (
   if (flow == GST_FLOW_OK)
     __tsan_acquire (&GST_MINI_OBJECT (*buffer)->refcount);
   return flow;
+}
+
+/* The last reference is often dropped inside the library, which then frees the object. */
+static void
+acquire_references (gpointer memory)
+{
+  G_STATIC_ASSERT (offsetof (GstMiniObject, refcount) == offsetof (GObject, ref_count));
+
+  if (memory)
+    __tsan_acquire ((char *) memory + offsetof (GstMiniObject, refcount));
+}
+
+void (g_free) (gpointer memory)
+{
+  acquire_references (memory);
+  NEXT (g_free) (memory);
+}
+
+void
+g_slice_free1 (gsize size, gpointer memory)
+{
+  acquire_references (memory);
+  NEXT (g_slice_free1) (size, memory);
+}
+
+void
+g_async_queue_push (GAsyncQueue *queue, gpointer data)
+{
+  __tsan_release (data);
+  NEXT (g_async_queue_push) (queue, data);
+}
+
+static gpointer
+received (gpointer data)
+{
+  if (data)
+    __tsan_acquire (data);
+  return data;
+}
+
+gpointer
+g_async_queue_try_pop (GAsyncQueue *queue)
+{
+  return received (NEXT (g_async_queue_try_pop) (queue));
+}
+
+gpointer
+g_async_queue_timeout_pop (GAsyncQueue *queue, guint64 timeout)
+{
+  return received (NEXT (g_async_queue_timeout_pop) (queue, timeout));
+}
+
+typedef struct {
+  GFunc func;
+  gpointer user_data;
+} PoolFunc;
+
+static void
+run_pool_func (gpointer data, gpointer wrapped)
+{
+  const PoolFunc *pool_func = wrapped;
+
+  received (data);
+  pool_func->func (data, pool_func->user_data);
+}
+
+GThreadPool *
+g_thread_pool_new (
+    GFunc func, gpointer user_data, gint max_threads, gboolean exclusive, GError **error)
+{
+  PoolFunc *wrapped = g_memdup2 (&(PoolFunc){ func, user_data }, sizeof (PoolFunc));
+
+  return NEXT (g_thread_pool_new) (run_pool_func, wrapped, max_threads, exclusive, error);
+}
+
+gboolean
+g_thread_pool_push (GThreadPool *pool, gpointer data, GError **error)
+{
+  __tsan_release (data);
+  return NEXT (g_thread_pool_push) (pool, data, error);
+}
+
+/* A GAsyncQueue frees its list node under a lock that GLib takes without calling the above. */
+const char *__tsan_default_suppressions (void);
+
+const char *
+__tsan_default_suppressions (void)
+{
+  return "race:^g_queue_pop_tail$\n";
 }
