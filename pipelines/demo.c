@@ -28,8 +28,8 @@ describe_source (const gchar *input, gboolean in_window, GError **error)
   g_autofree gchar *type = g_content_type_guess (input, NULL, 0, NULL);
   if (!uri)
     return NULL;
-  return g_strdup_printf ("uridecodebin uri=\"%s\" caps=video/x-raw expose-all-streams=false%s",
-      uri, in_window && g_str_has_prefix (type, "image/") ? " ! imagefreeze" : "");
+  return g_strdup_printf ("uridecodebin uri=\"%s\"%s", uri,
+      in_window && g_str_has_prefix (type, "image/") ? " ! imagefreeze" : "");
 }
 
 static void

@@ -97,7 +97,7 @@ check_size (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
 
   /* Upstream sends refused caps again with every buffer. */
   gst_event_parse_caps (event, &caps);
-  const gpointer seqnum = GUINT_TO_POINTER (gst_event_get_seqnum (event));
+  gpointer seqnum = GUINT_TO_POINTER (gst_event_get_seqnum (event));
   if (!gst_gpu_caps_check_size (caps, &error) &&
       g_object_get_data (G_OBJECT (pad), "gst-gpu-refused") != seqnum) {
     g_object_set_data (G_OBJECT (pad), "gst-gpu-refused", seqnum);

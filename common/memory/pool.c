@@ -38,6 +38,19 @@ gst_gpu_pool_set_config (GstBufferPool *pool, GstStructure *config)
   return self->base->set_config (pool, config);
 }
 
+static gboolean
+gst_gpu_pool_start (GstBufferPool *pool)
+{
+  GstBufferPoolClass *parent = GST_BUFFER_POOL_CLASS (gst_gpu_pool_parent_class);
+
+  if (parent->start (pool))
+    return TRUE;
+
+  /* GstBufferPool would leak the buffers that it did get, just when memory is short. */
+  parent->stop (pool);
+  return FALSE;
+}
+
 static GstFlowReturn
 gst_gpu_pool_alloc_buffer (
     GstBufferPool *pool, GstBuffer **buffer, GstBufferPoolAcquireParams *params)
@@ -93,6 +106,7 @@ gst_gpu_pool_class_init (GstGpuPoolClass *klass)
 {
   G_OBJECT_CLASS (klass)->finalize = gst_gpu_pool_finalize;
   GST_BUFFER_POOL_CLASS (klass)->set_config = gst_gpu_pool_set_config;
+  GST_BUFFER_POOL_CLASS (klass)->start = gst_gpu_pool_start;
   GST_BUFFER_POOL_CLASS (klass)->alloc_buffer = gst_gpu_pool_alloc_buffer;
 }
 
