@@ -66,11 +66,20 @@ struct _GstGpuQueue {
    * a queue whose fences a thread has had to wait for lately. Atomic; counts down with each fence.
    */
   gint n_waking;
+
+  GstGpuFence *awaited; /* atomic: the last that the queue was made to wait for, until it signals */
 };
 
 #define GST_GPU_WAKING_FENCES 16
 
 void gst_gpu_queue_unref (GstGpuQueue *queue);
+
+/* Atomically puts @fence, a reference or NULL, in @place, and returns what was there. */
+static inline GstGpuFence *
+gst_gpu_fence_exchange (GstGpuFence **place, GstGpuFence *fence)
+{
+  return __atomic_exchange_n (place, fence, __ATOMIC_ACQ_REL);
+}
 
 struct _GstGpuFence {
   gint refs;
@@ -79,4 +88,8 @@ struct _GstGpuFence {
   gboolean wakes;
   gint reached;  /* atomic: the host has seen it succeed */
   GError *error; /* atomic, set once */
+
+  /* Atomic, or NULL: a fence that comes before this one. Seeing this one succeed settles that one
+   * too, which spares the earlier elements a driver call for each frame. */
+  GstGpuFence *earlier;
 };

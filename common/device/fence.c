@@ -24,15 +24,17 @@ gst_gpu_fence_ref (GstGpuFence *fence)
 void
 gst_gpu_fence_unref (GstGpuFence *fence)
 {
-  if (!g_atomic_int_dec_and_test (&fence->refs))
-    return;
+  while (fence && g_atomic_int_dec_and_test (&fence->refs)) {
+    GstGpuFence *earlier = fence->earlier;
 
-  if (fence->queue) {
-    gst_gpu_device_return_event (fence->queue->device, fence->event, fence->wakes);
-    gst_gpu_queue_unref (fence->queue);
+    if (fence->queue) {
+      gst_gpu_device_return_event (fence->queue->device, fence->event, fence->wakes);
+      gst_gpu_queue_unref (fence->queue);
+    }
+    g_clear_error (&fence->error);
+    g_free (fence);
+    fence = earlier;
   }
-  g_clear_error (&fence->error);
-  g_free (fence);
 }
 
 gboolean
@@ -45,10 +47,18 @@ gst_gpu_fence_has_failed (GstGpuFence *fence)
 static void
 settle (GstGpuFence *fence, GError *failure)
 {
-  if (!failure)
-    g_atomic_int_set (&fence->reached, TRUE);
-  else if (!g_atomic_pointer_compare_and_exchange (&fence->error, NULL, failure))
-    g_error_free (failure);
+  if (failure) {
+    if (!g_atomic_pointer_compare_and_exchange (&fence->error, NULL, failure))
+      g_error_free (failure);
+    return;
+  }
+
+  for (GstGpuFence *next = gst_gpu_fence_ref (fence); next;) {
+    g_autoptr (GstGpuFence) settled = next;
+
+    g_atomic_int_set (&settled->reached, TRUE);
+    next = gst_gpu_fence_exchange (&settled->earlier, NULL);
+  }
 }
 
 gboolean

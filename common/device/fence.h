@@ -12,6 +12,7 @@ typedef struct _GstGpuFence GstGpuFence;
 GstGpuFence *gst_gpu_fence_new_failed (GError *error);
 
 GstGpuFence *gst_gpu_fence_ref (GstGpuFence *fence);
+/* Takes NULL too. */
 void gst_gpu_fence_unref (GstGpuFence *fence);
 
 /* Sleeps until the work before @fence has ended, and says whether it succeeded. NULL stands for

@@ -27,10 +27,10 @@ gst_gpu_link_new (void)
 }
 
 static void
-turn_clear (Turn *turn)
+turn_clear (const Turn *turn)
 {
-  g_clear_pointer (&turn->ready, gst_gpu_fence_unref);
-  g_clear_pointer (&turn->done, gst_gpu_fence_unref);
+  gst_gpu_fence_unref (turn->ready);
+  gst_gpu_fence_unref (turn->done);
 }
 
 void

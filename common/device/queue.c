@@ -28,6 +28,7 @@ gst_gpu_queue_free (GstGpuQueue *queue)
 {
   queue->backend->stream_finish (queue->device, queue->stream);
   queue->backend->stream_free (queue->device, queue->stream);
+  gst_gpu_fence_unref (queue->awaited);
   gst_gpu_queue_unref (queue);
 }
 
@@ -63,8 +64,12 @@ gst_gpu_queue_wait (GstGpuQueue *queue, GstGpuFence *fence, GError **error)
     return TRUE;
 
   g_assert (fence->queue->device == queue->device);
-  return finish_on_failure (
-      queue, queue->backend->wait (queue->device, queue->stream, fence->event, error));
+  if (!finish_on_failure (
+          queue, queue->backend->wait (queue->device, queue->stream, fence->event, error)))
+    return FALSE;
+
+  gst_gpu_fence_unref (gst_gpu_fence_exchange (&queue->awaited, gst_gpu_fence_ref (fence)));
+  return TRUE;
 }
 
 gboolean
@@ -93,6 +98,7 @@ gst_gpu_queue_launch (GstGpuQueue *queue, const GstGpuLaunch *launch, GError **e
 static GstGpuFence *
 record (GstGpuQueue *queue, gboolean wakes, GError **error)
 {
+  g_autoptr (GstGpuFence) earlier = gst_gpu_fence_exchange (&queue->awaited, NULL);
   GstGpuEvent *event = gst_gpu_device_take_event (queue->device, wakes, error);
 
   if (!finish_on_failure (
@@ -104,7 +110,9 @@ record (GstGpuQueue *queue, gboolean wakes, GError **error)
 
   GstGpuFence *fence = g_new (GstGpuFence, 1);
   g_atomic_int_inc (&queue->refs);
-  *fence = (GstGpuFence){ .refs = 1, .queue = queue, .event = event, .wakes = wakes };
+  *fence = (GstGpuFence){
+    .refs = 1, .queue = queue, .event = event, .wakes = wakes, .earlier = g_steal_pointer (&earlier)
+  };
   return fence;
 }
 

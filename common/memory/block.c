@@ -224,6 +224,5 @@ gst_gpu_block_set_written (GstGpuBlock *block, GstGpuFence *fence)
   GstGpuFence *old = block->written;
 
   block->written = fence ? gst_gpu_fence_ref (fence) : NULL;
-  if (old)
-    gst_gpu_fence_unref (old);
+  gst_gpu_fence_unref (old);
 }
