@@ -54,7 +54,7 @@ void meters_free (Meter *meters, int count);
  */
 void meter_tick (Meter *meter, gint64 sent);
 
-/* Sleeps until frames flow in every stream, and a little longer. Fails if they never do, or if
+/* Sleeps until frames flow, and a little longer. Fails if they never do, or if
  * @failed says so. */
 gboolean meters_warm_up (Meter *meters, int count, gboolean (*failed) (gpointer), gpointer data);
 

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "bench/bound.h"
 #include "bench/pipeline.h"
@@ -45,6 +46,7 @@ static const Loop ladder_loops[] = {
   { "pageable", .depth = 1, .pageable = TRUE },
   { "pinned", .depth = 1 },
   { "overlapped", .depth = 4 },
+  { "overlapped-huge-pages", .depth = 4, .huge_pages = TRUE },
   { "overlapped-100-copies", .depth = 4, .n_copies = 100 },
   { "zero-copy", .depth = 4, .zero_copy = TRUE },
 };
@@ -81,6 +83,7 @@ typedef struct {
   Timing timing;
   gchar **rows;
   gboolean with_peer, with_bound;
+  int only_peer; /* in a child process, the arrangement to run; else -1 */
   GstGpuContext *context;
   int gpu; /* -1 on the cpu device */
   gboolean failed;
@@ -146,7 +149,23 @@ run_pipeline (Bench *bench, const Workload *workload, Footage *footage, const Ar
   bench->failed |= how->is_ours && !result.right;
 
   /* So that the next run's counters show every block that it uses. */
-  gst_gpu_block_cache_purge (gst_gpu_context_get_device (bench->context));
+  if (how->is_ours)
+    gst_gpu_block_cache_purge (gst_gpu_context_get_device (bench->context));
+}
+
+/* nvcodec can hang with many streams, so it runs them in a process that ends itself if it does. */
+static void
+run_peer_in_child (const Bench *bench, const Workload *workload, gsize peer)
+{
+  g_autofree gchar *line =
+      g_strdup_printf ("/proc/self/exe --only-peer=%d --seconds=%f --windows=%d %s", (int) peer,
+          bench->timing.seconds, bench->timing.n_windows, workload->name);
+  g_autofree gchar *output = NULL;
+
+  if (g_spawn_command_line_sync (line, &output, NULL, NULL, NULL) && *output)
+    fputs (output, stdout);
+  else
+    print (workload, peers[peer].name, &(Result){ FALSE }, FALSE);
 }
 
 static void
@@ -154,10 +173,23 @@ run_end_to_end (Bench *bench, const Workload *workload)
 {
   g_autoptr (Footage) footage = footage_new (workload);
 
+  if (bench->only_peer >= 0) {
+    Arrangement peer = peers[bench->only_peer % G_N_ELEMENTS (peers)];
+
+    peer.abandon = TRUE;
+    alarm (15 + (unsigned) (bench->timing.seconds * bench->timing.n_windows));
+    run_pipeline (bench, workload, footage, &peer);
+    _exit (0);
+  }
+
   run_bound (bench, workload, &bound);
   run_pipeline (bench, workload, footage, &plain);
-  for (gsize i = 0; i < G_N_ELEMENTS (peers) && bench->with_peer; i++)
-    run_pipeline (bench, workload, footage, &peers[i]);
+  for (gsize i = 0; i < G_N_ELEMENTS (peers) && bench->with_peer; i++) {
+    if (workload->n_streams > 1)
+      run_peer_in_child (bench, workload, i);
+    else
+      run_pipeline (bench, workload, footage, &peers[i]);
+  }
 }
 
 static void
@@ -216,15 +248,18 @@ open_device (Bench *bench, GError **error)
     printf ("# nvcodec is left out: it needs cuda:0 and a GStreamer with cudaconvertscale\n");
     bench->with_peer = FALSE;
   }
+  printf ("workload\tcontender\tframes/s\tcpu-ms\tfairness\tlatency-ms\tp99-ms\tallocations\t"
+          "late-allocations\tframes\n");
   return TRUE;
 }
 
 int
 main (int argc, char **argv)
 {
-  Bench bench = {
-    .timing = { .seconds = 0.5, .n_windows = 3 }, .with_peer = TRUE, .with_bound = TRUE
-  };
+  Bench bench = { .timing = { .seconds = 0.5, .n_windows = 3 },
+    .with_peer = TRUE,
+    .with_bound = TRUE,
+    .only_peer = -1 };
   const GOptionEntry entries[] = {
     { "seconds", 0, 0, G_OPTION_ARG_DOUBLE, &bench.timing.seconds, "Length of a window", "0.5" },
     { "windows", 0, 0, G_OPTION_ARG_INT, &bench.timing.n_windows, "Windows to take the median of",
@@ -233,6 +268,7 @@ main (int argc, char **argv)
         "Leave out nvcodec" },
     { "no-bound", 0, G_OPTION_FLAG_REVERSE, G_OPTION_ARG_NONE, &bench.with_bound,
         "Leave out bare CUDA" },
+    { "only-peer", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &bench.only_peer },
     { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_STRING_ARRAY, &bench.rows, NULL,
         "[WORKLOAD-PATTERN...]" },
     { NULL },
@@ -242,7 +278,8 @@ main (int argc, char **argv)
 
   gst_init (NULL, NULL);
   g_option_context_add_main_entries (options, entries, NULL);
-  if (!g_option_context_parse (options, &argc, &argv, &error) || !open_device (&bench, &error)) {
+  if (!g_option_context_parse (options, &argc, &argv, &error) ||
+      (bench.only_peer < 0 && !open_device (&bench, &error))) {
     g_printerr ("%s\n", error->message);
     return 2;
   }
@@ -251,11 +288,9 @@ main (int argc, char **argv)
     return 2;
   }
 
-  printf ("workload\tcontender\tframes/s\tcpu-ms\tfairness\tlatency-ms\tp99-ms\tallocations\t"
-          "late-allocations\tframes\n");
   run_all (&bench);
 
-  gst_object_unref (bench.context);
+  gst_clear_object (&bench.context);
   g_strfreev (bench.rows);
   return bench.failed;
 }

@@ -7,7 +7,7 @@
 
 #define WARM_UP_FRAMES 24
 #define WARM_UP_TIME (200 * G_TIME_SPAN_MILLISECOND)
-#define PATIENCE (120 * G_TIME_SPAN_SECOND)
+#define PATIENCE (60 * G_TIME_SPAN_SECOND)
 
 GstVideoInfo
 workload_get_input (const Workload *workload)
@@ -85,12 +85,15 @@ meters_warm_up (Meter *meters, int count, gboolean (*failed) (gpointer), gpointe
 {
   const gint64 deadline = g_get_monotonic_time () + PATIENCE;
 
-  for (int i = 0; i < count; i++) {
-    while (count_frames (&meters[i]) < WARM_UP_FRAMES) {
-      if ((failed && failed (data)) || g_get_monotonic_time () > deadline)
-        return FALSE;
-      g_usleep (5 * G_TIME_SPAN_MILLISECOND);
-    }
+  /* In all, because some contenders starve a stream. */
+  for (guint64 total = 0; total < (guint64) WARM_UP_FRAMES * count;) {
+    if ((failed && failed (data)) || g_get_monotonic_time () > deadline)
+      return FALSE;
+    g_usleep (5 * G_TIME_SPAN_MILLISECOND);
+
+    total = 0;
+    for (int i = 0; i < count; i++)
+      total += count_frames (&meters[i]);
   }
   g_usleep (WARM_UP_TIME);
   return TRUE;

@@ -107,6 +107,10 @@ pipeline_run (const Workload *workload, Footage *footage, const Arrangement *arr
   }
 
   Result result = linked ? measure (pipeline, meters, count, timing) : (Result){ FALSE };
+  if (arrangement->abandon) {
+    gst_object_ref (pipeline);
+    return result;
+  }
   gst_element_set_state (pipeline, GST_STATE_NULL);
 
   result.right = result.ran && arrangement->is_ours;

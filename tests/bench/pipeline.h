@@ -9,6 +9,7 @@ typedef struct {
   const char *elements; /* a launch line for what lies between the source and the sink */
   gboolean video_meta;  /* the sink announces GstVideoMeta */
   gboolean is_ours;     /* check the frames and read the counters */
+  gboolean abandon;     /* leave the pipeline running, for a caller that is about to exit */
 } Arrangement;
 
 Result pipeline_run (const Workload *workload, Footage *footage, const Arrangement *arrangement,
