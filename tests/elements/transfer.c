@@ -372,6 +372,20 @@ GST_START_TEST (frames_in_the_right_memory_pass_through)
 }
 GST_END_TEST;
 
+GST_START_TEST (a_gpu_frame_is_repacked_for_a_reader_without_video_meta)
+{
+  g_autoptr (GstHarness) h = rig_new ("gpuupload ! gpuupload", VIDEO (NV12, 31, 16), NULL);
+  g_autoptr (GstBuffer) input = noise_buffer_new (1000, 1);
+  const GstVideoInfo info = rig_get_input_info (h);
+
+  gst_buffer_add_video_meta_full (
+      input, 0, GST_VIDEO_FORMAT_NV12, 31, 16, 2, (gsize[4]){ 3, 601 }, (gint[4]){ 33, 35 });
+  g_autoptr (GstBuffer) output = rig_convert (h, gst_buffer_ref (input));
+  fail_if (gst_buffer_get_video_meta (output));
+  fail_unless (frames_are_equal (&info, input, output));
+}
+GST_END_TEST;
+
 GST_START_TEST (gpu_memory_can_be_mapped)
 {
   g_autoptr (GstHarness) up = rig_new ("gpuupload", VIDEO (GRAY8, 16, 16), NULL);
@@ -413,5 +427,6 @@ add_tests (TCase *tests)
   tcase_add_test (tests, short_buffers_are_dropped);
   tcase_add_test (tests, lying_metas_are_dropped);
   tcase_add_test (tests, frames_in_the_right_memory_pass_through);
+  tcase_add_test (tests, a_gpu_frame_is_repacked_for_a_reader_without_video_meta);
   tcase_add_test (tests, gpu_memory_can_be_mapped);
 }
