@@ -22,6 +22,7 @@ common_sources = files(
   'memory/workers.c',
   'process/colour.c',
   'process/engine.c',
+  'process/filters.c',
   'process/format.c',
   'process/kernels.c',
   'process/pass-direct.c',

@@ -32,7 +32,8 @@ struct _GstGpuProcess {
 };
 
 enum {
-  PROP_ANTIALIAS = 1,
+  PROP_SCALE_METHOD = 1,
+  PROP_ANTIALIAS,
   PROP_ADD_BORDERS,
   PROP_BORDER_COLOR,
 };
@@ -43,6 +44,24 @@ G_DEFINE_TYPE (GstGpuProcess, gst_gpu_process, GST_TYPE_GPU_TRANSFORM)
 GST_ELEMENT_REGISTER_DEFINE (gpuprocess, "gpuprocess", GST_RANK_NONE, gst_gpu_process_get_type ())
 
 #define PARENT_CLASS GST_BASE_TRANSFORM_CLASS (gst_gpu_process_parent_class)
+
+static GType
+scale_method_get_type (void)
+{
+  static const GEnumValue values[] = {
+    { GST_GPU_SCALE_NEAREST, "The nearest pixel", "nearest" },
+    { GST_GPU_SCALE_BILINEAR, "Bilinear", "bilinear" },
+    { GST_GPU_SCALE_BICUBIC, "Bicubic, with a = -0.5", "bicubic" },
+    { GST_GPU_SCALE_LANCZOS, "Lanczos, with three lobes", "lanczos" },
+    { GST_GPU_SCALE_AREA, "The mean of exactly what each pixel covers", "area" },
+    { 0 },
+  };
+  static GType type;
+
+  if (g_once_init_enter (&type))
+    g_once_init_leave (&type, g_enum_register_static ("GstGpuScaleMethod", values));
+  return type;
+}
 
 static gboolean
 gst_gpu_process_stop (GstBaseTransform *trans)
@@ -191,6 +210,9 @@ gst_gpu_process_set_property (GObject *object, guint id, const GValue *value, GP
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (object));
 
   switch (id) {
+    case PROP_SCALE_METHOD:
+      settings->scale_method = g_value_get_enum (value);
+      break;
     case PROP_ANTIALIAS:
       settings->antialias = g_value_get_boolean (value);
       break;
@@ -212,6 +234,9 @@ gst_gpu_process_get_property (GObject *object, guint id, GValue *value, GParamSp
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (object));
 
   switch (id) {
+    case PROP_SCALE_METHOD:
+      g_value_set_enum (value, (gint) settings->scale_method);
+      break;
     case PROP_ANTIALIAS:
       g_value_set_boolean (value, settings->antialias);
       break;
@@ -237,6 +262,10 @@ gst_gpu_process_class_init (GstGpuProcessClass *klass)
   object_class->set_property = gst_gpu_process_set_property;
   object_class->get_property = gst_gpu_process_get_property;
 
+  g_object_class_install_property (object_class, PROP_SCALE_METHOD,
+      g_param_spec_enum ("scale-method", "Scale method", "The filter that changes the size",
+          scale_method_get_type (), (gint) defaults.scale_method, flags));
+  gst_type_mark_as_plugin_api (scale_method_get_type (), 0);
   g_object_class_install_property (object_class, PROP_ANTIALIAS,
       g_param_spec_boolean ("antialias", "Antialias",
           "Widen the filter when shrinking, so that every input pixel counts", defaults.antialias,

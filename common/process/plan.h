@@ -6,8 +6,17 @@
 #include "kernels/args.h"
 #include "memory/layout.h"
 
+typedef enum {
+  GST_GPU_SCALE_NEAREST,
+  GST_GPU_SCALE_BILINEAR,
+  GST_GPU_SCALE_BICUBIC,
+  GST_GPU_SCALE_LANCZOS,
+  GST_GPU_SCALE_AREA,
+} GstGpuScaleMethod;
+
 /* The properties of gpuprocess. */
 typedef struct {
+  GstGpuScaleMethod scale_method;
   gboolean antialias;
   gboolean add_borders;
   guint32 border_color; /* ARGB */
@@ -15,7 +24,8 @@ typedef struct {
 
 #define GST_GPU_SETTINGS_DEFAULT \
   { \
-    .antialias = TRUE, .add_borders = TRUE, .border_color = 0xff000000 \
+    .scale_method = GST_GPU_SCALE_BILINEAR, .antialias = TRUE, .add_borders = TRUE, \
+    .border_color = 0xff000000 \
   }
 
 /* What may differ from one frame to the next. Has no padding, so memcmp() compares two. */

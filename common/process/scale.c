@@ -4,12 +4,6 @@
 
 #include "process/draft.h"
 
-static double
-triangle (double distance)
-{
-  return MAX (0, 1 - fabs (distance));
-}
-
 /* Centres about @ideal pixels in @length. The edges fall on multiples of @unit, so that no chroma
  * sample is shared between picture and border. */
 static void
@@ -55,7 +49,7 @@ gst_gpu_stage_scale (GstGpuDraft *draft)
 {
   const GstGpuSettings *settings = &draft->request->settings;
 
-  draft->filter = (GstGpuFilter){ triangle, .support = 1, .antialias = settings->antialias };
+  draft->filter = (GstGpuFilter){ settings->scale_method, settings->antialias };
   if (settings->add_borders)
     add_borders (draft);
 }

@@ -27,10 +27,12 @@ static Window
 get_window (const GstGpuSamples *from, const GstGpuSamples *to, int i, double reach)
 {
   const double position = to->origin + (to->begin + i) * to->step - to->start;
+  /* Filters with negative lobes would go wild beyond the picture's edge. */
   const double centre =
-      (from->start + position * from->length / to->length - from->origin) / from->step;
-  const int first = (int) ceil (centre - reach + TOLERANCE);
+      CLAMP ((from->start + position * from->length / to->length - from->origin) / from->step,
+          from->begin - 0.5, from->end - 0.5);
   const int last = (int) floor (centre + reach - TOLERANCE);
+  const int first = MIN ((int) ceil (centre - reach + TOLERANCE), last);
 
   return (Window){
     .centre = centre,
@@ -43,13 +45,16 @@ GpuAxis
 gst_gpu_taps_append (
     GArray *tables, const GstGpuFilter *filter, const GstGpuSamples *from, const GstGpuSamples *to)
 {
-  /* Subsampling chroma is always filtered. */
-  const double shrink = filter->antialias ? (double) from->length / to->length : 1;
-  const double width = MAX (1, shrink * to->step / from->step);
+  const GstGpuScaleMethod method =
+      from->length == to->length ? GST_GPU_SCALE_BILINEAR : filter->method;
+  const gboolean widens = filter->antialias || method == GST_GPU_SCALE_AREA;
+  /* Subsampling chroma widens the filter even so. */
+  const double width = (widens ? (double) from->length / to->length : 1) * to->step / from->step;
+  const double reach = gst_gpu_filter_get_reach (method, width);
   GpuAxis axis = { .first = (int) tables->len, .taps = 1, .count = to->end - to->begin };
 
   for (int i = 0; i < axis.count; i++) {
-    const Window window = get_window (from, to, i, filter->support * width);
+    const Window window = get_window (from, to, i, reach);
     axis.taps = MAX (axis.taps, window.last - window.first + 1);
   }
 
@@ -57,16 +62,17 @@ gst_gpu_taps_append (
   g_array_set_size (tables, axis.weights + axis.count * axis.taps);
 
   for (int i = 0; i < axis.count; i++) {
-    const Window window = get_window (from, to, i, filter->support * width);
+    const Window window = get_window (from, to, i, reach);
     const int first = MIN (window.first, from->end - axis.taps);
     double sum = 0;
 
     g_array_index (tables, int, axis.first + i) = first;
     for (int s = window.first; s <= window.last; s++)
-      sum += filter->weigh ((s - window.centre) / width);
+      sum += gst_gpu_filter_weigh (method, width, s - window.centre);
     for (int s = window.first; s <= window.last; s++) {
-      const double weight =
-          window.first == window.last ? 1 : filter->weigh ((s - window.centre) / width) / sum;
+      const double weight = window.first == window.last
+          ? 1
+          : gst_gpu_filter_weigh (method, width, s - window.centre) / sum;
       g_array_index (tables, float, axis.weights + (s - first) * axis.count + i) = (float) weight;
     }
   }

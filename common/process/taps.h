@@ -2,15 +2,7 @@
 /* The weights that resample one row or column of samples into another. */
 #pragma once
 
-#include <glib.h>
-
-#include "kernels/args.h"
-
-typedef struct {
-  double (*weigh) (double distance);
-  double support; /* the distance from which the weight is zero */
-  gboolean antialias;
-} GstGpuFilter;
+#include "process/filters.h"
 
 /* Samples along one axis of a frame. Positions are in pixels; the first pixel's centre is at 0.5.
  */
@@ -25,6 +17,7 @@ GstGpuSamples gst_gpu_samples_of_field (GstGpuSamples samples, gint field);
 
 /* Appends to @tables the filter that stretches the picture of @from over that of @to. As in Pillow,
  * the filter widens by as much as the picture shrinks, and at an edge the taps that remain are
- * scaled to sum to one. */
+ * scaled to sum to one. If the picture keeps its length, only chroma can move, and it does so
+ * bilinearly whatever the filter. */
 GpuAxis gst_gpu_taps_append (
     GArray *tables, const GstGpuFilter *filter, const GstGpuSamples *from, const GstGpuSamples *to);

@@ -206,6 +206,8 @@ GST_START_TEST (properties_change_between_frames)
       h, input, (Reference){ .to = { 0, 5, 20, 10 }, .border = 0x12345678, .aliased = TRUE });
   g_object_set (child (h->element, "process"), "add-borders", FALSE, NULL);
   rig_check (h, input, (Reference){ .aliased = TRUE });
+  gst_util_set_object_arg (child (h->element, "process"), "scale-method", "area");
+  rig_check (h, input, (Reference){ .method = "area" });
 }
 GST_END_TEST;
 

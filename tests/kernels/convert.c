@@ -93,6 +93,18 @@ guards_are_intact (const GstGpuLayout *layout, GstBuffer *buffer)
   return buffer_is_flat (buffer, GUARD_BYTE);
 }
 
+static const gchar *const methods[] = { "nearest", "bilinear", "bicubic", "lanczos", "area" };
+
+static GstGpuScaleMethod
+method_called (const gchar *name)
+{
+  for (GstGpuScaleMethod method = 0; method < G_N_ELEMENTS (methods); method++) {
+    if (g_strcmp0 (name, methods[method]) == 0)
+      return method;
+  }
+  return GST_GPU_SCALE_BILINEAR;
+}
+
 static void
 run_engine (const Case *c, const GstGpuFrameInfo *in, const GstGpuFrameInfo *out,
     const GstGpuLayout *layouts, GstBuffer *input, GstBuffer *output)
@@ -102,7 +114,8 @@ run_engine (const Case *c, const GstGpuFrameInfo *in, const GstGpuFrameInfo *out
   GstGpuEngine *engine = gst_gpu_engine_new (lane, in, out);
   g_auto (GstGpuFrame) src = device_frame (lane, &layouts[0], input);
   g_auto (GstGpuFrame) dst = device_frame (lane, &layouts[1], output);
-  const GstGpuSettings settings = { .antialias = !c->reference.aliased,
+  const GstGpuSettings settings = { .scale_method = method_called (c->reference.method),
+    .antialias = !c->reference.aliased,
     .add_borders = c->reference.to.w > 0,
     .border_color = c->reference.border };
   g_autoptr (GError) error = NULL;
@@ -258,6 +271,29 @@ GST_START_TEST (sizes)
 }
 GST_END_TEST;
 
+GST_START_TEST (scalers)
+{
+  static const int sizes[][4] = { { 67, 41, 23, 17 }, { 13, 9, 70, 31 }, { 48, 24, 24, 12 },
+    { 20, 20, 20, 7 }, { 1, 2, 5, 1 }, { 2003, 3, 3, 2 } };
+  const gchar *interlaced = ",interlace-mode=interleaved";
+
+  for (gsize m = 0; m < G_N_ELEMENTS (methods); m++) {
+    for (gsize i = 0; i < G_N_ELEMENTS (sizes); i++) {
+      const int *s = sizes[i];
+
+      check ((Case){ "RGBA", s[0], s[1], "NV12", s[2], s[3], .reference.method = methods[m] });
+      check ((Case){ "NV12", s[0], s[1], "RGB", s[2], s[3], ",chroma-site=cosited",
+          .reference.method = methods[m] });
+      check ((Case){ "GRAY16_LE", s[0], s[1], "GRAY16_LE", s[2], s[3],
+          .reference = { .method = methods[m], .aliased = TRUE } });
+    }
+    check ((Case){ "I420", 32, 32, "I420", 50, 60, interlaced, interlaced,
+        .reference = { .from = { 1, 3, 28, 24 }, .method = methods[m], .interlaced = TRUE } });
+    check ((Case){ "NV12", 32, 32, "I420", 32, 32, .reference.method = methods[m], .exact = TRUE });
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (colorimetry_and_siting)
 {
   static const gchar *const yuv[] = { ",colorimetry=bt601,chroma-site=jpeg",
@@ -334,6 +370,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, plans_choose_direct_kernels);
   tcase_add_test (tests, lossless_pairs_are_exact);
   tcase_add_test (tests, sizes);
+  tcase_add_test (tests, scalers);
   tcase_add_test (tests, colorimetry_and_siting);
   tcase_add_test (tests, crops_at_any_pixel);
   tcase_add_test (tests, borders);

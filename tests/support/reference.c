@@ -35,46 +35,69 @@ is_inside (const Axis *axis, int sample)
       sample * axis->factor < axis->start + axis->length;
 }
 
-/* A triangle over the input samples first, first + stride ... last. */
+/* A filter over the input samples first, first + stride ... last. */
 typedef struct {
   Axis axis;
-  double centre, radius; /* in input pixels */
+  const char *method;
+  double centre, pitch, footprint; /* in input pixels: between input samples, and of the output's */
   int first, last, stride;
-} Tent;
+} Window;
 
-static Tent
-tent_for (const Axis *in, const Axis *out, int sample, gboolean aliased, gboolean by_field)
+static gboolean
+is (const Window *window, const char *method)
+{
+  return window->method && g_str_equal (window->method, method);
+}
+
+static Window
+window_for (const Reference *r, const Axis *in, const Axis *out, int sample, gboolean by_field)
 {
   const double ratio = (double) in->length / out->length;
-  Tent tent = {
+  Window w = {
     .axis = *in,
-    .centre = in->start + (position (out, sample) - out->start) * ratio,
+    .method = ratio == 1 ? NULL : r->method,
     .first = in->start / in->factor,
     .last = (in->start + in->length - 1) / in->factor,
     .stride = by_field ? 2 : 1,
   };
 
-  tent.radius = tent.stride * MAX (in->factor, out->factor * (aliased ? 1 : ratio));
   if (by_field) {
-    tent.first += tent.first % 2 != sample % 2;
-    tent.last -= tent.last % 2 != sample % 2;
+    w.first += w.first % 2 != sample % 2;
+    w.last -= w.last % 2 != sample % 2;
   }
+  w.pitch = w.stride * in->factor;
+  w.footprint = w.stride * out->factor * (r->aliased && !is (&w, "area") ? 1 : ratio);
+  w.centre = CLAMP (in->start + (position (out, sample) - out->start) * ratio,
+      position (in, w.first) - w.pitch / 2, position (in, w.last) + w.pitch / 2);
 
-  /* Skip what lies far outside the triangle, always keeping one sample. */
-  const int reach = (int) (tent.radius / in->factor) + 2 * tent.stride;
-  const int middle = (int) (tent.centre / in->factor);
-  tent.first += MAX (MIN (middle - reach, tent.last) - tent.first, 0) / tent.stride * tent.stride;
-  tent.last = CLAMP (middle + reach, tent.first, tent.last);
-  return tent;
+  /* Skip what lies far outside the filter. */
+  const int reach =
+      (int) ((w.method ? 3 : 1) * MAX (w.pitch, w.footprint) / in->factor) + 2 * w.stride;
+  const int middle = (int) (w.centre / in->factor);
+  w.first += MAX (middle - reach - w.first, 0) / w.stride * w.stride;
+  w.last = MIN (middle + reach, w.last);
+  return w;
 }
 
 static double
-weight (const Tent *tent, int sample)
+weight (const Window *w, int sample)
 {
-  const double distance = fabs (position (&tent->axis, sample) - tent->centre) / tent->radius;
+  const double offset = position (&w->axis, sample) - w->centre;
+  const double t = fabs (offset) / MAX (w->pitch, w->footprint);
 
-  /* Far beyond the last sample nothing has weight, and the tail then picks the nearest. */
-  return distance < 1 ? 1 - distance : 1e-30 * exp (-20 * MIN (distance, 8));
+  /* A tie goes to the earlier sample, if there is one. */
+  if (is (w, "nearest"))
+    return (offset >= -w->pitch / 2 - 1e-9 && offset < w->pitch / 2 - 1e-9) ||
+        (sample == w->first && offset > 0);
+  if (is (w, "area"))
+    return MAX (0,
+        MIN (offset + w->pitch / 2, w->footprint / 2) -
+            MAX (offset - w->pitch / 2, -w->footprint / 2));
+  if (is (w, "lanczos"))
+    return t < 1e-9 ? 1 : (t < 3) * 3 * sin (G_PI * t) * sin (G_PI * t / 3) / pow (G_PI * t, 2);
+  if (is (w, "bicubic"))
+    return t < 1 ? 1 - t * t * (5 - 3 * t) / 2 : (t < 2) * (1 - t) * (2 - t) * (2 - t) / 2;
+  return MAX (0, 1 - t);
 }
 
 /* Input component @k where output component @c has its sample (@x, @y). */
@@ -85,8 +108,8 @@ resample (const Reference *r, int k, int c, int x, int y)
   const Axis in_y = axis_of (&r->in->info, r->from, k, TRUE);
   const Axis out_x = axis_of (r->out, r->to, c, FALSE);
   const Axis out_y = axis_of (r->out, r->to, c, TRUE);
-  const Tent across = tent_for (&in_x, &out_x, x, r->aliased, FALSE);
-  const Tent down = tent_for (&in_y, &out_y, y, r->aliased, r->interlaced);
+  const Window across = window_for (r, &in_x, &out_x, x, FALSE);
+  const Window down = window_for (r, &in_y, &out_y, y, r->interlaced);
   double sum = 0, total = 0;
 
   for (int i = across.first; i <= across.last; i++) {

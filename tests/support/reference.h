@@ -10,6 +10,7 @@ typedef struct {
   const GstVideoInfo *out;
   GstVideoRectangle from; /* of the input; all of it if empty */
   GstVideoRectangle to;   /* of the output; all of it if empty */
+  const char *method;     /* as the property names it; bilinear if NULL */
   gboolean aliased;
   gboolean interlaced;
   guint32 border; /* ARGB */
