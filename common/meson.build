@@ -21,6 +21,7 @@ common_sources = files(
   'memory/transfer.c',
   'memory/workers.c',
   'process/colour.c',
+  'process/crop.c',
   'process/engine.c',
   'process/filters.c',
   'process/format.c',

@@ -172,18 +172,21 @@ fixate_colour (GstStructure *structure, const GstStructure *in_structure, const 
 }
 
 GstCaps *
-gst_gpu_caps_fixate (const GstCaps *in_caps, GstCaps *allowed)
+gst_gpu_caps_fixate (const GstCaps *in_caps, const GstGpuMargins *crop, GstCaps *allowed)
 {
   g_autoptr (GstCaps) best = NULL;
   guint lowest = G_MAXUINT;
   GstVideoInfo in;
 
-  if (gst_caps_is_subset (in_caps, allowed)) {
+  if (gst_gpu_margins_are_zero (crop) && gst_caps_is_subset (in_caps, allowed)) {
     gst_caps_unref (allowed);
     return gst_caps_copy (in_caps);
   }
   if (gst_caps_is_empty (allowed) || !gst_video_info_from_caps (&in, in_caps))
     return gst_caps_fixate (allowed);
+
+  in.width -= crop->left + crop->right;
+  in.height -= crop->top + crop->bottom;
 
   for (guint i = 0; i < gst_caps_get_size (allowed); i++) {
     g_autoptr (GstCaps) candidate = gst_caps_copy_nth (allowed, i);

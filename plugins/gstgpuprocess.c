@@ -2,8 +2,8 @@
 /**
  * SECTION:element-gpuprocess
  *
- * Converts and scales video on the GPU to whatever downstream asks for, with the matrix, range and
- * chroma siting that the caps give. Frames that need no change pass through.
+ * Crops, converts and scales video on the GPU to whatever downstream asks for, with the matrix,
+ * range and chroma siting that the caps give. Frames that need no change pass through.
  *
  * ## Example launch line
  * |[
@@ -15,6 +15,7 @@
 #include "gstgpuelements.h"
 #include "gstgpufixate.h"
 #include "gstgpumeta.h"
+#include "gstgpusettings.h"
 #include "gstgputransform.h"
 #include "memory/span.h"
 #include "process/engine.h"
@@ -24,49 +25,29 @@ G_DECLARE_FINAL_TYPE (GstGpuProcess, gst_gpu_process, GST, GPU_PROCESS, GstGpuTr
 struct _GstGpuProcess {
   GstGpuTransform parent;
 
-  GstGpuSettings settings; /* under the object lock */
+  /* Under the object lock. */
+  GstGpuSettings settings;
+  GstVideoRectangle from, to; /* of the last frame; empty if it passed through */
 
   /* Under the stream lock. */
+  GstGpuMargins crop; /* that the output caps were chosen for */
+  gboolean has_crop;  /* one has been chosen since the start */
   GstGpuEngine *engine;
   gboolean is_identity;
 };
-
-enum {
-  PROP_SCALE_METHOD = 1,
-  PROP_ANTIALIAS,
-  PROP_ADD_BORDERS,
-  PROP_BORDER_COLOR,
-};
-
-static const GstGpuSettings defaults = GST_GPU_SETTINGS_DEFAULT;
 
 G_DEFINE_TYPE (GstGpuProcess, gst_gpu_process, GST_TYPE_GPU_TRANSFORM)
 GST_ELEMENT_REGISTER_DEFINE (gpuprocess, "gpuprocess", GST_RANK_NONE, gst_gpu_process_get_type ())
 
 #define PARENT_CLASS GST_BASE_TRANSFORM_CLASS (gst_gpu_process_parent_class)
 
-static GType
-scale_method_get_type (void)
-{
-  static const GEnumValue values[] = {
-    { GST_GPU_SCALE_NEAREST, "The nearest pixel", "nearest" },
-    { GST_GPU_SCALE_BILINEAR, "Bilinear", "bilinear" },
-    { GST_GPU_SCALE_BICUBIC, "Bicubic, with a = -0.5", "bicubic" },
-    { GST_GPU_SCALE_LANCZOS, "Lanczos, with three lobes", "lanczos" },
-    { GST_GPU_SCALE_AREA, "The mean of exactly what each pixel covers", "area" },
-    { 0 },
-  };
-  static GType type;
-
-  if (g_once_init_enter (&type))
-    g_once_init_leave (&type, g_enum_register_static ("GstGpuScaleMethod", values));
-  return type;
-}
-
 static gboolean
 gst_gpu_process_stop (GstBaseTransform *trans)
 {
-  g_clear_pointer (&GST_GPU_PROCESS (trans)->engine, gst_gpu_engine_free);
+  GstGpuProcess *self = GST_GPU_PROCESS (trans);
+
+  g_clear_pointer (&self->engine, gst_gpu_engine_free);
+  self->has_crop = FALSE;
 
   return PARENT_CLASS->stop (trans);
 }
@@ -80,11 +61,47 @@ gst_gpu_process_transform_caps (
       gst_caps_merge (gst_caps_copy (caps), gst_gpu_caps_widen (caps)), filter);
 }
 
+/* A crop takes effect together with the caps that go with it. A bad one leaves the last in place.
+ */
+static gboolean
+choose_crop (GstGpuProcess *self, const GstCaps *caps)
+{
+  const GstStructure *structure = gst_caps_get_structure (caps, 0);
+  g_autoptr (GError) error = NULL;
+  gint width = 0, height = 0;
+
+  gst_structure_get_int (structure, "width", &width);
+  gst_structure_get_int (structure, "height", &height);
+  const gboolean has_fallback =
+      self->has_crop && gst_gpu_margins_check (&self->crop, width, height, NULL);
+
+  GST_OBJECT_LOCK (self);
+  if (gst_gpu_margins_check (&self->settings.crop, width, height, &error))
+    self->crop = self->settings.crop;
+  else if (has_fallback)
+    self->settings.crop = self->crop;
+  GST_OBJECT_UNLOCK (self);
+
+  if (error && !has_fallback)
+    return gst_gpu_transform_fail (&self->parent, error);
+  if (error)
+    GST_ELEMENT_WARNING (
+        self, RESOURCE, SETTINGS, ("%s Keeping the last crop.", error->message), (NULL));
+  self->has_crop = TRUE;
+  return TRUE;
+}
+
 static GstCaps *
 gst_gpu_process_fixate_caps (
     GstBaseTransform *trans, GstPadDirection direction, GstCaps *caps, GstCaps *allowed)
 {
-  return gst_gpu_caps_fixate (caps, allowed);
+  GstGpuProcess *self = GST_GPU_PROCESS (trans);
+
+  if (choose_crop (self, caps))
+    return gst_gpu_caps_fixate (caps, &self->crop, allowed);
+
+  gst_caps_unref (allowed);
+  return gst_caps_new_empty ();
 }
 
 static gboolean
@@ -157,22 +174,35 @@ acquire_output (GstGpuTransform *base, GstGpuFrame *output, GError **error)
   return gst_gpu_lane_acquire (base->lane, &base->out.layout, &params, output, error);
 }
 
+static void
+note_geometry (GstGpuProcess *self, const GstGpuChange *change)
+{
+  GST_OBJECT_LOCK (self);
+  self->from = change->from;
+  self->to = change->to;
+  GST_OBJECT_UNLOCK (self);
+}
+
 static GstBuffer *
 gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **error)
 {
   GstGpuProcess *self = GST_GPU_PROCESS (base);
   g_auto (GstGpuFrame) output = { NULL };
 
-  if (self->is_identity && gst_gpu_frame_is_whole (frame, &base->in) &&
-      gst_gpu_needs_are_met (&base->downstream, frame, &base->in))
+  if (self->is_identity && gst_gpu_margins_are_zero (&self->crop) &&
+      gst_gpu_frame_is_whole (frame, &base->in) &&
+      gst_gpu_needs_are_met (&base->downstream, frame, &base->in)) {
+    note_geometry (self, &(GstGpuChange){ .in = NULL });
     return gst_buffer_ref (frame->buffer);
+  }
 
   if (!follow_frame (self, frame, error) || !acquire_output (base, &output, error))
     return NULL;
 
   GST_OBJECT_LOCK (self);
-  const GstGpuSettings settings = self->settings;
+  GstGpuSettings settings = self->settings;
   GST_OBJECT_UNLOCK (self);
+  settings.crop = self->crop;
 
   g_autoptr (GstGpuFence) done =
       gst_gpu_engine_run (self->engine, &settings, frame, &output, error);
@@ -181,14 +211,34 @@ gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **erro
   gst_gpu_transform_hold (
       base, done, frame->buffer, gst_buffer_ref (frame->buffer), (GDestroyNotify) gst_buffer_unref);
 
-  const GstGpuChange change = {
-    .from = frame->visible,
-    .to = gst_gpu_engine_get_picture (self->engine),
-    .in = &base->in.video,
-    .out = &base->out.video,
-  };
+  const GstGpuPlan *plan = gst_gpu_engine_get_plan (self->engine);
+  const GstGpuChange change = { plan->from, plan->to, .in = &base->in.video,
+    .out = &base->out.video };
   gst_gpu_copy_metadata (output.buffer, frame->buffer, &change);
+  note_geometry (self, &change);
   return g_steal_pointer (&output.buffer);
+}
+
+/* Takes a pointer's position back to the input's pixels. */
+static gboolean
+gst_gpu_process_src_event (GstBaseTransform *trans, GstEvent *event)
+{
+  GstGpuProcess *self = GST_GPU_PROCESS (trans);
+  gdouble x, y;
+
+  if (GST_EVENT_TYPE (event) == GST_EVENT_NAVIGATION &&
+      gst_navigation_event_get_coordinates (event, &x, &y)) {
+    GST_OBJECT_LOCK (self);
+    const GstVideoRectangle from = self->from, to = self->to;
+    GST_OBJECT_UNLOCK (self);
+
+    if (to.w > 0) {
+      event = gst_event_make_writable (event);
+      gst_navigation_event_set_coordinates (
+          event, from.x + (x - to.x) * from.w / to.w, from.y + (y - to.y) * from.h / to.h);
+    }
+  }
+  return PARENT_CLASS->src_event (trans, event);
 }
 
 static void
@@ -206,49 +256,20 @@ gst_gpu_process_before_transform (GstBaseTransform *trans, GstBuffer *buffer)
 static void
 gst_gpu_process_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
-  GstGpuSettings *settings = &GST_GPU_PROCESS (object)->settings;
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (object));
+  GST_OBJECT_LOCK (object);
+  const gboolean resizes = gst_gpu_settings_set (&GST_GPU_PROCESS (object)->settings, id, value);
+  GST_OBJECT_UNLOCK (object);
 
-  switch (id) {
-    case PROP_SCALE_METHOD:
-      settings->scale_method = g_value_get_enum (value);
-      break;
-    case PROP_ANTIALIAS:
-      settings->antialias = g_value_get_boolean (value);
-      break;
-    case PROP_ADD_BORDERS:
-      settings->add_borders = g_value_get_boolean (value);
-      break;
-    case PROP_BORDER_COLOR:
-      settings->border_color = g_value_get_uint (value);
-      break;
-    default:
-      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
-  }
+  if (resizes)
+    gst_base_transform_reconfigure_src (GST_BASE_TRANSFORM (object));
 }
 
 static void
 gst_gpu_process_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
-  const GstGpuSettings *settings = &GST_GPU_PROCESS (object)->settings;
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (object));
-
-  switch (id) {
-    case PROP_SCALE_METHOD:
-      g_value_set_enum (value, (gint) settings->scale_method);
-      break;
-    case PROP_ANTIALIAS:
-      g_value_set_boolean (value, settings->antialias);
-      break;
-    case PROP_ADD_BORDERS:
-      g_value_set_boolean (value, settings->add_borders);
-      break;
-    case PROP_BORDER_COLOR:
-      g_value_set_uint (value, settings->border_color);
-      break;
-    default:
-      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
-  }
+  GST_OBJECT_LOCK (object);
+  gst_gpu_settings_get (&GST_GPU_PROCESS (object)->settings, id, value);
+  GST_OBJECT_UNLOCK (object);
 }
 
 static void
@@ -257,26 +278,11 @@ gst_gpu_process_class_init (GstGpuProcessClass *klass)
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
   GstBaseTransformClass *trans_class = GST_BASE_TRANSFORM_CLASS (klass);
-  const GParamFlags flags = G_PARAM_READWRITE | GST_PARAM_MUTABLE_PLAYING | G_PARAM_STATIC_STRINGS;
 
   object_class->set_property = gst_gpu_process_set_property;
   object_class->get_property = gst_gpu_process_get_property;
 
-  g_object_class_install_property (object_class, PROP_SCALE_METHOD,
-      g_param_spec_enum ("scale-method", "Scale method", "The filter that changes the size",
-          scale_method_get_type (), (gint) defaults.scale_method, flags));
-  gst_type_mark_as_plugin_api (scale_method_get_type (), 0);
-  g_object_class_install_property (object_class, PROP_ANTIALIAS,
-      g_param_spec_boolean ("antialias", "Antialias",
-          "Widen the filter when shrinking, so that every input pixel counts", defaults.antialias,
-          flags));
-  g_object_class_install_property (object_class, PROP_ADD_BORDERS,
-      g_param_spec_boolean ("add-borders", "Add borders",
-          "Keep the picture's shape with borders, if the output has another", defaults.add_borders,
-          flags));
-  g_object_class_install_property (object_class, PROP_BORDER_COLOR,
-      g_param_spec_uint ("border-color", "Border colour", "The colour of borders, as 0xAARRGGBB", 0,
-          G_MAXUINT32, defaults.border_color, flags | GST_PARAM_CONTROLLABLE));
+  gst_gpu_settings_install_properties (object_class);
 
   gst_element_class_set_static_metadata (element_class, "GPU picture processor",
       "Filter/Converter/Video/Scaler/Colorspace/Hardware", "Converts and scales video on the GPU",
@@ -289,6 +295,7 @@ gst_gpu_process_class_init (GstGpuProcessClass *klass)
   trans_class->fixate_caps = gst_gpu_process_fixate_caps;
   trans_class->set_caps = gst_gpu_process_set_caps;
   trans_class->propose_allocation = gst_gpu_process_propose_allocation;
+  trans_class->src_event = gst_gpu_process_src_event;
   trans_class->before_transform = gst_gpu_process_before_transform;
   GST_GPU_TRANSFORM_CLASS (klass)->submit = gst_gpu_process_submit;
 }
@@ -296,5 +303,5 @@ gst_gpu_process_class_init (GstGpuProcessClass *klass)
 static void
 gst_gpu_process_init (GstGpuProcess *self)
 {
-  self->settings = defaults;
+  self->settings = (GstGpuSettings) GST_GPU_SETTINGS_DEFAULT;
 }

@@ -26,6 +26,7 @@ typedef struct {
 } GstGpuDraft;
 
 /* The stages. */
+void gst_gpu_stage_crop (GstGpuDraft *draft);
 void gst_gpu_stage_scale (GstGpuDraft *draft);
 void gst_gpu_stage_colour (GstGpuDraft *draft);
 

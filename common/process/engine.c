@@ -195,6 +195,13 @@ gst_gpu_engine_run (GstGpuEngine *engine, const GstGpuSettings *settings, const 
 {
   GpuBindings bound = { .tables = NULL };
 
+  /* A crop meta can leave less than the caps promised. */
+  if (!gst_gpu_margins_check (&settings->crop, src->visible.w, src->visible.h, error)) {
+    if (error)
+      (*error)->code = GST_GPU_ERROR_BAD_FRAME;
+    return NULL;
+  }
+
   if (!bind_planes (engine->lane, src, &bound.src, error) ||
       !bind_planes (engine->lane, dst, &bound.dst, error))
     return NULL;
@@ -221,8 +228,8 @@ gst_gpu_engine_run (GstGpuEngine *engine, const GstGpuSettings *settings, const 
   return done;
 }
 
-GstVideoRectangle
-gst_gpu_engine_get_picture (const GstGpuEngine *engine)
+const GstGpuPlan *
+gst_gpu_engine_get_plan (const GstGpuEngine *engine)
 {
-  return engine->plan->picture;
+  return engine->plan;
 }

@@ -19,5 +19,5 @@ void gst_gpu_engine_free (GstGpuEngine *engine);
 GstGpuFence *gst_gpu_engine_run (GstGpuEngine *engine, const GstGpuSettings *settings,
     const GstGpuFrame *src, const GstGpuFrame *dst, GError **error);
 
-/* Where the last run put the visible part of its input. */
-GstVideoRectangle gst_gpu_engine_get_picture (const GstGpuEngine *engine);
+/* The plan of the last run that succeeded. */
+const GstGpuPlan *gst_gpu_engine_get_plan (const GstGpuEngine *engine);

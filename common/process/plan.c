@@ -2,6 +2,7 @@
 #include "process/draft.h"
 
 static void (*const stages[]) (GstGpuDraft *draft) = {
+  gst_gpu_stage_crop,
   gst_gpu_stage_scale,
   gst_gpu_stage_colour,
 };
@@ -72,7 +73,8 @@ gst_gpu_plan_new (
 
   plan->passes = g_array_new (FALSE, FALSE, sizeof (GstGpuPass));
   plan->tables = g_array_new (FALSE, TRUE, sizeof (guint32));
-  plan->picture = draft.out.picture;
+  plan->from = draft.in.picture;
+  plan->to = draft.out.picture;
 
   if (gst_gpu_plan_add_direct (plan, &draft))
     return plan;

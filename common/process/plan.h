@@ -5,6 +5,7 @@
 #include "device/device.h"
 #include "kernels/args.h"
 #include "memory/layout.h"
+#include "process/crop.h"
 
 typedef enum {
   GST_GPU_SCALE_NEAREST,
@@ -16,6 +17,7 @@ typedef enum {
 
 /* The properties of gpuprocess. */
 typedef struct {
+  GstGpuMargins crop;
   GstGpuScaleMethod scale_method;
   gboolean antialias;
   gboolean add_borders;
@@ -51,9 +53,9 @@ typedef struct {
 } GstGpuPass;
 
 typedef struct {
-  GArray *passes;            /* of GstGpuPass */
-  GArray *tables;            /* of 32-bit words, which the passes expect on the device */
-  GstVideoRectangle picture; /* where the visible input lands in the output */
+  GArray *passes;             /* of GstGpuPass */
+  GArray *tables;             /* of 32-bit words, which the passes expect on the device */
+  GstVideoRectangle from, to; /* which part of the input becomes which of the output */
 } GstGpuPlan;
 
 /* Whether frames of @in can become frames of @out, which have the default layout. */
@@ -62,7 +64,7 @@ gboolean gst_gpu_plan_check (const GstGpuFrameInfo *in, const GstGpuFrameInfo *o
 /* Whether whole frames of @in are frames of @out already. */
 gboolean gst_gpu_plan_is_identity (const GstGpuFrameInfo *in, const GstGpuFrameInfo *out);
 
-/* @in and @out have passed gst_gpu_plan_check(). */
+/* @in and @out have passed gst_gpu_plan_check(), and the crop fits what is visible. */
 GstGpuPlan *gst_gpu_plan_new (
     const GstGpuFrameInfo *in, const GstGpuFrameInfo *out, const GstGpuRequest *request);
 void gst_gpu_plan_free (GstGpuPlan *plan);

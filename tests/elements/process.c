@@ -211,6 +211,60 @@ GST_START_TEST (properties_change_between_frames)
 }
 GST_END_TEST;
 
+GST_START_TEST (a_crop_changes_the_size_while_playing)
+{
+  g_autoptr (GstHarness) h = rig_new (PROCESS, VIDEO (NV12, 32, 600), NULL);
+  g_autoptr (GstBuffer) input = noise_buffer_new (28800, 1);
+  GstElement *process = child (h->element, "process");
+  gint right;
+
+  rig_check (h, input, (Reference){ NULL });
+  g_object_set (process, "crop-left", 1, "crop-right", 4, "crop-top", 3, "crop-bottom", 588, NULL);
+  rig_check (h, input, (Reference){ .from = { 1, 3, 27, 9 } });
+  const GstVideoInfo out = rig_get_output_info (h);
+  fail_unless (out.width == 27 && out.height == 9);
+  fail_unless (out.colorimetry.matrix == GST_VIDEO_COLOR_MATRIX_BT709);
+
+  /* The same size, and so the same caps. */
+  g_object_set (process, "crop-left", 2, "crop-right", 3, NULL);
+  rig_check (h, input, (Reference){ .from = { 2, 3, 27, 9 } });
+  assert_reports (h->element, "");
+
+  g_object_set (process, "crop-right", 30, NULL);
+  rig_check (h, input, (Reference){ .from = { 2, 3, 27, 9 } });
+  assert_reports (h->element, "warning: crop-left=2 and crop-right=30*32 pixels*");
+  g_object_get (process, "crop-right", &right, NULL);
+  fail_unless_equals_int (right, 3);
+}
+GST_END_TEST;
+
+GST_START_TEST (a_crop_of_everything_is_an_error)
+{
+  g_autoptr (GstHarness) h =
+      rig_new ("gpuupload ! gpuprocess crop-top=8 ! gpudownload", VIDEO (GRAY8, 8, 8), NULL);
+  g_autofree gchar *reports = take_reports (h->element);
+
+  fail_unless (g_pattern_match_simple ("error: crop-top=8 and crop-bottom=0*8 pixels*", reports),
+      "%s", reports);
+  fail_unless_equals_int (gst_harness_push (h, noise_buffer_new (64, 1)), GST_FLOW_NOT_NEGOTIATED);
+}
+GST_END_TEST;
+
+GST_START_TEST (a_crop_gets_borders_and_the_pointer_follows)
+{
+  g_autoptr (GstHarness) h = rig_new ("gpuupload ! gpuprocess crop-left=20 ! gpudownload",
+      VIDEO (GRAY8, 40, 10), VIDEO (GRAY8, 40, 10) ",pixel-aspect-ratio=1/1");
+  g_autoptr (GstBuffer) input = noise_buffer_new (400, 1);
+  gdouble x = 0, y = 0;
+
+  rig_check (h, input, (Reference){ .from = { 20, 0, 20, 10 }, .to = { 10, 0, 20, 10 } });
+  gst_harness_push_upstream_event (h, gst_navigation_event_new_mouse_move (15, 4, 0));
+  for (GstEvent *event; (event = gst_harness_try_pull_upstream_event (h)); gst_event_unref (event))
+    gst_navigation_event_get_coordinates (event, &x, &y);
+  fail_unless (x == 25 && y == 4);
+}
+GST_END_TEST;
+
 GST_START_TEST (mixed_streams_are_scaled_frame_by_frame)
 {
   g_autoptr (GstHarness) h =
@@ -280,6 +334,9 @@ add_tests (TCase *tests)
   tcase_add_test (tests, impossible_caps_fail_cleanly);
   tcase_add_test (tests, hdr_is_never_relabelled);
   tcase_add_test (tests, properties_change_between_frames);
+  tcase_add_test (tests, a_crop_changes_the_size_while_playing);
+  tcase_add_test (tests, a_crop_of_everything_is_an_error);
+  tcase_add_test (tests, a_crop_gets_borders_and_the_pointer_follows);
   tcase_add_test (tests, mixed_streams_are_scaled_frame_by_frame);
   tcase_add_test (tests, regions_and_overlays_follow_the_picture);
 }
