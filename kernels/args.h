@@ -68,6 +68,11 @@ typedef struct {
   GpuChannel channels[GPU_MAX_COMPONENTS];
 } GpuStrip;
 
+/* How a picture is turned: first mirrored, then transposed. */
+typedef struct {
+  int flip_x, flip_y, transpose;
+} GpuTurn;
+
 #define GPU_MAX_GRIDS 2
 #define GPU_MAX_STRIPS 7
 
@@ -75,6 +80,7 @@ typedef struct {
   GpuBindings bound;
   int tile_width, tile_height;
   int row_length; /* of the vertically filtered rows at the start of shared memory, in floats */
+  GpuTurn turn;   /* grids lie as the input does, and are turned as they are stored */
   int n_grids, n_strips;
   GpuGrid grids[GPU_MAX_GRIDS];
   GpuStrip strips[GPU_MAX_STRIPS];

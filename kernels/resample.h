@@ -178,6 +178,10 @@ gpu_store_tile (
       const int x = tile.x + c;
       const int y = tile.y + r;
       const int inside = x >= tile.left && x < tile.right && y >= tile.top && y < tile.bottom;
+      const int flipped_x = args->turn.flip_x ? grid->width - 1 - x : x;
+      const int flipped_y = args->turn.flip_y ? grid->height - 1 - y : y;
+      const int column = args->turn.transpose ? flipped_y : flipped_x;
+      const int row = args->turn.transpose ? flipped_x : flipped_y;
       float in[GPU_MAX_COMPONENTS];
       u32 pixel = args->filler;
 
@@ -198,13 +202,13 @@ gpu_store_tile (
         if (args->pixel_size)
           pixel |= code << (8 * output->offset + output->shift);
         else
-          gpu_store_sample (&args->bound.dst, output, x, y, code);
+          gpu_store_sample (&args->bound.dst, output, column, row, code);
       }
 
       if (args->pixel_size == 4)
-        ((GpuWord *) gpu_row (&args->bound.dst, 0, y))[x].v = pixel;
+        ((GpuWord *) gpu_row (&args->bound.dst, 0, row))[column].v = pixel;
       else if (args->pixel_size == 2)
-        ((GpuHalfWord *) gpu_row (&args->bound.dst, 0, y))[x].v = (u16) pixel;
+        ((GpuHalfWord *) gpu_row (&args->bound.dst, 0, row))[column].v = (u16) pixel;
     }
   }
 }

@@ -43,13 +43,13 @@ gst_gpu_carry (GstGpuLane *lane, const GstGpuCarry *carry, GstGpuFrame *frame, G
 {
   g_autoptr (GstBuffer) input = gst_buffer_ref (frame->buffer);
   g_auto (GstGpuFrame) dst = { NULL };
-  GstGpuChange change = { .from = frame->visible };
+  GstGpuChange change = { .geometry.from = frame->visible };
   const gboolean pass_crop_on =
       frame->has_crop && carry->needs->crop_meta && carry->info->is_video && !*output;
 
   if (!pass_crop_on && !gst_gpu_frame_apply_crop (frame, carry->info, error))
     return NULL;
-  change.to = frame->visible;
+  change.geometry.to = frame->visible;
   change.keep_crop = frame->has_crop;
 
   if (*output ? !adopt (&dst, *output, carry->info, error)

@@ -172,13 +172,15 @@ fixate_colour (GstStructure *structure, const GstStructure *in_structure, const 
 }
 
 GstCaps *
-gst_gpu_caps_fixate (const GstCaps *in_caps, const GstGpuMargins *crop, GstCaps *allowed)
+gst_gpu_caps_fixate (const GstCaps *in_caps, const GstGpuSettings *settings, GstCaps *allowed)
 {
+  const GstGpuMargins *crop = &settings->crop;
+  const gboolean transpose = gst_gpu_turn_for (settings->direction).transpose;
   g_autoptr (GstCaps) best = NULL;
   guint lowest = G_MAXUINT;
   GstVideoInfo in;
 
-  if (gst_gpu_margins_are_zero (crop) && gst_caps_is_subset (in_caps, allowed)) {
+  if (gst_gpu_margins_are_zero (crop) && !transpose && gst_caps_is_subset (in_caps, allowed)) {
     gst_caps_unref (allowed);
     return gst_caps_copy (in_caps);
   }
@@ -187,6 +189,14 @@ gst_gpu_caps_fixate (const GstCaps *in_caps, const GstGpuMargins *crop, GstCaps 
 
   in.width -= crop->left + crop->right;
   in.height -= crop->top + crop->bottom;
+  if (transpose) {
+    const GstVideoInfo upright = in;
+
+    in.width = upright.height;
+    in.height = upright.width;
+    in.par_n = upright.par_d;
+    in.par_d = MAX (upright.par_n, 1);
+  }
 
   for (guint i = 0; i < gst_caps_get_size (allowed); i++) {
     g_autoptr (GstCaps) candidate = gst_caps_copy_nth (allowed, i);

@@ -4,33 +4,34 @@
 #include <math.h>
 #include <string.h>
 
-static gint
-move_edge (gint64 edge, gint from_start, gint from_length, gint to_start, gint to_length)
-{
-  const double moved = to_start + (double) (edge - from_start) * to_length / from_length;
+#include "gstgpuelements.h"
 
-  return (gint) lround (CLAMP (moved, G_MININT / 2.0, G_MAXINT / 2.0));
+static gint
+to_pixel (double position)
+{
+  return (gint) lround (CLAMP (position, G_MININT / 4.0, G_MAXINT / 4.0));
 }
 
 static GstVideoRectangle
-move_rectangle (const GstGpuChange *change, gint64 x, gint64 y, gint64 width, gint64 height)
+move_rectangle (const GstGpuChange *change, double x, double y, double width, double height)
 {
-  const GstVideoRectangle *from = &change->from;
-  const GstVideoRectangle *to = &change->to;
-  GstVideoRectangle moved = {
-    .x = move_edge (x, from->x, from->w, to->x, to->w),
-    .y = move_edge (y, from->y, from->h, to->y, to->h),
-  };
+  double far_x = x + width;
+  double far_y = y + height;
 
-  moved.w = MAX (move_edge (x + width, from->x, from->w, to->x, to->w) - moved.x, 1);
-  moved.h = MAX (move_edge (y + height, from->y, from->h, to->y, to->h) - moved.y, 1);
-  return moved;
+  gst_gpu_geometry_to_output (&change->geometry, &x, &y);
+  gst_gpu_geometry_to_output (&change->geometry, &far_x, &far_y);
+  return (GstVideoRectangle){
+    .x = to_pixel (MIN (x, far_x)),
+    .y = to_pixel (MIN (y, far_y)),
+    .w = MAX (ABS (to_pixel (far_x) - to_pixel (x)), 1),
+    .h = MAX (ABS (to_pixel (far_y) - to_pixel (y)), 1),
+  };
 }
 
 static void
 move_region (GstBuffer *dst, const GstVideoRegionOfInterestMeta *region, const GstGpuChange *change)
 {
-  const GstVideoRectangle *from = &change->from;
+  const GstVideoRectangle *from = &change->geometry.from;
   const gint64 left = MAX ((gint64) region->x, from->x);
   const gint64 top = MAX ((gint64) region->y, from->y);
   const gint64 right = MIN ((gint64) region->x + region->w, from->x + from->w);
@@ -41,8 +42,8 @@ move_region (GstBuffer *dst, const GstVideoRegionOfInterestMeta *region, const G
 
   const GstVideoRectangle moved = move_rectangle (change, left, top, right - left, bottom - top);
   GstVideoRegionOfInterestMeta *copy = gst_buffer_add_video_region_of_interest_meta_id (dst,
-      region->roi_type, MIN (moved.x, change->to.x + change->to.w - 1),
-      MIN (moved.y, change->to.y + change->to.h - 1), moved.w, moved.h);
+      region->roi_type, MIN (moved.x, change->geometry.to.x + change->geometry.to.w - 1),
+      MIN (moved.y, change->geometry.to.y + change->geometry.to.h - 1), moved.w, moved.h);
 
   copy->id = region->id;
   copy->parent_id = region->parent_id;
@@ -96,7 +97,9 @@ stays_behind (const GstMeta *meta, const GstGpuChange *change)
 void
 gst_gpu_copy_metadata (GstBuffer *dst, GstBuffer *src, const GstGpuChange *change)
 {
-  const gboolean moved = memcmp (&change->from, &change->to, sizeof change->to) != 0;
+  const gboolean turned = !gst_gpu_turn_is_none (&change->geometry.turn);
+  const gboolean moved = turned ||
+      memcmp (&change->geometry.from, &change->geometry.to, sizeof change->geometry.to) != 0;
   gpointer state = NULL;
 
   gst_buffer_copy_into (dst, src, GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
@@ -111,10 +114,15 @@ gst_gpu_copy_metadata (GstBuffer *dst, GstBuffer *src, const GstGpuChange *chang
       move_region (dst, (GstVideoRegionOfInterestMeta *) meta, change);
     } else if (moved && info->api == GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE) {
       move_overlay (dst, ((GstVideoOverlayCompositionMeta *) meta)->overlay, change);
+    } else if (turned &&
+        (has_tag (meta, GST_META_TAG_VIDEO_ORIENTATION_STR) ||
+            has_tag (meta, GST_META_TAG_VIDEO_SIZE_STR))) {
+      GST_LOG ("dropping %s, which cannot be turned", g_type_name (info->api));
     } else if (!moved || !has_tag (meta, GST_META_TAG_VIDEO_SIZE_STR)) {
       info->transform_func (dst, meta, src, g_quark_from_static_string ("gst-copy"),
           &(GstMetaTransformCopy){ .region = FALSE, .size = -1 });
-    } else if (is_whole (&change->from, change->in) && is_whole (&change->to, change->out)) {
+    } else if (is_whole (&change->geometry.from, change->in) &&
+        is_whole (&change->geometry.to, change->out)) {
       GstVideoInfo in = *change->in;
       GstVideoInfo out = *change->out;
 

@@ -2,11 +2,10 @@
 /* Carries timestamps, flags and metas from an input buffer to its output. */
 #pragma once
 
-#include <gst/video/video.h>
+#include "process/geometry.h"
 
 typedef struct {
-  /* The rectangle @from of the input became @to of the output. */
-  GstVideoRectangle from, to;
+  GstGpuGeometry geometry;
   gboolean keep_crop; /* a crop meta has not been applied */
 
   /* Set if the pixels were converted or scaled. */

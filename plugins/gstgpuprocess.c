@@ -2,8 +2,8 @@
 /**
  * SECTION:element-gpuprocess
  *
- * Crops, converts and scales video on the GPU to whatever downstream asks for, with the matrix,
- * range and chroma siting that the caps give. Frames that need no change pass through.
+ * Crops, turns, converts and scales video on the GPU to whatever downstream asks for, with the
+ * matrix, range and chroma siting that the caps give. Frames that need no change pass through.
  *
  * ## Example launch line
  * |[
@@ -27,16 +27,18 @@ struct _GstGpuProcess {
 
   /* Under the object lock. */
   GstGpuSettings settings;
-  GstVideoRectangle from, to; /* of the last frame; empty if it passed through */
+  GstGpuGeometry geometry; /* of the last frame; empty if it passed through */
 
   /* Under the stream lock. */
-  GstGpuMargins crop; /* that the output caps were chosen for */
-  gboolean has_crop;  /* one has been chosen since the start */
+  GstGpuSettings negotiated; /* the crop and direction, never auto, that the caps were chosen for */
+  gboolean has_negotiated;   /* since the start */
+  GstVideoOrientationMethod tagged; /* the direction that the stream asks for */
   GstGpuEngine *engine;
   gboolean is_identity;
 };
 
-G_DEFINE_TYPE (GstGpuProcess, gst_gpu_process, GST_TYPE_GPU_TRANSFORM)
+G_DEFINE_TYPE_WITH_CODE (GstGpuProcess, gst_gpu_process, GST_TYPE_GPU_TRANSFORM,
+    G_IMPLEMENT_INTERFACE (GST_TYPE_VIDEO_DIRECTION, NULL))
 GST_ELEMENT_REGISTER_DEFINE (gpuprocess, "gpuprocess", GST_RANK_NONE, gst_gpu_process_get_type ())
 
 #define PARENT_CLASS GST_BASE_TRANSFORM_CLASS (gst_gpu_process_parent_class)
@@ -47,7 +49,8 @@ gst_gpu_process_stop (GstBaseTransform *trans)
   GstGpuProcess *self = GST_GPU_PROCESS (trans);
 
   g_clear_pointer (&self->engine, gst_gpu_engine_free);
-  self->has_crop = FALSE;
+  self->has_negotiated = FALSE;
+  self->tagged = GST_VIDEO_ORIENTATION_IDENTITY;
 
   return PARENT_CLASS->stop (trans);
 }
@@ -61,33 +64,52 @@ gst_gpu_process_transform_caps (
       gst_caps_merge (gst_caps_copy (caps), gst_gpu_caps_widen (caps)), filter);
 }
 
-/* A crop takes effect together with the caps that go with it. A bad one leaves the last in place.
- */
 static gboolean
-choose_crop (GstGpuProcess *self, const GstCaps *caps)
+check_geometry (const GstGpuSettings *settings, const GstCaps *caps, GError **error)
 {
   const GstStructure *structure = gst_caps_get_structure (caps, 0);
-  g_autoptr (GError) error = NULL;
   gint width = 0, height = 0;
 
+  if (settings->direction == GST_VIDEO_ORIENTATION_CUSTOM) {
+    g_set_error (
+        error, GST_GPU_ERROR, GST_GPU_ERROR_SETTINGS, "video-direction=custom names no direction.");
+    return FALSE;
+  }
   gst_structure_get_int (structure, "width", &width);
   gst_structure_get_int (structure, "height", &height);
+  return gst_gpu_margins_check (&settings->crop, width, height, error);
+}
+
+/* A crop or a turn takes effect together with the caps that go with it. A bad one leaves the last
+ * in place. */
+static gboolean
+choose_geometry (GstGpuProcess *self, const GstCaps *caps)
+{
   const gboolean has_fallback =
-      self->has_crop && gst_gpu_margins_check (&self->crop, width, height, NULL);
+      self->has_negotiated && check_geometry (&self->negotiated, caps, NULL);
+  g_autoptr (GError) error = NULL;
 
   GST_OBJECT_LOCK (self);
-  if (gst_gpu_margins_check (&self->settings.crop, width, height, &error))
-    self->crop = self->settings.crop;
+  if (check_geometry (&self->settings, caps, &error))
+    self->negotiated = self->settings;
+  else if (has_fallback && self->settings.direction == GST_VIDEO_ORIENTATION_CUSTOM)
+    self->settings.direction = self->negotiated.direction;
   else if (has_fallback)
-    self->settings.crop = self->crop;
+    self->settings.crop = self->negotiated.crop;
   GST_OBJECT_UNLOCK (self);
 
   if (error && !has_fallback)
     return gst_gpu_transform_fail (&self->parent, error);
-  if (error)
+  if (error) {
     GST_ELEMENT_WARNING (
-        self, RESOURCE, SETTINGS, ("%s Keeping the last crop.", error->message), (NULL));
-  self->has_crop = TRUE;
+        self, RESOURCE, SETTINGS, ("%s Keeping the last value.", error->message), (NULL));
+    /* Another property may have changed along with the bad one. */
+    gst_base_transform_reconfigure_src (GST_BASE_TRANSFORM (self));
+  }
+
+  if (self->negotiated.direction == GST_VIDEO_ORIENTATION_AUTO)
+    self->negotiated.direction = self->tagged;
+  self->has_negotiated = TRUE;
   return TRUE;
 }
 
@@ -97,8 +119,8 @@ gst_gpu_process_fixate_caps (
 {
   GstGpuProcess *self = GST_GPU_PROCESS (trans);
 
-  if (choose_crop (self, caps))
-    return gst_gpu_caps_fixate (caps, &self->crop, allowed);
+  if (choose_geometry (self, caps))
+    return gst_gpu_caps_fixate (caps, &self->negotiated, allowed);
 
   gst_caps_unref (allowed);
   return gst_caps_new_empty ();
@@ -175,11 +197,10 @@ acquire_output (GstGpuTransform *base, GstGpuFrame *output, GError **error)
 }
 
 static void
-note_geometry (GstGpuProcess *self, const GstGpuChange *change)
+note_geometry (GstGpuProcess *self, const GstGpuGeometry *geometry)
 {
   GST_OBJECT_LOCK (self);
-  self->from = change->from;
-  self->to = change->to;
+  self->geometry = *geometry;
   GST_OBJECT_UNLOCK (self);
 }
 
@@ -189,10 +210,11 @@ gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **erro
   GstGpuProcess *self = GST_GPU_PROCESS (base);
   g_auto (GstGpuFrame) output = { NULL };
 
-  if (self->is_identity && gst_gpu_margins_are_zero (&self->crop) &&
+  if (self->is_identity && gst_gpu_margins_are_zero (&self->negotiated.crop) &&
+      self->negotiated.direction == GST_VIDEO_ORIENTATION_IDENTITY &&
       gst_gpu_frame_is_whole (frame, &base->in) &&
       gst_gpu_needs_are_met (&base->downstream, frame, &base->in)) {
-    note_geometry (self, &(GstGpuChange){ .in = NULL });
+    note_geometry (self, &(GstGpuGeometry){ .to.w = 0 });
     return gst_buffer_ref (frame->buffer);
   }
 
@@ -202,7 +224,8 @@ gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **erro
   GST_OBJECT_LOCK (self);
   GstGpuSettings settings = self->settings;
   GST_OBJECT_UNLOCK (self);
-  settings.crop = self->crop;
+  settings.crop = self->negotiated.crop;
+  settings.direction = self->negotiated.direction;
 
   g_autoptr (GstGpuFence) done =
       gst_gpu_engine_run (self->engine, &settings, frame, &output, error);
@@ -211,12 +234,51 @@ gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **erro
   gst_gpu_transform_hold (
       base, done, frame->buffer, gst_buffer_ref (frame->buffer), (GDestroyNotify) gst_buffer_unref);
 
-  const GstGpuPlan *plan = gst_gpu_engine_get_plan (self->engine);
-  const GstGpuChange change = { plan->from, plan->to, .in = &base->in.video,
-    .out = &base->out.video };
+  const GstGpuChange change = { gst_gpu_engine_get_plan (self->engine)->geometry,
+    .in = &base->in.video, .out = &base->out.video };
   gst_gpu_copy_metadata (output.buffer, frame->buffer, &change);
-  note_geometry (self, &change);
+  note_geometry (self, &change.geometry);
   return g_steal_pointer (&output.buffer);
+}
+
+/* Notes the direction that a tag asks for. If it is followed, downstream must not follow it again.
+ */
+static GstEvent *
+take_orientation (GstGpuProcess *self, GstEvent *event)
+{
+  GstTagList *tags;
+
+  gst_event_parse_tag (event, &tags);
+  if (!gst_video_orientation_from_tag (tags, &self->tagged))
+    return event;
+
+  GST_OBJECT_LOCK (self);
+  const gboolean follows = self->settings.direction == GST_VIDEO_ORIENTATION_AUTO;
+  GST_OBJECT_UNLOCK (self);
+  if (!follows)
+    return event;
+
+  GstTagList *upright = gst_tag_list_copy (tags);
+  gst_tag_list_add (upright, GST_TAG_MERGE_REPLACE, GST_TAG_IMAGE_ORIENTATION, "rotate-0", NULL);
+  GstEvent *changed = gst_event_new_tag (upright);
+  gst_event_set_seqnum (changed, gst_event_get_seqnum (event));
+  gst_event_unref (event);
+  gst_base_transform_reconfigure_src (GST_BASE_TRANSFORM (self));
+  return changed;
+}
+
+static gboolean
+gst_gpu_process_sink_event (GstBaseTransform *trans, GstEvent *event)
+{
+  GstGpuProcess *self = GST_GPU_PROCESS (trans);
+
+  if (GST_EVENT_TYPE (event) == GST_EVENT_TAG) {
+    event = take_orientation (self, event);
+  } else if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && self->tagged) {
+    self->tagged = GST_VIDEO_ORIENTATION_IDENTITY;
+    gst_base_transform_reconfigure_src (trans);
+  }
+  return PARENT_CLASS->sink_event (trans, event);
 }
 
 /* Takes a pointer's position back to the input's pixels. */
@@ -229,13 +291,13 @@ gst_gpu_process_src_event (GstBaseTransform *trans, GstEvent *event)
   if (GST_EVENT_TYPE (event) == GST_EVENT_NAVIGATION &&
       gst_navigation_event_get_coordinates (event, &x, &y)) {
     GST_OBJECT_LOCK (self);
-    const GstVideoRectangle from = self->from, to = self->to;
+    const GstGpuGeometry geometry = self->geometry;
     GST_OBJECT_UNLOCK (self);
 
-    if (to.w > 0) {
+    if (geometry.to.w > 0) {
+      gst_gpu_geometry_to_input (&geometry, &x, &y);
       event = gst_event_make_writable (event);
-      gst_navigation_event_set_coordinates (
-          event, from.x + (x - to.x) * from.w / to.w, from.y + (y - to.y) * from.h / to.h);
+      gst_navigation_event_set_coordinates (event, x, y);
     }
   }
   return PARENT_CLASS->src_event (trans, event);
@@ -295,6 +357,7 @@ gst_gpu_process_class_init (GstGpuProcessClass *klass)
   trans_class->fixate_caps = gst_gpu_process_fixate_caps;
   trans_class->set_caps = gst_gpu_process_set_caps;
   trans_class->propose_allocation = gst_gpu_process_propose_allocation;
+  trans_class->sink_event = gst_gpu_process_sink_event;
   trans_class->src_event = gst_gpu_process_src_event;
   trans_class->before_transform = gst_gpu_process_before_transform;
   GST_GPU_TRANSFORM_CLASS (klass)->submit = gst_gpu_process_submit;

@@ -43,6 +43,8 @@ gst_gpu_settings_install_properties (GObjectClass *klass)
   g_object_class_install_property (
       klass, ID (crop.bottom), margin_new ("crop-bottom", "Crop bottom"));
 
+  g_object_class_override_property (klass, ID (direction), "video-direction");
+
   g_object_class_install_property (klass, ID (scale_method),
       g_param_spec_enum ("scale-method", "Scale method", "The filter that changes the size",
           scale_method_get_type (), (gint) defaults.scale_method, LIVE));
@@ -76,7 +78,7 @@ gst_gpu_settings_set (GstGpuSettings *settings, guint id, const GValue *value)
   else
     *field = g_value_get_boolean (value);
 
-  return *field != before && id >= ID (crop.left) && id <= ID (crop.bottom);
+  return *field != before && id <= ID (direction);
 }
 
 void

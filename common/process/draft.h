@@ -17,6 +17,9 @@ typedef struct {
   const GstGpuRequest *request;
   GstGpuSide in, out;
 
+  /* From the orient stage. */
+  GpuTurn turn;
+
   /* From the scale stage. */
   GstGpuFilter filter;
 
@@ -27,6 +30,7 @@ typedef struct {
 
 /* The stages. */
 void gst_gpu_stage_crop (GstGpuDraft *draft);
+void gst_gpu_stage_orient (GstGpuDraft *draft);
 void gst_gpu_stage_scale (GstGpuDraft *draft);
 void gst_gpu_stage_colour (GstGpuDraft *draft);
 

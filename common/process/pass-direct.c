@@ -47,8 +47,9 @@ keeps_geometry (const GstGpuDraft *draft)
   const GstVideoRectangle *from = &draft->in.picture;
   const GstVideoRectangle *to = &draft->out.picture;
 
-  return from->x == 0 && from->y == 0 && from->w == to->w && from->h == to->h &&
-      to->w == draft->out.info->video.width && to->h == draft->out.info->video.height;
+  return gst_gpu_turn_is_none (&draft->turn) && from->x == 0 && from->y == 0 && from->w == to->w &&
+      from->h == to->h && to->w == draft->out.info->video.width &&
+      to->h == draft->out.info->video.height;
 }
 
 static u32

@@ -81,6 +81,46 @@ depends_on (const GstGpuDraft *draft, int outputs, int input)
   return FALSE;
 }
 
+/* One axis of an output component. */
+typedef struct {
+  GstGpuSamples samples;
+  int count, sub;
+  int frame_length;
+} Edge;
+
+/* The same samples, numbered and measured from the other end. */
+static void
+mirror (Edge *edge)
+{
+  const GstGpuSamples was = edge->samples;
+
+  edge->samples.origin = edge->frame_length - was.origin - (edge->count - 1) * was.step;
+  edge->samples.begin = edge->count - was.end;
+  edge->samples.end = edge->count - was.begin;
+  edge->samples.start = edge->frame_length - was.start - was.length;
+}
+
+/* The axes of @output, turned back to lie as the input's do. */
+static void
+get_edges (const Builder *builder, const GpuComponent *output, Edge *across, Edge *down)
+{
+  const GstGpuDraft *draft = builder->draft;
+  const GstVideoInfo *info = &draft->out.info->video;
+  const gint n_rows = (gint) draft->out.info->layout.planes[output->plane].rows;
+  const Edge columns = { get_columns (&draft->out, output),
+    ((info->width - 1) >> output->sub_x) + 1, output->sub_x, info->width };
+  const Edge rows = { get_rows (&draft->out, output, n_rows, builder->field),
+    gst_gpu_samples_of_field ((GstGpuSamples){ .end = n_rows }, builder->field).end, output->sub_y,
+    info->height };
+
+  *across = draft->turn.transpose ? rows : columns;
+  *down = draft->turn.transpose ? columns : rows;
+  if (draft->turn.flip_x)
+    mirror (across);
+  if (draft->turn.flip_y)
+    mirror (down);
+}
+
 /* Adds the grid that output component @c lies on. Slots hold the input's number until the tile's
  * size is known. */
 static void
@@ -89,21 +129,20 @@ add_grid (const Builder *builder, int c)
   const GstGpuDraft *draft = builder->draft;
   const GpuComponent *outputs = draft->out.format->components;
   const GpuComponent *output = &outputs[c];
-  const gint n_rows = (gint) draft->out.info->layout.planes[output->plane].rows;
-  const GstGpuSamples columns = get_columns (&draft->out, output);
-  const GstGpuSamples rows = get_rows (&draft->out, output, n_rows, builder->field);
   const int index = builder->args->n_grids++;
   GpuGrid *grid = &builder->args->grids[index];
+  Edge across, down;
 
+  get_edges (builder, output, &across, &down);
   *grid = (GpuGrid){
-    .width = ((draft->out.info->video.width - 1) >> output->sub_x) + 1,
-    .height = gst_gpu_samples_of_field ((GstGpuSamples){ .end = n_rows }, builder->field).end,
-    .sub_x = output->sub_x,
-    .sub_y = output->sub_y,
-    .left = columns.begin,
-    .top = rows.begin,
-    .right = columns.end,
-    .bottom = rows.end,
+    .width = across.count,
+    .height = down.count,
+    .sub_x = across.sub,
+    .sub_y = down.sub,
+    .left = across.samples.begin,
+    .top = down.samples.begin,
+    .right = across.samples.end,
+    .bottom = down.samples.end,
     .slots = { -1, -1, -1, -1 },
   };
   for (int k = 0; k < GPU_MAX_COMPONENTS; k++)
@@ -115,9 +154,9 @@ add_grid (const Builder *builder, int c)
 
     const GpuComponent *source = &draft->in.format->components[k];
     const GstGpuSamples from = get_columns (&draft->in, source);
-    GpuStrip *strip = find_strip (builder, source, index, &rows);
+    GpuStrip *strip = find_strip (builder, source, index, &down.samples);
     strip->channels[strip->n_channels++] = (GpuChannel){
-      .x = gst_gpu_taps_append (builder->plan->tables, &draft->filter, &from, &columns),
+      .x = gst_gpu_taps_append (builder->plan->tables, &draft->filter, &from, &across.samples),
       .offset = strip->is_bytes ? source->offset : 0,
       .step = strip->is_bytes ? source->step : 1,
       .slot = k,
@@ -209,7 +248,7 @@ gst_gpu_plan_add_resample (GstGpuPlan *plan, const GstGpuDraft *draft, gint fiel
     .code = &gst_gpu_kernel_resample,
     .field = field,
     .args_size = sizeof (GpuResampleArgs),
-    .args.resample = { .n_grids = 0 },
+    .args.resample = { .turn = draft->turn },
   };
   GpuResampleArgs *args = &pass.args.resample;
   const Builder builder = { plan, draft, field, args };
@@ -220,10 +259,12 @@ gst_gpu_plan_add_resample (GstGpuPlan *plan, const GstGpuDraft *draft, gint fiel
   set_outputs (args, draft);
 
   pass.shared_size = choose_tile (&builder) * sizeof (float);
-  pass.grid[0] = (args->grids[0].width - 1) / args->tile_width + 1;
   for (const GpuGrid *grid = args->grids; grid < args->grids + args->n_grids; grid++) {
-    const guint n_tiles = (grid->height - 1) / (args->tile_height >> grid->sub_y) + 1;
-    pass.grid[1] = MAX (pass.grid[1], n_tiles);
+    const guint across = (grid->width - 1) / (args->tile_width >> grid->sub_x) + 1;
+    const guint down = (grid->height - 1) / (args->tile_height >> grid->sub_y) + 1;
+
+    pass.grid[0] = MAX (pass.grid[0], across);
+    pass.grid[1] = MAX (pass.grid[1], down);
   }
   g_array_append_val (plan->passes, pass);
 }

@@ -3,6 +3,7 @@
 
 static void (*const stages[]) (GstGpuDraft *draft) = {
   gst_gpu_stage_crop,
+  gst_gpu_stage_orient,
   gst_gpu_stage_scale,
   gst_gpu_stage_colour,
 };
@@ -73,13 +74,14 @@ gst_gpu_plan_new (
 
   plan->passes = g_array_new (FALSE, FALSE, sizeof (GstGpuPass));
   plan->tables = g_array_new (FALSE, TRUE, sizeof (guint32));
-  plan->from = draft.in.picture;
-  plan->to = draft.out.picture;
+  plan->geometry = (GstGpuGeometry){ draft.in.picture, draft.out.picture, draft.turn };
 
   if (gst_gpu_plan_add_direct (plan, &draft))
     return plan;
 
-  if (request->interlaced && has_two_fields (&draft.in) && has_two_fields (&draft.out)) {
+  /* Fields that become columns are fields no more. */
+  if (request->interlaced && !draft.turn.transpose && has_two_fields (&draft.in) &&
+      has_two_fields (&draft.out)) {
     gst_gpu_plan_add_resample (plan, &draft, 0);
     gst_gpu_plan_add_resample (plan, &draft, 1);
   } else {

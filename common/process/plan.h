@@ -6,6 +6,7 @@
 #include "kernels/args.h"
 #include "memory/layout.h"
 #include "process/crop.h"
+#include "process/geometry.h"
 
 typedef enum {
   GST_GPU_SCALE_NEAREST,
@@ -17,7 +18,10 @@ typedef enum {
 
 /* The properties of gpuprocess. */
 typedef struct {
+  /* These come first. They can change the size, so they take effect only with new caps. */
   GstGpuMargins crop;
+  GstVideoOrientationMethod direction;
+
   GstGpuScaleMethod scale_method;
   gboolean antialias;
   gboolean add_borders;
@@ -53,9 +57,9 @@ typedef struct {
 } GstGpuPass;
 
 typedef struct {
-  GArray *passes;             /* of GstGpuPass */
-  GArray *tables;             /* of 32-bit words, which the passes expect on the device */
-  GstVideoRectangle from, to; /* which part of the input becomes which of the output */
+  GArray *passes; /* of GstGpuPass */
+  GArray *tables; /* of 32-bit words, which the passes expect on the device */
+  GstGpuGeometry geometry;
 } GstGpuPlan;
 
 /* Whether frames of @in can become frames of @out, which have the default layout. */

@@ -28,9 +28,9 @@ add_borders (GstGpuDraft *draft)
   if (in->par_n <= 0 || out->par_n <= 0)
     return;
 
-  /* Width over height, in output pixels. */
-  const double shape = (double) draft->in.picture.w / draft->in.picture.h * in->par_n / in->par_d *
-      out->par_d / out->par_n;
+  /* Width over height: as seen, and then in output pixels. */
+  const double seen = (double) draft->in.picture.w / draft->in.picture.h * in->par_n / in->par_d;
+  const double shape = (draft->turn.transpose ? 1 / seen : seen) * out->par_d / out->par_n;
   const double width = picture->h * shape;
   const double height = picture->w / shape;
 

@@ -250,6 +250,14 @@ GST_START_TEST (a_crop_of_everything_is_an_error)
 }
 GST_END_TEST;
 
+static void
+move_pointer (GstHarness *h, gdouble x, gdouble y, gdouble *upstream_x, gdouble *upstream_y)
+{
+  gst_harness_push_upstream_event (h, gst_navigation_event_new_mouse_move (x, y, 0));
+  for (GstEvent *event; (event = gst_harness_try_pull_upstream_event (h)); gst_event_unref (event))
+    gst_navigation_event_get_coordinates (event, upstream_x, upstream_y);
+}
+
 GST_START_TEST (a_crop_gets_borders_and_the_pointer_follows)
 {
   g_autoptr (GstHarness) h = rig_new ("gpuupload ! gpuprocess crop-left=20 ! gpudownload",
@@ -258,10 +266,59 @@ GST_START_TEST (a_crop_gets_borders_and_the_pointer_follows)
   gdouble x = 0, y = 0;
 
   rig_check (h, input, (Reference){ .from = { 20, 0, 20, 10 }, .to = { 10, 0, 20, 10 } });
-  gst_harness_push_upstream_event (h, gst_navigation_event_new_mouse_move (15, 4, 0));
-  for (GstEvent *event; (event = gst_harness_try_pull_upstream_event (h)); gst_event_unref (event))
-    gst_navigation_event_get_coordinates (event, &x, &y);
+  move_pointer (h, 15, 4, &x, &y);
   fail_unless (x == 25 && y == 4);
+}
+GST_END_TEST;
+
+GST_START_TEST (directions_match_videoflip)
+{
+  g_autoptr (GstHarness) ours = rig_new (PROCESS, VIDEO (RGBA, 37, 21), NULL);
+  g_autoptr (GstBuffer) input = noise_buffer_new (3108, 1);
+
+  for (int direction = 0; direction < GST_VIDEO_ORIENTATION_AUTO; direction++) {
+    g_autofree gchar *line = g_strdup_printf ("videoflip video-direction=%d", direction);
+    g_autoptr (GstHarness) theirs = rig_new (line, VIDEO (RGBA, 37, 21), NULL);
+
+    g_object_set (child (ours->element, "process"), "video-direction", direction, NULL);
+    g_autoptr (GstBuffer) expected = rig_convert (theirs, gst_buffer_ref (input));
+    g_autoptr (GstBuffer) actual = rig_convert (ours, gst_buffer_ref (input));
+    fail_unless (buffers_are_equal (expected, actual), "direction %d", direction);
+  }
+
+  g_object_set (
+      child (ours->element, "process"), "video-direction", GST_VIDEO_ORIENTATION_CUSTOM, NULL);
+  rig_check (ours, input, (Reference){ .direction = GST_VIDEO_ORIENTATION_UR_LL });
+  assert_reports (ours->element, "warning: video-direction=custom*");
+}
+GST_END_TEST;
+
+GST_START_TEST (auto_direction_follows_the_tag)
+{
+  g_autoptr (GstHarness) h = rig_new (
+      "gpuupload ! gpuprocess video-direction=auto ! gpudownload", VIDEO (GRAY8, 40, 12), NULL);
+  g_autoptr (GstBuffer) input = noise_buffer_new (480, 1);
+  g_autofree gchar *left_to_do = NULL;
+  gdouble x = 0, y = 0;
+  GstTagList *tags;
+
+  gst_buffer_add_video_region_of_interest_meta (input, "face", 4, 1, 10, 3);
+  gst_harness_push_event (
+      h, gst_event_new_tag (gst_tag_list_new (GST_TAG_IMAGE_ORIENTATION, "rotate-90", NULL)));
+  rig_check (h, input, (Reference){ .direction = GST_VIDEO_ORIENTATION_90R });
+  fail_unless_equals_int (rig_get_output_info (h).width, 12);
+
+  g_autoptr (GstEvent) tag = gst_pad_get_sticky_event (h->sinkpad, GST_EVENT_TAG, 0);
+  gst_event_parse_tag (tag, &tags);
+  gst_tag_list_get_string (tags, GST_TAG_IMAGE_ORIENTATION, &left_to_do);
+  fail_unless_equals_string (left_to_do, "rotate-0");
+
+  g_autoptr (GstBuffer) output = rig_convert (h, gst_buffer_ref (input));
+  const GstVideoRegionOfInterestMeta *face = gst_buffer_get_video_region_of_interest_meta (output);
+  fail_unless (face->x == 8 && face->y == 4 && face->w == 3 && face->h == 10);
+
+  move_pointer (h, 11, 4, &x, &y);
+  fail_unless (x == 4 && y == 1);
 }
 GST_END_TEST;
 
@@ -337,6 +394,8 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_crop_changes_the_size_while_playing);
   tcase_add_test (tests, a_crop_of_everything_is_an_error);
   tcase_add_test (tests, a_crop_gets_borders_and_the_pointer_follows);
+  tcase_add_test (tests, directions_match_videoflip);
+  tcase_add_test (tests, auto_direction_follows_the_tag);
   tcase_add_test (tests, mixed_streams_are_scaled_frame_by_frame);
   tcase_add_test (tests, regions_and_overlays_follow_the_picture);
 }

@@ -114,7 +114,8 @@ run_engine (const Case *c, const GstGpuFrameInfo *in, const GstGpuFrameInfo *out
   GstGpuEngine *engine = gst_gpu_engine_new (lane, in, out);
   g_auto (GstGpuFrame) src = device_frame (lane, &layouts[0], input);
   g_auto (GstGpuFrame) dst = device_frame (lane, &layouts[1], output);
-  const GstGpuSettings settings = { .scale_method = method_called (c->reference.method),
+  const GstGpuSettings settings = { .direction = c->reference.direction,
+    .scale_method = method_called (c->reference.method),
     .antialias = !c->reference.aliased,
     .add_borders = c->reference.to.w > 0,
     .border_color = c->reference.border };
@@ -338,6 +339,29 @@ GST_START_TEST (borders)
 }
 GST_END_TEST;
 
+GST_START_TEST (directions)
+{
+  const gchar *interlaced = ",interlace-mode=interleaved";
+
+  for (GstVideoOrientationMethod d = 0; d < GST_VIDEO_ORIENTATION_AUTO; d++) {
+    const gboolean sideways = d == 1 || d == 3 || d >= 6;
+    const GstVideoRectangle picture =
+        sideways ? (GstVideoRectangle){ 18, 0, 36, 72 } : (GstVideoRectangle){ 0, 18, 72, 36 };
+
+    FOR_EACH_COMMON (format) {
+      check ((Case){ *format, 68, 19, *format, sideways ? 19 : 68, sideways ? 68 : 19,
+          .reference.direction = d });
+      check ((Case){ *format, 32, 32, "BGRx", 32, 32, .reference.direction = d });
+      check ((Case){ "NV12", 41, 23, *format, 29, 75, ",chroma-site=mpeg2",
+          .reference = { .from = { 3, 1, 30, 21 }, .method = "bicubic", .direction = d } });
+    }
+    check ((Case){ "RGB", 40, 20, "YUY2", 72, 72, .reference = { .to = picture, .direction = d } });
+    check ((Case){ "I420", 16, 16, "NV12", 16, 16, interlaced, interlaced,
+        .reference = { .direction = d, .interlaced = !sideways } });
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (fields_are_kept_apart)
 {
   const gchar *interlaced = ",interlace-mode=interleaved";
@@ -374,6 +398,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, colorimetry_and_siting);
   tcase_add_test (tests, crops_at_any_pixel);
   tcase_add_test (tests, borders);
+  tcase_add_test (tests, directions);
   tcase_add_test (tests, fields_are_kept_apart);
   tcase_add_test (tests, rounding_has_no_bias);
 }

@@ -8,6 +8,7 @@ typedef struct {
   int start, length; /* the picture, in pixels */
   int factor;        /* pixels per sample */
   gboolean cosited;
+  gboolean reversed; /* runs against the input axis that it shows */
 } Axis;
 
 static Axis
@@ -53,6 +54,7 @@ static Window
 window_for (const Reference *r, const Axis *in, const Axis *out, int sample, gboolean by_field)
 {
   const double ratio = (double) in->length / out->length;
+  const double along = position (out, sample) - out->start;
   Window w = {
     .axis = *in,
     .method = ratio == 1 ? NULL : r->method,
@@ -67,7 +69,7 @@ window_for (const Reference *r, const Axis *in, const Axis *out, int sample, gbo
   }
   w.pitch = w.stride * in->factor;
   w.footprint = w.stride * out->factor * (r->aliased && !is (&w, "area") ? 1 : ratio);
-  w.centre = CLAMP (in->start + (position (out, sample) - out->start) * ratio,
+  w.centre = CLAMP (in->start + (out->reversed ? out->length - along : along) * ratio,
       position (in, w.first) - w.pitch / 2, position (in, w.last) + w.pitch / 2);
 
   /* Skip what lies far outside the filter. */
@@ -100,16 +102,25 @@ weight (const Window *w, int sample)
   return MAX (0, 1 - t);
 }
 
+/* For each direction, the input's corner where the output's first row starts, and whether that row
+ * then runs horizontally or vertically through the input. */
+static const char *const corners[] = { "tlh", "blv", "brh", "trv", "trh", "blh", "tlv", "brv" };
+
 /* Input component @k where output component @c has its sample (@x, @y). */
 static double
 resample (const Reference *r, int k, int c, int x, int y)
 {
   const Axis in_x = axis_of (&r->in->info, r->from, k, FALSE);
   const Axis in_y = axis_of (&r->in->info, r->from, k, TRUE);
-  const Axis out_x = axis_of (r->out, r->to, c, FALSE);
-  const Axis out_y = axis_of (r->out, r->to, c, TRUE);
-  const Window across = window_for (r, &in_x, &out_x, x, FALSE);
-  const Window down = window_for (r, &in_y, &out_y, y, r->interlaced);
+  const char *corner = corners[r->direction];
+  const gboolean sideways = corner[2] == 'v';
+  Axis out_x = axis_of (r->out, r->to, c, sideways);
+  Axis out_y = axis_of (r->out, r->to, c, !sideways);
+
+  out_x.reversed = corner[1] == 'r';
+  out_y.reversed = corner[0] == 'b';
+  const Window across = window_for (r, &in_x, &out_x, sideways ? y : x, FALSE);
+  const Window down = window_for (r, &in_y, &out_y, sideways ? x : y, r->interlaced);
   double sum = 0, total = 0;
 
   for (int i = across.first; i <= across.last; i++) {

@@ -11,6 +11,7 @@ typedef struct {
   GstVideoRectangle from; /* of the input; all of it if empty */
   GstVideoRectangle to;   /* of the output; all of it if empty */
   const char *method;     /* as the property names it; bilinear if NULL */
+  GstVideoOrientationMethod direction;
   gboolean aliased;
   gboolean interlaced;
   guint32 border; /* ARGB */
