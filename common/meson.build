@@ -35,7 +35,7 @@ common_sources = files(
   'process/taps.c',
 )
 if have_cuda
-  common_sources += files('device/cuda-driver.c', 'device/cuda.c', 'device/huge-pages.c')
+  common_sources += files('device/cuda-driver.c', 'device/cuda.c')
 endif
 
 common_inc = include_directories('.', '..')

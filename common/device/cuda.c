@@ -2,7 +2,6 @@
 /* The cuda device: each operation is a driver call in the GPU's primary context. */
 #include "device/backend.h"
 #include "device/cuda-driver.h"
-#include "device/huge-pages.h"
 
 G_DECLARE_FINAL_TYPE (GstGpuCudaDevice, gst_gpu_cuda_device, GST, GPU_CUDA_DEVICE, GstGpuDevice)
 
@@ -14,8 +13,7 @@ struct _GstGpuCudaDevice {
   CUcontext context;
 
   GMutex lock;
-  GHashTable *modules;    /* image -> CUmodule */
-  GHashTable *huge_sizes; /* pinned memory that is our own mapping -> its size */
+  GHashTable *modules; /* image -> CUmodule */
 };
 
 G_DEFINE_TYPE (GstGpuCudaDevice, gst_gpu_cuda_device, GST_TYPE_GPU_DEVICE)
@@ -66,58 +64,14 @@ cuda_pin (GstGpuDevice *device, guint8 *host, gsize size, gboolean read_only, GE
   return (guint8 *) address;
 }
 
-/* Returns NULL if the driver will not pin such memory, or gives it another address. */
-static guint8 *
-alloc_huge_pages (GstGpuDevice *device, gsize size)
-{
-  GstGpuCudaDevice *self = GST_GPU_CUDA_DEVICE (device);
-  guint8 *host = gst_gpu_huge_pages_alloc (size);
-
-  if (!host)
-    return NULL;
-
-  const guint8 *address = cuda_pin (device, host, size, FALSE, NULL);
-  if (address != host) {
-    if (address)
-      cuda_unpin (device, host);
-    gst_gpu_huge_pages_free (host, size);
-    return NULL;
-  }
-
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
-  g_hash_table_insert (self->huge_sizes, host, GSIZE_TO_POINTER (size));
-  return host;
-}
-
 static guint8 *
 alloc_pinned (GstGpuDevice *device, gsize size, GError **error)
 {
   const guint flags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
-  void *host = size >= GST_GPU_HUGE_PAGE_SIZE ? alloc_huge_pages (device, size) : NULL;
+  void *host = NULL;
+  const CUresult result = CALL (device, MemHostAlloc, &host, size, flags);
 
-  if (host ||
-      gst_gpu_cuda_check (
-          CALL (device, MemHostAlloc, &host, size, flags), "allocate pinned memory", error))
-    return host;
-  return NULL;
-}
-
-static void
-free_pinned (GstGpuDevice *device, guint8 *host)
-{
-  GstGpuCudaDevice *self = GST_GPU_CUDA_DEVICE (device);
-  gpointer huge_size = NULL;
-
-  g_mutex_lock (&self->lock);
-  g_hash_table_steal_extended (self->huge_sizes, host, NULL, &huge_size);
-  g_mutex_unlock (&self->lock);
-
-  if (huge_size) {
-    cuda_unpin (device, host);
-    gst_gpu_huge_pages_free (host, GPOINTER_TO_SIZE (huge_size));
-  } else {
-    CALL (device, MemFreeHost, host);
-  }
+  return gst_gpu_cuda_check (result, "allocate pinned memory", error) ? host : NULL;
 }
 
 static guint8 *
@@ -136,7 +90,7 @@ static void
 cuda_free (GstGpuDevice *device, GstGpuHeap heap, guint8 *address)
 {
   if (heap == GST_GPU_HEAP_PINNED)
-    free_pinned (device, address);
+    CALL (device, MemFreeHost, address);
   else
     CALL (device, MemFree, (CUdeviceptr) address);
 }
@@ -317,7 +271,6 @@ gst_gpu_cuda_device_finalize (GObject *object)
 
   g_hash_table_foreach (self->modules, unload_module, self);
   g_hash_table_unref (self->modules);
-  g_hash_table_unref (self->huge_sizes);
   g_mutex_clear (&self->lock);
   if (self->context)
     self->driver->DevicePrimaryCtxRelease (self->handle);
@@ -354,5 +307,4 @@ gst_gpu_cuda_device_init (GstGpuCudaDevice *self)
 {
   g_mutex_init (&self->lock);
   self->modules = g_hash_table_new (NULL, NULL);
-  self->huge_sizes = g_hash_table_new (NULL, NULL);
 }

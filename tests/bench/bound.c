@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "device/cuda-driver.h"
-#include "device/huge-pages.h"
 #include "support/picture.h"
 
 #define MAX_DEPTH 16
@@ -209,26 +208,17 @@ host_new (const Run *run, gsize size)
   if (run->loop->pageable)
     return g_malloc (size);
 
-  if (run->loop->huge_pages) {
-    host = gst_gpu_huge_pages_alloc (size);
-    CHECK (MemHostRegister (host, size, CU_MEMHOSTREGISTER_DEVICEMAP));
-  } else {
-    CHECK (MemHostAlloc (&host, size, CU_MEMHOSTALLOC_DEVICEMAP));
-  }
+  CHECK (MemHostAlloc (&host, size, CU_MEMHOSTALLOC_DEVICEMAP));
   return host;
 }
 
 static void
-host_free (const Run *run, guint8 *host, gsize size)
+host_free (const Run *run, guint8 *host)
 {
-  if (run->loop->pageable) {
+  if (run->loop->pageable)
     g_free (host);
-  } else if (run->loop->huge_pages) {
-    CHECK (MemHostUnregister (host));
-    gst_gpu_huge_pages_free (host, size);
-  } else {
+  else
     CHECK (MemFreeHost (host));
-  }
 }
 
 static void
@@ -287,8 +277,8 @@ stream_finish (Stream *stream)
       CHECK (StreamDestroy (slot->graph_stream));
     }
     g_free (slot->ordinary);
-    host_free (stream->run, slot->host_in, stream->run->in_size);
-    host_free (stream->run, slot->host_out, stream->run->out_size);
+    host_free (stream->run, slot->host_in);
+    host_free (stream->run, slot->host_out);
     CHECK (MemFree (slot->in));
     CHECK (MemFree (slot->out));
     CHECK (EventDestroy (slot->uploaded));

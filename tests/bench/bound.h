@@ -6,13 +6,12 @@
 
 typedef struct {
   const char *name;
-  int depth;           /* submissions in flight; 16 at most */
-  gboolean pageable;   /* ordinary memory, not pinned */
-  gboolean huge_pages; /* pinned as the plugin does it, not allocated by the driver */
-  gboolean zero_copy;  /* the kernel reads and writes the pinned memory */
-  gboolean graph;      /* one CUDA graph does both copies and the kernel */
-  int n_copies;        /* pieces that each copy is cut into, if more than one */
-  int n_merged;        /* frames in each submission, if more than one */
+  int depth;          /* submissions in flight; 16 at most */
+  gboolean pageable;  /* ordinary memory, not pinned */
+  gboolean zero_copy; /* the kernel reads and writes the pinned memory */
+  gboolean graph;     /* one CUDA graph does both copies and the kernel */
+  int n_copies;       /* pieces that each copy is cut into, if more than one */
+  int n_merged;       /* frames in each submission, if more than one */
 } Loop;
 
 /* Runs on GPU @index, which must be open. */

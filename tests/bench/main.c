@@ -46,7 +46,6 @@ static const Loop ladder_loops[] = {
   { "pageable", .depth = 1, .pageable = TRUE },
   { "pinned", .depth = 1 },
   { "overlapped", .depth = 4 },
-  { "overlapped-huge-pages", .depth = 4, .huge_pages = TRUE },
   { "overlapped-100-copies", .depth = 4, .n_copies = 100 },
   { "zero-copy", .depth = 4, .zero_copy = TRUE },
 };
