@@ -5,7 +5,8 @@
 
 /* How many copies may overtake each other. Enough for the engine always to have the next one. */
 #define SLACK 8
-#define HISTORY 64
+/* Enough to reach back past every copy that some hundred streams have in flight. */
+#define HISTORY 1024
 
 typedef struct {
   GstGpuFence *ready, *done;
@@ -47,7 +48,8 @@ find_predecessor (GstGpuLink *link, const GstGpuQueue *queue)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&link->lock);
 
-  for (guint age = SLACK; age <= HISTORY; age++) {
+  /* In growing steps, because asking the driver about a fence takes time. */
+  for (guint age = SLACK; age <= HISTORY; age += age / 4) {
     const Turn *turn = &link->turns[(link->next - age) % HISTORY];
 
     if (!turn->done || turn->done->queue == queue)
