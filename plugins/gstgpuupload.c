@@ -115,7 +115,7 @@ gst_gpu_upload_propose_allocation (GstBaseTransform *trans, GstQuery *decided, G
   if (!on_gpu) {
     g_autoptr (GstAllocator) allocator =
         gst_gpu_allocator_new (base->lane->context, GST_GPU_PLACE_HOST, base->stats);
-    const gboolean padded = gst_gpu_layout_get_payload (&info.layout) < info.layout.size;
+    const gboolean padded = gst_gpu_layout_has_padding (&info.layout);
 
     gst_query_add_allocation_param (query, allocator, NULL);
     if (wants_pool)

@@ -40,7 +40,7 @@ gst_gpu_lane_free (GstGpuLane *lane)
 static gboolean
 ensure_pool (GstGpuLane *lane, const GstGpuLayout *layout, const GstGpuOutputParams *params)
 {
-  const gboolean zeroed = gst_gpu_layout_get_payload (layout) < layout->size;
+  const gboolean zeroed = gst_gpu_layout_has_padding (layout);
 
   if (lane->pool && lane->size == layout->size && lane->zeroed == zeroed &&
       lane->params.place == params->place && lane->params.video_meta == params->video_meta)

@@ -54,6 +54,12 @@ gst_gpu_layout_get_payload (const GstGpuLayout *layout)
 }
 
 gboolean
+gst_gpu_layout_has_padding (const GstGpuLayout *layout)
+{
+  return gst_gpu_layout_get_payload (layout) < layout->size;
+}
+
+gboolean
 gst_gpu_layouts_are_congruent (const GstGpuLayout *a, const GstGpuLayout *b)
 {
   for (guint p = 0; p < a->n_planes; p++) {

@@ -51,6 +51,8 @@ gssize gst_gpu_layout_get_end (const GstGpuLayout *layout);
 /* How many bytes hold pixels, as opposed to padding. */
 gsize gst_gpu_layout_get_payload (const GstGpuLayout *layout);
 
+gboolean gst_gpu_layout_has_padding (const GstGpuLayout *layout);
+
 /* Whether the two differ only in where they start, so that one linear copy converts between them.
  */
 gboolean gst_gpu_layouts_are_congruent (const GstGpuLayout *a, const GstGpuLayout *b);
