@@ -95,6 +95,8 @@ typedef struct {
 /* For the kernels that convert without scaling. A thread makes a cell of 4x2 pixels. */
 #define GPU_CELL_WIDTH 4
 #define GPU_CELL_HEIGHT 2
+/* The shared memory that a row of threads needs for three-byte pixels. */
+#define GPU_STAGED_WORDS (3 * GPU_BLOCK_WIDTH * GPU_CELL_HEIGHT)
 
 typedef struct {
   GpuBindings bound;

@@ -29,23 +29,46 @@ gpu_load_rgb (const GpuDirectArgs *args, int from, int cell, int y)
   return pixels;
 }
 
+/* Three-byte pixels go to @staged, the shared memory of the thread's row. */
 GPU_FUNCTION void
-gpu_store_rgb (const GpuDirectArgs *args, int to, int cell, int y, GpuWord4 pixels)
+gpu_store_rgb (const GpuDirectArgs *args, int to, int cell, int y, GpuWord4 pixels, u32 *staged)
 {
-  u8 *row = gpu_row (&args->bound.dst, 0, y);
-
   GPU_UNROLL
   for (int i = 0; i < GPU_CELL_WIDTH; i++)
     pixels.v[i] = gpu_permute (pixels.v[i], 0xff, args->out_order);
 
   if (to == GPU_RGB_32) {
-    ((GpuWord4 *) row)[cell] = pixels;
+    ((GpuWord4 *) gpu_row (&args->bound.dst, 0, y))[cell] = pixels;
   } else {
-    GpuWord *out = (GpuWord *) row + (i64) 3 * cell;
+    u32 *out = staged + 3 * (y % GPU_CELL_HEIGHT * GPU_BLOCK_WIDTH + cell % GPU_BLOCK_WIDTH);
 
-    out[0].v = gpu_permute (pixels.v[0], pixels.v[1], 0x4210);
-    out[1].v = gpu_permute (pixels.v[1], pixels.v[2], 0x5421);
-    out[2].v = gpu_permute (pixels.v[2], pixels.v[3], 0x6542);
+    out[0] = gpu_permute (pixels.v[0], pixels.v[1], 0x4210);
+    out[1] = gpu_permute (pixels.v[1], pixels.v[2], 0x5421);
+    out[2] = gpu_permute (pixels.v[2], pixels.v[3], 0x6542);
+  }
+}
+
+/* Stores what a row of threads has staged, with neighbouring threads writing neighbouring words.
+ * Words that lie apart would each cross the link on their own if the frame is in host memory. */
+GPU_FUNCTION void
+gpu_flush_rgb24 (const GpuDirectArgs *args, int block_x, int top, const u32 *staged)
+{
+  const int pitch = 3 * GPU_BLOCK_WIDTH;
+  const int n_words = args->width / GPU_CELL_WIDTH * 3 - block_x * pitch;
+
+  GPU_ROW_BARRIER ();
+  GPU_FOR_X (column, GPU_BLOCK_WIDTH) {
+    GPU_UNROLL
+    for (int r = 0; r < GPU_CELL_HEIGHT; r++) {
+      GpuWord *out =
+          (GpuWord *) gpu_row (&args->bound.dst, 0, top + r) + (block_x * pitch + column);
+
+      GPU_UNROLL
+      for (int i = 0; i < pitch; i += GPU_BLOCK_WIDTH) {
+        if (column + i < n_words && top + r < args->height)
+          out[i].v = staged[r * pitch + column + i];
+      }
+    }
   }
 }
 
@@ -136,7 +159,7 @@ gpu_load_420 (const GpuDirectArgs *args, int from, int cell, int y, int odd, Gpu
 }
 
 GPU_FUNCTION void
-gpu_convert_cell (const GpuDirectArgs *args, int from, int to, int cell, int top)
+gpu_convert_cell (const GpuDirectArgs *args, int from, int to, int cell, int top, u32 *staged)
 {
   const int is_420 = from == GPU_SEMI_PLANAR_420 || from == GPU_PLANAR_420;
   GpuWord4 rows[GPU_CELL_HEIGHT];
@@ -164,20 +187,24 @@ gpu_convert_cell (const GpuDirectArgs *args, int from, int to, int cell, int top
   GPU_UNROLL
   for (int r = 0; r < GPU_CELL_HEIGHT; r++) {
     if (top + r < args->height)
-      gpu_store_rgb (args, to, cell, top + r, rows[r]);
+      gpu_store_rgb (args, to, cell, top + r, rows[r], staged);
   }
 }
 
 GPU_FUNCTION void
-gpu_convert (const GpuDirectArgs *args, int block_x, int block_y, int from, int to)
+gpu_convert (const GpuDirectArgs *args, int block_x, int block_y, int from, int to, u32 *shared)
 {
   GPU_FOR_Y (row, GPU_BLOCK_HEIGHT) {
+    const int top = (block_y * GPU_BLOCK_HEIGHT + row) * GPU_CELL_HEIGHT;
+    u32 *staged = to == GPU_RGB_24 ? shared + row * GPU_STAGED_WORDS : shared;
+
     GPU_FOR_X (column, GPU_BLOCK_WIDTH) {
       const int cell = block_x * GPU_BLOCK_WIDTH + column;
-      const int top = (block_y * GPU_BLOCK_HEIGHT + row) * GPU_CELL_HEIGHT;
 
       if (cell * GPU_CELL_WIDTH < args->width && top < args->height)
-        gpu_convert_cell (args, from, to, cell, top);
+        gpu_convert_cell (args, from, to, cell, top, staged);
     }
+    if (to == GPU_RGB_24)
+      gpu_flush_rgb24 (args, block_x, top, staged);
   }
 }

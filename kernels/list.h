@@ -4,8 +4,8 @@
 #pragma once
 
 #define GPU_DIRECT_KERNELS(K, name, from) \
-  K (name##_to_rgb24, GpuDirectArgs, gpu_convert (args, x, y, from, GPU_RGB_24)) \
-  K (name##_to_rgb32, GpuDirectArgs, gpu_convert (args, x, y, from, GPU_RGB_32))
+  K (name##_to_rgb24, GpuDirectArgs, gpu_convert (args, x, y, from, GPU_RGB_24, (u32 *) shared)) \
+  K (name##_to_rgb32, GpuDirectArgs, gpu_convert (args, x, y, from, GPU_RGB_32, (u32 *) shared))
 
 #define GPU_KERNELS(K) \
   K (resample, GpuResampleArgs, gpu_resample (args, x, y, (float *) shared)) \

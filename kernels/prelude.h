@@ -4,7 +4,8 @@
  *
  * A kernel is written for a whole block. It shares out its work with GPU_FOR_X and GPU_FOR_Y, which
  * on the GPU stride over the block's threads and on the CPU are plain loops. So a value that must
- * survive GPU_BARRIER lives in shared memory, and every thread reaches every barrier. */
+ * survive GPU_BARRIER lives in shared memory, and every thread reaches every barrier.
+ * GPU_ROW_BARRIER goes inside GPU_FOR_Y, and waits only for the threads of that row. */
 #pragma once
 
 typedef unsigned char u8;
@@ -21,6 +22,7 @@ typedef long long i64;
 #define GPU_FOR_X(i, n) for (int i = threadIdx.x % GPU_BLOCK_WIDTH; i < (n); i += GPU_BLOCK_WIDTH)
 #define GPU_FOR_Y(i, n) for (int i = threadIdx.y % GPU_BLOCK_HEIGHT; i < (n); i += GPU_BLOCK_HEIGHT)
 #define GPU_BARRIER() __syncthreads ()
+#define GPU_ROW_BARRIER() __syncwarp ()
 #define GPU_UNROLL _Pragma ("unroll")
 #define GPU_ALIGNED(n) __align__ (n)
 
@@ -38,6 +40,7 @@ typedef long long i64;
 #define GPU_FOR_Y(i, n) for (int i = 0; i < (n); i++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 #define GPU_BARRIER() ((void) 0)
+#define GPU_ROW_BARRIER() ((void) 0)
 #define GPU_UNROLL _Pragma ("GCC unroll 4")
 #define GPU_ALIGNED(n) __attribute__ ((aligned (n), may_alias))
 

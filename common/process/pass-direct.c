@@ -107,6 +107,7 @@ gst_gpu_plan_add_direct (GstGpuPlan *plan, const GstGpuDraft *draft)
     .code = out_size == 3 ? source.to_rgb24 : source.to_rgb32,
     .grid = { (picture->w - 1) / (GPU_BLOCK_WIDTH * GPU_CELL_WIDTH) + 1,
         (picture->h - 1) / (GPU_BLOCK_HEIGHT * GPU_CELL_HEIGHT) + 1 },
+    .shared_size = out_size == 3 ? sizeof (u32[GPU_BLOCK_HEIGHT][GPU_STAGED_WORDS]) : 0,
     .field = -1,
     .args_size = sizeof (GpuDirectArgs),
     .args.direct = { .width = picture->w,
