@@ -16,3 +16,15 @@ if have_cuda
 endif
 
 bench = executable('bench', bench_sources, dependencies: [reference_dep, cuda_headers])
+
+npp = []
+if have_cuda and cc.has_header('nppi.h', dependencies: cuda_headers)
+  npp_libraries = []
+  foreach name : ['cudart', 'nppc', 'nppicc', 'nppif', 'nppig']
+    npp_libraries += cc.find_library(name, dirs: cuda_root / 'lib64')
+  endforeach
+  npp = declare_dependency(sources: 'npp.c', compile_args: '-DHAVE_NPP',
+                           dependencies: [cuda_headers, npp_libraries])
+endif
+
+kernel_bench = executable('kernels', 'kernels.c', dependencies: [reference_dep, npp])

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "bench/npp.h"
+
+#include <math.h>
+#include <nppi.h>
+
+#define WIDTH 3840
+#define HEIGHT 2160
+#define SIGMA 1.3
+#define TAPS 9
+
+static const NppiSize size = { WIDTH, HEIGHT };
+static const NppiRect whole = { 0, 0, WIDTH, HEIGHT };
+static NppStreamContext context;
+static float *gaussian;
+
+#define CHECK(call) check ((int) (call), #call)
+
+static void
+check (int result, const char *call)
+{
+  if (result != 0)
+    g_error ("%s gave %d", call, result);
+}
+
+static void
+nv12_plain (const guint8 *src, guint8 *dst)
+{
+  const guint8 *planes[] = { src, src + (gsize) WIDTH * HEIGHT };
+
+  CHECK (nppiNV12ToRGB_8u_P2C3R_Ctx (planes, WIDTH, dst, 3 * WIDTH, size, context));
+}
+
+static void
+nv12_709 (const guint8 *src, guint8 *dst)
+{
+  const guint8 *planes[] = { src, src + (gsize) WIDTH * HEIGHT };
+
+  CHECK (nppiNV12ToRGB_709CSC_8u_P2C3R_Ctx (planes, WIDTH, dst, 3 * WIDTH, size, context));
+}
+
+static void
+yuy2_plain (const guint8 *src, guint8 *dst)
+{
+  CHECK (nppiYUV422ToRGB_8u_C2C3R_Ctx (src, 2 * WIDTH, dst, 3 * WIDTH, size, context));
+}
+
+static void
+yuy2_601 (const guint8 *src, guint8 *dst)
+{
+  CHECK (nppiYCbCr422ToRGB_8u_C2C3R_Ctx (src, 2 * WIDTH, dst, 3 * WIDTH, size, context));
+}
+
+static void
+bayer (const guint8 *src, guint8 *dst)
+{
+  CHECK (nppiCFAToRGB_8u_C1C3R_Ctx (
+      src, WIDTH, size, whole, dst, 3 * WIDTH, NPPI_BAYER_RGGB, NPPI_INTER_UNDEFINED, context));
+}
+
+static void
+resize (const guint8 *src, guint8 *dst, int method)
+{
+  CHECK (nppiResize_8u_C4R_Ctx (src, 4 * WIDTH, size, whole, dst, 4 * 1280, (NppiSize){ 1280, 720 },
+      (NppiRect){ 0, 0, 1280, 720 }, method, context));
+}
+
+static void
+area (const guint8 *src, guint8 *dst)
+{
+  resize (src, dst, NPPI_INTER_SUPER);
+}
+
+static void
+lanczos (const guint8 *src, guint8 *dst)
+{
+  resize (src, dst, NPPI_INTER_LANCZOS);
+}
+
+static void
+gauss_fixed (const guint8 *src, guint8 *dst)
+{
+  CHECK (nppiFilterGaussBorder_8u_C4R_Ctx (src, 4 * WIDTH, size, (NppiPoint){ 0, 0 }, dst,
+      4 * WIDTH, size, NPP_MASK_SIZE_9_X_9, NPP_BORDER_REPLICATE, context));
+}
+
+static void
+gauss_separable (const guint8 *src, guint8 *dst)
+{
+  CHECK (nppiFilterGaussAdvancedBorder_8u_C4R_Ctx (src, 4 * WIDTH, size, (NppiPoint){ 0, 0 }, dst,
+      4 * WIDTH, size, TAPS, gaussian, NPP_BORDER_REPLICATE, context));
+}
+
+const NppCall *
+npp_find (const gchar *name)
+{
+  static const struct {
+    const gchar *name;
+    NppCall calls[3];
+  } rows[] = {
+    { "NV12-RGB", { nv12_plain, nv12_709 } },
+    { "YUY2-RGB", { yuy2_plain, yuy2_601 } },
+    { "bayer", { bayer } },
+    { "area", { area } },
+    { "lanczos", { lanczos } },
+    { "gaussian", { gauss_fixed, gauss_separable } },
+    { NULL },
+  };
+  int i = 0;
+
+  while (rows[i].name && !g_str_equal (rows[i].name, name))
+    i++;
+  return rows[i].calls;
+}
+
+void
+npp_open (int gpu)
+{
+  struct cudaDeviceProp card;
+  float weights[TAPS], sum = 0;
+
+  CHECK (cudaSetDevice (gpu));
+  CHECK (cudaGetDeviceProperties (&card, gpu));
+  context = (NppStreamContext){ NULL, gpu, card.multiProcessorCount,
+    card.maxThreadsPerMultiProcessor, card.maxThreadsPerBlock, card.sharedMemPerBlock, card.major,
+    card.minor, cudaStreamNonBlocking };
+  CHECK (cudaStreamCreateWithFlags (&context.hStream, cudaStreamNonBlocking));
+
+  for (int t = 0; t < TAPS; t++)
+    sum += weights[t] = (float) exp (-pow ((t - (TAPS - 1) / 2.0) / SIGMA, 2) / 2);
+  for (int t = 0; t < TAPS; t++)
+    weights[t] /= sum;
+  CHECK (cudaMalloc ((void **) &gaussian, sizeof weights));
+  CHECK (cudaMemcpy (gaussian, weights, sizeof weights, cudaMemcpyHostToDevice));
+}
+
+void
+npp_finish (void)
+{
+  cudaError_t state;
+
+  while ((state = cudaStreamQuery (context.hStream)) == cudaErrorNotReady)
+    continue;
+  CHECK (state);
+}
