@@ -67,6 +67,9 @@ struct _GstGpuQueue {
    */
   gint n_waking;
 
+  /* Atomic, in microseconds: when the last fence was made, and sixteen times the usual interval. */
+  gint last_signal, pace;
+
   GstGpuFence *awaited; /* atomic: the last that the queue was made to wait for, until it signals */
 };
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "device/backend.h"
 
-/* For the rare wait on a fence that raises no interrupt, in microseconds. */
+/* For a wait on a fence that raises no interrupt, in microseconds. */
 #define FIRST_NAP 50
 #define LONGEST_NAP 1000
 

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "device/backend.h"
 
+/* Between two fences, in microseconds. */
+#define RACING_INTERVAL 80
+#define SLOW_INTERVAL 1000
+
 GstGpuQueue *
 gst_gpu_queue_new (GstGpuDevice *device, const gchar *name, GError **error)
 {
@@ -19,6 +23,7 @@ gst_gpu_queue_new (GstGpuDevice *device, const gchar *name, GError **error)
     .stream = stream,
     .id = (guint) g_atomic_int_add (&last_id, 1) + 1,
     .n_waking = GST_GPU_WAKING_FENCES,
+    .pace = 16 * SLOW_INTERVAL,
   };
   return queue;
 }
@@ -116,10 +121,24 @@ record (GstGpuQueue *queue, gboolean wakes, GError **error)
   return fence;
 }
 
+/* Notes a new fence. Says whether they come so fast that a nap ends about as soon as an interrupt
+ * would, and finds several. Interrupts at that rate slow down the thread that submits. */
+static gboolean
+is_racing (GstGpuQueue *queue)
+{
+  const guint now = (guint) g_get_monotonic_time ();
+  const guint interval = now - (guint) g_atomic_int_get (&queue->last_signal);
+  const gint pace = g_atomic_int_get (&queue->pace);
+
+  g_atomic_int_set (&queue->last_signal, (gint) now);
+  g_atomic_int_set (&queue->pace, pace - pace / 16 + (gint) MIN (interval, SLOW_INTERVAL));
+  return pace < 16 * RACING_INTERVAL;
+}
+
 GstGpuFence *
 gst_gpu_queue_signal (GstGpuQueue *queue, GError **error)
 {
-  const gboolean wakes = g_atomic_int_get (&queue->n_waking) > 0;
+  const gboolean wakes = !is_racing (queue) && g_atomic_int_get (&queue->n_waking) > 0;
 
   if (wakes)
     g_atomic_int_add (&queue->n_waking, -1);
