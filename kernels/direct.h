@@ -1,22 +1,33 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The conversions that matter most, with no scaling: 8-bit YUV or RGB to packed RGB. They compute
- * what the general kernel would, straight from registers and with whole-word accesses. The width is
- * a multiple of four, and rows are aligned for those accesses. */
+/* The conversions that matter most: common YUV or RGB to packed RGB. They compute what the general
+ * kernels would. */
 #pragma once
 
-#include "sample.h"
+#include "cell.h"
 
-/* A kernel's source and destination are compile-time constants from this list. */
+/* A kernel's source is a compile-time constant from this list. */
 enum {
   GPU_SEMI_PLANAR_420,
+  GPU_DEEP_SEMI_PLANAR_420,
   GPU_PLANAR_420,
   GPU_PACKED_422,
   GPU_RGB_24,
   GPU_RGB_32,
 };
 
+typedef struct {
+  GpuCellArgs cells;
+
+  /* The rest is for YUV. The two chroma components are taken in the order that they come in. */
+  u32 in_order;                         /* permutes packed 4:2:2 into luma, chroma, luma, chroma */
+  u32 mask;                             /* the bits of two 16-bit samples that count */
+  float neighbour_x[2], neighbour_y[2]; /* the second nearest chroma's weight at even, odd pixels */
+  float luma_gain, luma_bias;           /* from centred samples, to RGB from 0 to 1 */
+  float first_gain, last_gain, green_gains[2];
+} GpuDirectArgs;
+
 GPU_FUNCTION GpuWord4
-gpu_load_rgb (const GpuDirectArgs *args, int from, int cell, int y)
+gpu_load_rgb (const GpuCellArgs *args, int from, int cell, int y)
 {
   const u8 *row = gpu_row (&args->bound.src, 0, y);
 
@@ -29,182 +40,181 @@ gpu_load_rgb (const GpuDirectArgs *args, int from, int cell, int y)
   return pixels;
 }
 
-/* Three-byte pixels go to @staged, the shared memory of the thread's row. */
-GPU_FUNCTION void
-gpu_store_rgb (const GpuDirectArgs *args, int to, int cell, int y, GpuWord4 pixels, u32 *staged)
+/* The first of two samples, or with @k = 1 the second, plus GPU_ROUNDER. Differences between such
+ * numbers are exact. */
+GPU_FUNCTION float
+gpu_raise_sample (int from, u32 word, int k)
 {
-  GPU_UNROLL
-  for (int i = 0; i < GPU_CELL_WIDTH; i++)
-    pixels.v[i] = gpu_permute (pixels.v[i], 0xff, args->out_order);
-
-  if (to == GPU_RGB_32) {
-    ((GpuWord4 *) gpu_row (&args->bound.dst, 0, y))[cell] = pixels;
-  } else {
-    u32 *out = staged + 3 * (y % GPU_CELL_HEIGHT * GPU_BLOCK_WIDTH + cell % GPU_BLOCK_WIDTH);
-
-    out[0] = gpu_permute (pixels.v[0], pixels.v[1], 0x4210);
-    out[1] = gpu_permute (pixels.v[1], pixels.v[2], 0x5421);
-    out[2] = gpu_permute (pixels.v[2], pixels.v[3], 0x6542);
-  }
-}
-
-/* Stores what a row of threads has staged, with neighbouring threads writing neighbouring words.
- * Words that lie apart would each cross the link on their own if the frame is in host memory. */
-GPU_FUNCTION void
-gpu_flush_rgb24 (const GpuDirectArgs *args, int block_x, int top, const u32 *staged)
-{
-  const int pitch = 3 * GPU_BLOCK_WIDTH;
-  const int n_words = args->width / GPU_CELL_WIDTH * 3 - block_x * pitch;
-
-  GPU_ROW_BARRIER ();
-  GPU_FOR_X (column, GPU_BLOCK_WIDTH) {
-    GPU_UNROLL
-    for (int r = 0; r < GPU_CELL_HEIGHT; r++) {
-      GpuWord *out =
-          (GpuWord *) gpu_row (&args->bound.dst, 0, top + r) + (block_x * pitch + column);
-
-      GPU_UNROLL
-      for (int i = 0; i < pitch; i += GPU_BLOCK_WIDTH) {
-        if (column + i < n_words && top + r < args->height)
-          out[i].v = staged[r * pitch + column + i];
-      }
-    }
-  }
-}
-
-/* The two chroma samples of a cell's row, with one neighbour on each side. */
-typedef struct {
-  float cb[4], cr[4];
-} GpuChromaRow;
-
-/* Loads chroma row @y. From packed 4:2:2 it also gives the cell's four @luma bytes. */
-GPU_FUNCTION GpuChromaRow
-gpu_load_chroma (const GpuDirectArgs *args, int from, int cell, int y, u32 *luma)
-{
-  const GpuPlanes *src = &args->bound.src;
-  const i64 columns[4] = { gpu_max (2 * cell - 1, 0), (i64) 2 * cell, 2 * cell + 1,
-    gpu_min (2 * cell + 2, args->width / 2 - 1) };
-  u32 words[4];
-  GpuChromaRow row;
-
-  GPU_UNROLL
-  for (int i = 0; i < 4; i++) {
-    u32 cb, cr;
-    int cb_byte = 0, cr_byte = 0;
-
-    if (from == GPU_PACKED_422) {
-      words[i] = gpu_load_word (gpu_row (src, 0, y) + 4 * columns[i]);
-      cb = cr = words[i] = gpu_permute (words[i], 0, args->in_order);
-      cb_byte = 1;
-      cr_byte = 3;
-    } else if (from == GPU_SEMI_PLANAR_420) {
-      cb = cr = gpu_load_half_word (gpu_row (src, 1, y) + 2 * columns[i]);
-      cr_byte = 1;
-    } else {
-      cb = gpu_row (src, 1, y)[columns[i]];
-      cr = gpu_row (src, 2, y)[columns[i]];
-    }
-    row.cb[i] = gpu_centre_byte (cb, cb_byte);
-    row.cr[i] = gpu_centre_byte (cr, cr_byte);
-  }
-  if (from == GPU_PACKED_422)
-    *luma = gpu_permute (words[1], words[2], 0x6420);
-  return row;
+  return gpu_bits_to_float (gpu_permute (
+      word, GPU_ROUNDER_BITS, from == GPU_DEEP_SEMI_PLANAR_420 ? 0x7610 + 0x22 * k : 0x7650 + k));
 }
 
 GPU_FUNCTION float
-gpu_mix (float nearest, float neighbour, float weight)
+gpu_centre_raised (int from, float raised)
 {
-  return nearest + weight * (neighbour - nearest);
+  return raised - (GPU_ROUNDER + (from == GPU_DEEP_SEMI_PLANAR_420 ? 32768 : 128));
+}
+
+/* From the two chroma samples of a cell and a neighbour on each side, to its four pixels. */
+GPU_FUNCTION GpuFloat4
+gpu_upsample (GpuFloat4 c, float first, float second, const float *neighbour)
+{
+  const float step = c.v[2] - c.v[1];
+  const GpuFloat4 result = { { first + neighbour[0] * (c.v[0] - c.v[1]),
+      first + neighbour[1] * step, second - neighbour[0] * step,
+      second + neighbour[1] * (c.v[3] - c.v[2]) } };
+  return result;
+}
+
+/* Loads chroma row @y, and gives both components at the cell's four columns. From packed 4:2:2 it
+ * also gives the @luma bytes. */
+GPU_FUNCTION void
+gpu_load_chroma (
+    const GpuDirectArgs *args, int from, int cell, int y, GpuFloat4 *chroma, GpuWord2 *luma)
+{
+  const GpuPlanes *src = &args->cells.bound.src;
+  const u8 *row = gpu_row (src, from != GPU_PACKED_422, y);
+  const u32 before = gpu_max (2 * cell - 1, 0), own = cell;
+  const u32 after = gpu_min (2 * cell + 2, args->cells.width / 2 - 1);
+  GpuFloat4 raised[2];
+
+  if (from == GPU_PLANAR_420) {
+    GPU_UNROLL
+    for (int k = 0; k < 2; k++) {
+      const u8 *plane = gpu_row (src, 1 + k, y);
+      const u32 pair = ((const GpuHalfWord *) plane)[own].v;
+
+      raised[k].v[0] = gpu_raise_sample (from, plane[before], 0);
+      raised[k].v[1] = gpu_raise_sample (from, pair, 0);
+      raised[k].v[2] = gpu_raise_sample (from, pair, 1);
+      raised[k].v[3] = gpu_raise_sample (from, plane[after], 0);
+    }
+  } else if (from == GPU_SEMI_PLANAR_420) {
+    const u32 left = ((const GpuHalfWord *) row)[before].v, pairs = ((const GpuWord *) row)[own].v;
+    const u32 right = ((const GpuHalfWord *) row)[after].v;
+
+    GPU_UNROLL
+    for (int k = 0; k < 2; k++) {
+      raised[k].v[0] = gpu_raise_sample (from, left, k);
+      raised[k].v[1] = gpu_raise_sample (from, pairs, k);
+      raised[k].v[2] = gpu_raise_sample (from, pairs, 2 + k);
+      raised[k].v[3] = gpu_raise_sample (from, right, k);
+    }
+  } else {
+    const GpuWord2 pairs = ((const GpuWord2 *) row)[own];
+    u32 words[4] = { ((const GpuWord *) row)[before].v, pairs.v[0], pairs.v[1],
+      ((const GpuWord *) row)[after].v };
+    const int is_packed = from == GPU_PACKED_422;
+
+    GPU_UNROLL
+    for (int i = 0; i < 4; i++) {
+      words[i] = is_packed ? gpu_permute (words[i], 0, args->in_order) : words[i] & args->mask;
+      raised[0].v[i] = gpu_raise_sample (from, words[i], is_packed ? 1 : 0);
+      raised[1].v[i] = gpu_raise_sample (from, words[i], is_packed ? 3 : 1);
+    }
+    if (is_packed)
+      luma->v[0] = gpu_permute (words[1], words[2], 0x6420);
+  }
+
+  GPU_UNROLL
+  for (int k = 0; k < 2; k++)
+    chroma[k] = gpu_upsample (raised[k], gpu_centre_raised (from, raised[k].v[1]),
+        gpu_centre_raised (from, raised[k].v[2]), args->neighbour_x);
+}
+
+/* Turns the four chroma rows around a 4:2:0 cell into those of its own four rows. */
+GPU_FUNCTION void
+gpu_upsample_rows (const GpuDirectArgs *args, GpuFloat4 chroma[GPU_CELL][2], int k)
+{
+  GPU_UNROLL
+  for (int i = 0; i < GPU_CELL; i++) {
+    const GpuFloat4 column = { { chroma[0][k].v[i], chroma[1][k].v[i], chroma[2][k].v[i],
+        chroma[3][k].v[i] } };
+    const GpuFloat4 rows = gpu_upsample (column, column.v[1], column.v[2], args->neighbour_y);
+
+    GPU_UNROLL
+    for (int r = 0; r < GPU_CELL; r++)
+      chroma[r][k].v[i] = rows.v[r];
+  }
 }
 
 GPU_FUNCTION GpuWord4
-gpu_yuv_to_rgb (const GpuDirectArgs *args, u32 luma, const GpuChromaRow *chroma)
+gpu_yuv_to_rgb (const GpuDirectArgs *args, int from, GpuWord2 luma, const GpuFloat4 *chroma)
 {
   GpuWord4 pixels;
 
   GPU_UNROLL
-  for (int i = 0; i < GPU_CELL_WIDTH; i++) {
-    const int nearest = 1 + i / 2;
-    const int neighbour = i % 2 ? nearest + 1 : nearest - 1;
-    const float y = gpu_centre_byte (luma, i);
-    const float cb = gpu_mix (chroma->cb[nearest], chroma->cb[neighbour], args->neighbour_x[i % 2]);
-    const float cr = gpu_mix (chroma->cr[nearest], chroma->cr[neighbour], args->neighbour_x[i % 2]);
-    u32 rgb[3];
+  for (int i = 0; i < GPU_CELL; i++) {
+    const float raised = from == GPU_DEEP_SEMI_PLANAR_420
+        ? gpu_raise_sample (from, luma.v[i / 2] & args->mask, i % 2)
+        : gpu_raise_sample (from, luma.v[0], i);
+    const float y = args->luma_bias + args->luma_gain * gpu_centre_raised (from, raised);
+    const float a = chroma[0].v[i], b = chroma[1].v[i];
 
-    GPU_UNROLL
-    for (int k = 0; k < 3; k++) {
-      const float *m = args->matrix[k];
-      rgb[k] = gpu_quantise_unit (m[3] + m[0] * y + m[1] * cb + m[2] * cr);
-    }
-    pixels.v[i] = gpu_permute (gpu_permute (rgb[0], rgb[1], 0x40), rgb[2], 0x410);
+    pixels.v[i] = gpu_pack_rgb (&args->cells, y + args->first_gain * a,
+        y + args->green_gains[0] * a + args->green_gains[1] * b, y + args->last_gain * b);
   }
   return pixels;
 }
 
-GPU_FUNCTION GpuWord4
-gpu_load_420 (const GpuDirectArgs *args, int from, int cell, int y, int odd, GpuChromaRow chroma)
-{
-  const int neighbour_y =
-      odd ? gpu_min (y / 2 + 1, (args->height - 1) / 2) : gpu_max (y / 2 - 1, 0);
-  u32 luma = gpu_load_word (gpu_row (&args->bound.src, 0, y) + (i64) 4 * cell);
-  const GpuChromaRow neighbour = gpu_load_chroma (args, from, cell, neighbour_y, &luma);
-
-  GPU_UNROLL
-  for (int i = 0; i < 4; i++) {
-    chroma.cb[i] = gpu_mix (chroma.cb[i], neighbour.cb[i], args->neighbour_y[odd]);
-    chroma.cr[i] = gpu_mix (chroma.cr[i], neighbour.cr[i], args->neighbour_y[odd]);
-  }
-  return gpu_yuv_to_rgb (args, luma, &chroma);
-}
-
 GPU_FUNCTION void
-gpu_convert_cell (const GpuDirectArgs *args, int from, int to, int cell, int top, u32 *staged)
+gpu_convert_cell (const GpuDirectArgs *args, int from, int size, int cell, int top, u32 *staged)
 {
-  const int is_420 = from == GPU_SEMI_PLANAR_420 || from == GPU_PLANAR_420;
-  GpuWord4 rows[GPU_CELL_HEIGHT];
-  GpuChromaRow chroma;
-  u32 luma = 0;
-
-  if (is_420)
-    chroma = gpu_load_chroma (args, from, cell, top / 2, &luma);
+  const GpuCellArgs *cells = &args->cells;
+  const int is_rgb = from == GPU_RGB_24 || from == GPU_RGB_32;
+  GpuFloat4 chroma[GPU_CELL][2];
+  GpuWord2 luma[GPU_CELL];
+  GpuWord4 rows[GPU_CELL];
 
   /* All loads come before any store, so that they are in flight together. */
   GPU_UNROLL
-  for (int r = 0; r < GPU_CELL_HEIGHT; r++) {
-    const int y = gpu_min (top + r, args->height - 1);
+  for (int r = 0; r < GPU_CELL; r++) {
+    const int y = gpu_min (top + r, cells->height - 1);
+    const int chroma_y =
+        from == GPU_PACKED_422 ? y : gpu_clamp (top / 2 - 1 + r, 0, (cells->height - 1) / 2);
 
-    if (is_420) {
-      rows[r] = gpu_load_420 (args, from, cell, y, r, chroma);
-    } else if (from == GPU_PACKED_422) {
-      chroma = gpu_load_chroma (args, from, cell, y, &luma);
-      rows[r] = gpu_yuv_to_rgb (args, luma, &chroma);
-    } else {
-      rows[r] = gpu_load_rgb (args, from, cell, y);
-    }
+    if (is_rgb)
+      rows[r] = gpu_load_rgb (cells, from, cell, y);
+    else
+      gpu_load_chroma (args, from, cell, chroma_y, chroma[r], &luma[r]);
+
+    if (from == GPU_DEEP_SEMI_PLANAR_420)
+      luma[r] = ((const GpuWord2 *) gpu_row (&cells->bound.src, 0, y))[cell];
+    else if (from == GPU_SEMI_PLANAR_420 || from == GPU_PLANAR_420)
+      luma[r].v[0] = ((const GpuWord *) gpu_row (&cells->bound.src, 0, y))[cell].v;
+  }
+  if (!is_rgb && from != GPU_PACKED_422) {
+    gpu_upsample_rows (args, chroma, 0);
+    gpu_upsample_rows (args, chroma, 1);
   }
 
   GPU_UNROLL
-  for (int r = 0; r < GPU_CELL_HEIGHT; r++) {
-    if (top + r < args->height)
-      gpu_store_rgb (args, to, cell, top + r, rows[r], staged);
+  for (int r = 0; r < GPU_CELL; r++) {
+    if (is_rgb) {
+      GPU_UNROLL
+      for (int i = 0; i < GPU_CELL; i++)
+        rows[r].v[i] = gpu_permute (rows[r].v[i], 0xff00, cells->order);
+    } else {
+      rows[r] = gpu_yuv_to_rgb (args, from, luma[r], chroma[r]);
+    }
+    gpu_store_cell_row (cells, size, cell, top, r, rows[r], staged);
   }
 }
 
 GPU_FUNCTION void
-gpu_convert (const GpuDirectArgs *args, int block_x, int block_y, int from, int to, u32 *shared)
+gpu_convert (const GpuDirectArgs *args, int block_x, int block_y, int from, int size, u32 *shared)
 {
   GPU_FOR_Y (row, GPU_BLOCK_HEIGHT) {
-    const int top = (block_y * GPU_BLOCK_HEIGHT + row) * GPU_CELL_HEIGHT;
-    u32 *staged = to == GPU_RGB_24 ? shared + row * GPU_STAGED_WORDS : shared;
+    const int top = (block_y * GPU_BLOCK_HEIGHT + row) * GPU_CELL;
+    u32 *staged = size == 3 ? gpu_staged_row (shared, row) : shared;
 
     GPU_FOR_X (column, GPU_BLOCK_WIDTH) {
       const int cell = block_x * GPU_BLOCK_WIDTH + column;
 
-      if (cell * GPU_CELL_WIDTH < args->width && top < args->height)
-        gpu_convert_cell (args, from, to, cell, top, staged);
+      if (cell * GPU_CELL < args->cells.width && top < args->cells.height)
+        gpu_convert_cell (args, from, size, cell, top, staged);
     }
-    if (to == GPU_RGB_24)
-      gpu_flush_rgb24 (args, block_x, top, staged);
+    if (size == 3)
+      gpu_flush_cells (&args->cells, block_x, top, staged);
   }
 }

@@ -2,10 +2,10 @@
 /* All that differs between compiling a kernel as CUDA and as C. NVRTC has no standard headers, so
  * nothing in this folder includes one.
  *
- * A kernel is written for a whole block. It shares out its work with GPU_FOR_X and GPU_FOR_Y, which
- * on the GPU stride over the block's threads and on the CPU are plain loops. So a value that must
- * survive GPU_BARRIER lives in shared memory, and every thread reaches every barrier.
- * GPU_ROW_BARRIER goes inside GPU_FOR_Y, and waits only for the threads of that row. */
+ * A kernel is written for a whole block. It shares out its work with GPU_FOR_X and GPU_FOR_Y, or
+ * GPU_FOR_ALL, which on the GPU stride over the block's threads and on the CPU are plain loops. So
+ * a value that must survive GPU_BARRIER lives in shared memory, and every thread reaches every
+ * barrier. GPU_ROW_BARRIER goes inside GPU_FOR_Y, and waits only for the threads of that row. */
 #pragma once
 
 typedef unsigned char u8;
@@ -16,14 +16,21 @@ typedef long long i64;
 #define GPU_BLOCK_WIDTH 32
 #define GPU_BLOCK_HEIGHT 8
 
+#define GPU_FULL_BOOST 8.5070591730234616e37f /* 2^126 */
+
 #ifdef __CUDACC__
 
 #define GPU_FUNCTION static __device__ __forceinline__
 #define GPU_FOR_X(i, n) for (int i = threadIdx.x % GPU_BLOCK_WIDTH; i < (n); i += GPU_BLOCK_WIDTH)
 #define GPU_FOR_Y(i, n) for (int i = threadIdx.y % GPU_BLOCK_HEIGHT; i < (n); i += GPU_BLOCK_HEIGHT)
+#define GPU_FOR_ALL(i, n) \
+  for (int i = threadIdx.y * GPU_BLOCK_WIDTH + threadIdx.x; i < (n); \
+       i += GPU_BLOCK_WIDTH * GPU_BLOCK_HEIGHT)
 #define GPU_BARRIER() __syncthreads ()
 #define GPU_ROW_BARRIER() __syncwarp ()
 #define GPU_UNROLL _Pragma ("unroll")
+#define GPU_UNROLL_BY_3 _Pragma ("unroll 3")
+#define GPU_NO_UNROLL _Pragma ("unroll 1")
 #define GPU_ALIGNED(n) __align__ (n)
 
 #define gpu_permute __byte_perm
@@ -31,6 +38,16 @@ typedef long long i64;
 #define gpu_float_to_bits __float_as_uint
 #define gpu_saturate __saturatef
 #define gpu_clamp_float(value, low, high) fminf (fmaxf (value, low), high)
+#define gpu_min_float fminf
+#define gpu_max_float fmaxf
+#define gpu_divide __fdividef
+#define gpu_sqrt sqrtf
+#define gpu_log2 __log2f
+#define gpu_exp2 exp2f
+
+/* A byte in a float's third is a subnormal number, or nearly: exact, and one instruction. */
+#define GPU_BYTE_BOOST GPU_FULL_BOOST
+#define gpu_faint_byte(word, k) __uint_as_float (__byte_perm (word, 0, 0x4044 + ((k) << 8)))
 
 #else
 
@@ -38,10 +55,13 @@ typedef long long i64;
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define GPU_FOR_X(i, n) for (int i = 0; i < (n); i++)
 #define GPU_FOR_Y(i, n) for (int i = 0; i < (n); i++)
+#define GPU_FOR_ALL(i, n) for (int i = 0; i < (n); i++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 #define GPU_BARRIER() ((void) 0)
 #define GPU_ROW_BARRIER() ((void) 0)
 #define GPU_UNROLL _Pragma ("GCC unroll 4")
+#define GPU_UNROLL_BY_3
+#define GPU_NO_UNROLL
 #define GPU_ALIGNED(n) __attribute__ ((aligned (n), may_alias))
 
 /* Byte k of the result is the byte of @high:@low that digit k of @order picks. */
@@ -74,12 +94,33 @@ gpu_float_to_bits (float value)
   return (GpuFloatBits){ .value = value }.bits;
 }
 
+#define gpu_divide(a, b) ((a) / (b))
+#define gpu_sqrt __builtin_sqrtf
+#define gpu_log2 __builtin_log2f
+#define gpu_exp2 __builtin_exp2f
+
+/* Byte @k of @word, or zero if @k is 4, on a scale where 128 times GPU_BYTE_BOOST is one. Fold that
+ * factor into a weight under 4. */
+#define GPU_BYTE_BOOST 1.0f
+#define gpu_faint_byte(word, k) ((float) ((i64) (word) >> 8 * (k) &0xff) / 128)
+
+/* These two give @b if @a is not a number. */
+GPU_FUNCTION float
+gpu_min_float (float a, float b)
+{
+  return a < b ? a : b;
+}
+
+GPU_FUNCTION float
+gpu_max_float (float a, float b)
+{
+  return a > b ? a : b;
+}
+
 GPU_FUNCTION float
 gpu_clamp_float (float value, float low, float high)
 {
-  const float raised = value > low ? value : low;
-
-  return raised < high ? raised : high;
+  return gpu_min_float (gpu_max_float (value, low), high);
 }
 
 GPU_FUNCTION float
@@ -100,6 +141,10 @@ typedef struct GPU_ALIGNED (4) {
   u32 v;
 } GpuWord;
 
+typedef struct GPU_ALIGNED (8) {
+  u32 v[2];
+} GpuWord2;
+
 typedef struct GPU_ALIGNED (16) {
   u32 v[4];
 } GpuWord4;
@@ -118,4 +163,26 @@ GPU_FUNCTION int
 gpu_max (int a, int b)
 {
   return a > b ? a : b;
+}
+
+GPU_FUNCTION int
+gpu_clamp (int value, int low, int high)
+{
+  return gpu_min (gpu_max (value, low), high);
+}
+
+/* For a @base that is not negative. */
+GPU_FUNCTION float
+gpu_pow (float base, float exponent)
+{
+  return gpu_exp2 (exponent * gpu_log2 (base));
+}
+
+/* Adds @weight times @pixel to @sum. */
+GPU_FUNCTION void
+gpu_accumulate (GpuFloat4 *sum, float weight, GpuFloat4 pixel)
+{
+  GPU_UNROLL
+  for (int k = 0; k < 4; k++)
+    sum->v[k] += weight * pixel.v[k];
 }

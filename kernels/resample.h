@@ -1,12 +1,42 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The general kernel: any format to any other, through separable filters and a matrix.
+/* The general kernel for long filters, and for rows at any address.
  *
  * A block makes one tile of the output. It filters the input vertically into rows in shared memory,
  * filters those horizontally into a tile for each component, and then converts and stores the
  * pixels. No intermediate picture ever reaches device memory. */
 #pragma once
 
-#include "sample.h"
+#include "grid.h"
+
+/* One input component on its way to one grid. Its sample x is element @offset + x * @step of the
+ * strip's rows. */
+typedef struct {
+  GpuAxis x;
+  int offset, step;
+  int slot;
+} GpuChannel;
+
+/* Channels that are filtered vertically together: every byte of an 8-bit plane, or the samples of
+ * one deeper component. */
+typedef struct {
+  GpuComponent source;
+  GpuAxis y;
+  int grid;
+  int is_bytes;
+  int n_channels;
+  GpuChannel channels[GPU_MAX_COMPONENTS];
+} GpuStrip;
+
+#define GPU_MAX_STRIPS 7
+
+typedef struct {
+  GpuGridArgs common;
+  int tile_width, tile_height;
+  int row_length; /* of the vertically filtered rows at the start of shared memory, in floats */
+  int slots[GPU_MAX_GRIDS][GPU_MAX_COMPONENTS]; /* where each input's tile is in shared memory */
+  int n_strips;
+  GpuStrip strips[GPU_MAX_STRIPS];
+} GpuResampleArgs;
 
 /* A block's share of a grid. */
 typedef struct {
@@ -33,21 +63,15 @@ gpu_get_tile (const GpuResampleArgs *args, const GpuGrid *grid, int block_x, int
   return tile;
 }
 
-GPU_FUNCTION const float *
-gpu_weights (const int *tables, const GpuAxis *axis, int i)
-{
-  return (const float *) tables + axis->weights + i;
-}
-
 /* Filters bytes @start to @start + @length of the plane into @row, for output row @y. */
 GPU_FUNCTION void
 gpu_filter_bytes (const GpuResampleArgs *args, const GpuStrip *strip, int y, int start, int length,
     int aligned, float *row)
 {
-  const int *tables = args->bound.tables;
-  const i64 stride = args->bound.src.stride[strip->source.plane];
+  const int *tables = args->common.bound.tables;
+  const i64 stride = args->common.bound.src.stride[strip->source.plane];
   const u8 *top =
-      gpu_row (&args->bound.src, strip->source.plane, tables[strip->y.first + y]) + start;
+      gpu_row (&args->common.bound.src, strip->source.plane, tables[strip->y.first + y]) + start;
 
   GPU_FOR_X (quad, (length + 3) / 4) {
     const float *weight = gpu_weights (tables, &strip->y, y);
@@ -70,10 +94,10 @@ GPU_FUNCTION void
 gpu_filter_samples (
     const GpuResampleArgs *args, const GpuStrip *strip, int y, int start, int length, float *row)
 {
-  const int *tables = args->bound.tables;
+  const int *tables = args->common.bound.tables;
   const GpuComponent source = strip->source;
-  const i64 stride = args->bound.src.stride[source.plane];
-  const u8 *top = gpu_row (&args->bound.src, source.plane, tables[strip->y.first + y]);
+  const i64 stride = args->common.bound.src.stride[source.plane];
+  const u8 *top = gpu_row (&args->common.bound.src, source.plane, tables[strip->y.first + y]);
 
   GPU_FOR_X (x, length) {
     const float *weight = gpu_weights (tables, &strip->y, y);
@@ -92,7 +116,7 @@ GPU_FUNCTION void
 gpu_filter_rows (const GpuResampleArgs *args, const GpuChannel *channel, const GpuGrid *grid,
     const GpuTile *tile, int start, int length, int is_first, int complete, float *shared)
 {
-  const int *tables = args->bound.tables;
+  const int *tables = args->common.bound.tables;
   const int step = channel->step;
 
   GPU_FOR_Y (r, tile->bottom - tile->top) {
@@ -123,12 +147,12 @@ GPU_FUNCTION void
 gpu_filter_strip (
     const GpuResampleArgs *args, const GpuStrip *strip, int block_x, int block_y, float *shared)
 {
-  const int *tables = args->bound.tables;
-  const GpuGrid *grid = &args->grids[strip->grid];
+  const int *tables = args->common.bound.tables;
+  const GpuGrid *grid = &args->common.grids[strip->grid];
   const GpuTile tile = gpu_get_tile (args, grid, block_x, block_y);
   const int plane = strip->source.plane;
   const int aligned =
-      (((i64) args->bound.src.data[plane] | args->bound.src.stride[plane]) & 3) == 0;
+      (((i64) args->common.bound.src.data[plane] | args->common.bound.src.stride[plane]) & 3) == 0;
   int begin = 0x7fffffff;
   int end = 0;
 
@@ -168,47 +192,23 @@ gpu_filter_strip (
 }
 
 GPU_FUNCTION void
-gpu_store_tile (
-    const GpuResampleArgs *args, const GpuGrid *grid, int block_x, int block_y, const float *shared)
+gpu_store_tile (const GpuResampleArgs *args, int g, int block_x, int block_y, const float *shared)
 {
+  const GpuGridArgs *common = &args->common;
+  const GpuGrid *grid = &common->grids[g];
   const GpuTile tile = gpu_get_tile (args, grid, block_x, block_y);
 
   GPU_FOR_Y (r, tile.height) {
     GPU_FOR_X (c, tile.width) {
-      const int x = tile.x + c;
-      const int y = tile.y + r;
-      const int inside = x >= tile.left && x < tile.right && y >= tile.top && y < tile.bottom;
-      const int flipped_x = args->turn.flip_x ? grid->width - 1 - x : x;
-      const int flipped_y = args->turn.flip_y ? grid->height - 1 - y : y;
-      const int column = args->turn.transpose ? flipped_y : flipped_x;
-      const int row = args->turn.transpose ? flipped_x : flipped_y;
-      float in[GPU_MAX_COMPONENTS];
-      u32 pixel = args->filler;
+      const int inside = gpu_is_inside (grid, tile.x + c, tile.y + r);
+      GpuFloat4 p;
 
       GPU_UNROLL
       for (int k = 0; k < GPU_MAX_COMPONENTS; k++)
-        in[k] = inside && grid->slots[k] >= 0 ? shared[grid->slots[k] + r * tile.pitch + c] : 0;
-
-      GPU_UNROLL
-      for (int k = 0; k < GPU_MAX_COMPONENTS; k++) {
-        if (!(grid->outputs >> k & 1))
-          continue;
-
-        const GpuComponent *output = &args->outputs[k];
-        const float *m = args->matrix[k];
-        const float value = m[4] + m[0] * in[0] + m[1] * in[1] + m[2] * in[2] + m[3] * in[3];
-        const u32 code = gpu_quantise (inside ? value : args->border[k], output->depth);
-
-        if (args->pixel_size)
-          pixel |= code << (8 * output->offset + output->shift);
-        else
-          gpu_store_sample (&args->bound.dst, output, column, row, code);
-      }
-
-      if (args->pixel_size == 4)
-        ((GpuWord *) gpu_row (&args->bound.dst, 0, row))[column].v = pixel;
-      else if (args->pixel_size == 2)
-        ((GpuHalfWord *) gpu_row (&args->bound.dst, 0, row))[column].v = (u16) pixel;
+        p.v[k] = inside && grid->x[k].taps ? shared[args->slots[g][k] + r * tile.pitch + c] : 0;
+      if (g == 0)
+        p = gpu_shade (&common->bound, &common->sink.shade, p);
+      gpu_store_on_grid (common, grid, tile.x + c, tile.y + r, p);
     }
   }
 }
@@ -221,7 +221,7 @@ gpu_resample (const GpuResampleArgs *args, int block_x, int block_y, float *shar
 
   GPU_UNROLL
   for (int g = 0; g < GPU_MAX_GRIDS; g++) {
-    if (g < args->n_grids)
-      gpu_store_tile (args, &args->grids[g], block_x, block_y, shared);
+    if (g < args->common.n_grids)
+      gpu_store_tile (args, g, block_x, block_y, shared);
   }
 }

@@ -25,17 +25,47 @@ gpu_quantise (float value, int depth)
   return gpu_float_to_bits (gpu_clamp_float (value, 0, (float) most) + GPU_ROUNDER) & most;
 }
 
-/* @value, from 0 to 1, as a code in the result's lowest byte. The other bytes hold rubbish. */
+/* @value, from 0 to 1, as a code in the result's lowest byte. The next byte is 0xff. */
 GPU_FUNCTION u32
 gpu_quantise_unit (float value)
 {
-  return gpu_float_to_bits (gpu_saturate (value) * 255 + GPU_ROUNDER);
+  return gpu_float_to_bits (gpu_saturate (value) * 255 + (GPU_ROUNDER + 0xff00));
+}
+
+/* The lowest bytes of four words, as one. */
+GPU_FUNCTION u32
+gpu_pack_bytes (u32 a, u32 b, u32 c, u32 d)
+{
+  return gpu_permute (gpu_permute (a, b, 0x40), gpu_permute (c, d, 0x40), 0x5410);
 }
 
 GPU_FUNCTION u8 *
 gpu_row (const GpuPlanes *planes, int plane, int y)
 {
-  return planes->data[plane] + y * planes->stride[plane];
+  return planes->data[plane] + (i64) y * planes->stride[plane];
+}
+
+/* A row of a picture between two passes. */
+GPU_FUNCTION GpuFloat4 *
+gpu_float_row (const GpuPlanes *planes, int y)
+{
+  return (GpuFloat4 *) gpu_row (planes, 0, y);
+}
+
+/* The bytes of @word that @picks name, as gpu_faint_byte() gives them. */
+GPU_FUNCTION GpuFloat4
+gpu_faint_pixel (u32 word, const int *picks)
+{
+  const GpuFloat4 pixel = { { gpu_faint_byte (word, picks[0]), gpu_faint_byte (word, picks[1]),
+      gpu_faint_byte (word, picks[2]), gpu_faint_byte (word, picks[3]) } };
+  return pixel;
+}
+
+/* The first weight of output @i. */
+GPU_FUNCTION const float *
+gpu_weights (const int *tables, const GpuAxis *axis, int i)
+{
+  return (const float *) tables + (axis->weights + i);
 }
 
 GPU_FUNCTION u32
@@ -69,6 +99,9 @@ GPU_FUNCTION float
 gpu_load_sample (const GpuComponent *component, const u8 *at)
 {
   u32 word = gpu_load_bytes (at, component->size);
+
+  if (component->depth == GPU_FLOAT_DEPTH)
+    return gpu_bits_to_float (word);
 
   if (component->big_endian)
     word = gpu_permute (word, 0, 0x4401);

@@ -68,7 +68,7 @@ gst_gpu_caps_new_transferable (GstGpuCapsMemory memory)
 }
 
 GstCaps *
-gst_gpu_caps_new_processable (void)
+gst_gpu_caps_new_processable (GstPadDirection side)
 {
   g_autoptr (GPtrArray) names = g_ptr_array_new ();
 
@@ -78,6 +78,8 @@ gst_gpu_caps_new_processable (void)
   }
 
   g_autoptr (GstCaps) caps = gst_caps_new_full (picture_new ("video/x-raw", names), NULL);
+  if (side == GST_PAD_SINK)
+    gst_caps_append_structure (caps, bayer_new ());
   return gst_gpu_caps_move (caps, GST_GPU_CAPS_GPU, NULL);
 }
 

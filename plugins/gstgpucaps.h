@@ -13,8 +13,8 @@ typedef enum {
 /* All that can be moved to and from a device. */
 GstCaps *gst_gpu_caps_new_transferable (GstGpuCapsMemory memory);
 
-/* All that gpuprocess reads and writes. */
-GstCaps *gst_gpu_caps_new_processable (void);
+/* All that gpuprocess takes on that side. */
+GstCaps *gst_gpu_caps_new_processable (GstPadDirection side);
 
 /* Adds the two pads. Takes over the caps. */
 void gst_gpu_add_pad_templates (GstElementClass *klass, GstCaps *sink, GstCaps *src);

@@ -3,26 +3,43 @@
 
 #include <math.h>
 
-#include "memory/layout.h"
+#include "process/demosaic.h"
 #include "process/format.h"
+#include "process/light.h"
 
 #define PAR "pixel-aspect-ratio"
 
-GstCaps *
-gst_gpu_caps_widen (const GstCaps *caps)
-{
-  GstCaps *wide = gst_caps_new_empty ();
+/* What describes an HDR picture, and so goes when that is tone-mapped. */
+static const gchar *const hdr_fields[] = { "mastering-display-info", "content-light-level" };
 
+static GstCaps *
+add_widened (GstCaps *wide, const GstCaps *caps, const gchar *media_type)
+{
   for (guint i = 0; i < gst_caps_get_size (caps); i++) {
     GstStructure *structure = gst_structure_copy (gst_caps_get_structure (caps, i));
 
-    gst_structure_remove_fields (structure, "format", "colorimetry", "chroma-site", PAR, NULL);
+    gst_structure_set_name (structure, media_type);
+    gst_structure_remove_fields (
+        structure, "format", "colorimetry", "chroma-site", PAR, hdr_fields[0], hdr_fields[1], NULL);
     gst_structure_set (structure, "width", GST_TYPE_INT_RANGE, 1, GST_GPU_MAX_SIDE, "height",
         GST_TYPE_INT_RANGE, 1, GST_GPU_MAX_SIDE, NULL);
     wide = gst_caps_merge_structure_full (
         wide, structure, gst_caps_features_copy (gst_caps_get_features (caps, i)));
   }
   return wide;
+}
+
+GstCaps *
+gst_gpu_caps_widen (const GstCaps *caps, GstPadDirection side)
+{
+  GstCaps *wide = gst_caps_copy (caps);
+
+  for (guint i = gst_caps_get_size (wide); i-- > 0;) {
+    if (gst_structure_has_name (gst_caps_get_structure (wide, i), "video/x-bayer"))
+      gst_caps_remove_structure (wide, i);
+  }
+  wide = add_widened (wide, caps, "video/x-raw");
+  return side == GST_PAD_SRC ? add_widened (wide, caps, "video/x-bayer") : wide;
 }
 
 /* Losing a quality costs @loss; gaining one only wastes a little. */
@@ -47,9 +64,8 @@ cost_of_format (const GstGpuFormat *in, const GstGpuFormat *out)
 
 /* Fixes the format, and returns its cost. */
 static guint
-fixate_format (GstStructure *structure, const GstVideoInfo *in)
+fixate_format (GstStructure *structure, const GstGpuFormat *from)
 {
-  const GstGpuFormat *from = gst_gpu_format_find (in->finfo->name);
   const GValue *formats = gst_structure_get_value (structure, "format");
   const gboolean is_list = formats && GST_VALUE_HOLDS_LIST (formats);
   const guint n_formats = is_list ? gst_value_list_get_size (formats) : formats != NULL;
@@ -143,6 +159,42 @@ fixate_label (GstStructure *structure, const GstStructure *in, const gchar *fiel
   g_free (wanted);
 }
 
+/* The transfer and primaries stay those of @in, unless 8 bits would be too few for its HDR. */
+static void
+choose_light (GstVideoColorimetry *colorimetry, const GstVideoInfo *in, const GstVideoInfo *plain)
+{
+  const gboolean loses_depth = GST_VIDEO_INFO_COMP_DEPTH (plain, 0) <= 8 &&
+      (GST_VIDEO_INFO_COMP_DEPTH (in, 0) > 8 ||
+          GST_VIDEO_INFO_IS_YUV (in) != GST_VIDEO_INFO_IS_YUV (plain));
+
+  if (gst_gpu_is_hdr (&in->colorimetry) && loses_depth) {
+    gst_video_colorimetry_from_string (colorimetry,
+        GST_VIDEO_INFO_IS_RGB (plain) ? GST_VIDEO_COLORIMETRY_SRGB : GST_VIDEO_COLORIMETRY_BT709);
+    if (GST_VIDEO_INFO_IS_GRAY (plain))
+      colorimetry->range = plain->colorimetry.range;
+  } else {
+    colorimetry->transfer = in->colorimetry.transfer;
+    colorimetry->primaries = in->colorimetry.primaries;
+  }
+}
+
+static void
+keep_hdr_fields (GstCaps *caps, const GstStructure *in_structure, const GstVideoInfo *in)
+{
+  GstVideoInfo out;
+
+  if (!gst_video_info_from_caps (&out, caps) ||
+      (gst_gpu_is_hdr (&in->colorimetry) && out.colorimetry.transfer != in->colorimetry.transfer))
+    return;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (hdr_fields); i++) {
+    const GValue *value = gst_structure_get_value (in_structure, hdr_fields[i]);
+
+    if (value && !gst_structure_has_field (gst_caps_get_structure (caps, 0), hdr_fields[i]))
+      gst_caps_set_value (caps, hdr_fields[i], value);
+  }
+}
+
 static void
 fixate_colour (GstStructure *structure, const GstStructure *in_structure, const GstVideoInfo *in)
 {
@@ -159,9 +211,7 @@ fixate_colour (GstStructure *structure, const GstStructure *in_structure, const 
   const GstGpuFormat *to = gst_gpu_format_find (plain.finfo->name);
   GstVideoColorimetry colorimetry = from->model == to->model ? in->colorimetry : plain.colorimetry;
 
-  /* These are not converted, so they must not be relabelled. */
-  colorimetry.transfer = in->colorimetry.transfer;
-  colorimetry.primaries = in->colorimetry.primaries;
+  choose_light (&colorimetry, in, &plain);
   fixate_label (structure, in_structure, "colorimetry",
       gst_video_colorimetry_to_string (&colorimetry),
       memcmp (&colorimetry, &plain.colorimetry, sizeof colorimetry) == 0);
@@ -171,37 +221,40 @@ fixate_colour (GstStructure *structure, const GstStructure *in_structure, const 
         gst_video_chroma_site_to_string (in->chroma_site), in->chroma_site == plain.chroma_site);
 }
 
-GstCaps *
-gst_gpu_caps_fixate (const GstCaps *in_caps, const GstGpuSettings *settings, GstCaps *allowed)
+/* The format that would lose nothing of the input. */
+static const GstGpuFormat *
+get_ideal_format (const GstGpuFrameInfo *info)
 {
-  const GstGpuMargins *crop = &settings->crop;
-  const gboolean transpose = gst_gpu_turn_for (settings->direction).transpose;
+  const gint depth = gst_gpu_bayer_get_depth (info);
+
+  if (depth == 10 || depth == 12)
+    return gst_gpu_format_find (depth == 10 ? "GBR_10LE" : "GBR_12LE");
+  return gst_gpu_format_find (depth > 12 ? "GBR_16LE" : info->video.finfo->name);
+}
+
+GstCaps *
+gst_gpu_caps_fixate (const GstCaps *in_caps, const GstGpuFrameInfo *info,
+    const GstGpuFraming *framing, GstCaps *allowed)
+{
+  const GstStructure *in_structure = gst_caps_get_structure (in_caps, 0);
   g_autoptr (GstCaps) best = NULL;
   guint lowest = G_MAXUINT;
-  GstVideoInfo in;
+  GstVideoInfo in = info->video;
 
-  if (gst_gpu_margins_are_zero (crop) && !transpose && gst_caps_is_subset (in_caps, allowed)) {
+  gst_gpu_framing_apply (framing, &in);
+  if (in.width == info->video.width && in.height == info->video.height &&
+      in.par_n == info->video.par_n && gst_caps_is_subset (in_caps, allowed)) {
     gst_caps_unref (allowed);
     return gst_caps_copy (in_caps);
   }
-  if (gst_caps_is_empty (allowed) || !gst_video_info_from_caps (&in, in_caps))
-    return gst_caps_fixate (allowed);
-
-  in.width -= crop->left + crop->right;
-  in.height -= crop->top + crop->bottom;
-  if (transpose) {
-    const GstVideoInfo upright = in;
-
-    in.width = upright.height;
-    in.height = upright.width;
-    in.par_n = upright.par_d;
-    in.par_d = MAX (upright.par_n, 1);
-  }
+  if (gst_caps_is_empty (allowed))
+    return allowed;
 
   for (guint i = 0; i < gst_caps_get_size (allowed); i++) {
     g_autoptr (GstCaps) candidate = gst_caps_copy_nth (allowed, i);
     GstStructure *structure = gst_caps_get_structure (candidate, 0);
-    const guint cost = 2 * fixate_format (structure, &in) + fixate_size (structure, &in);
+    const guint cost =
+        2 * fixate_format (structure, get_ideal_format (info)) + fixate_size (structure, &in);
 
     if (cost < lowest) {
       gst_caps_replace (&best, candidate);
@@ -210,6 +263,8 @@ gst_gpu_caps_fixate (const GstCaps *in_caps, const GstGpuSettings *settings, Gst
   }
   gst_caps_unref (allowed);
 
-  fixate_colour (gst_caps_get_structure (best, 0), gst_caps_get_structure (in_caps, 0), &in);
-  return gst_caps_fixate (g_steal_pointer (&best));
+  fixate_colour (gst_caps_get_structure (best, 0), in_structure, &in);
+  best = gst_caps_fixate (best);
+  keep_hdr_fields (best, in_structure, &in);
+  return g_steal_pointer (&best);
 }

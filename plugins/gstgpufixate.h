@@ -4,12 +4,14 @@
 
 #include <gst/gst.h>
 
-#include "process/plan.h"
+#include "process/settings.h"
 
-/* @caps, with everything left open that gpuprocess can change. */
-GstCaps *gst_gpu_caps_widen (const GstCaps *caps);
+/* What the other pad can have while the one on @side has @caps. The unchanged caps come first, so
+ * that a source which can make them does. */
+GstCaps *gst_gpu_caps_widen (const GstCaps *caps, GstPadDirection side);
 
-/* Takes over @allowed, and returns the fixed caps among them that keep the most of @in after the
- * crop and turn of @settings: its format, or else its colour, alpha, depth and chroma; its size, or
- * else its shape; and its colorimetry. */
-GstCaps *gst_gpu_caps_fixate (const GstCaps *in, const GstGpuSettings *settings, GstCaps *allowed);
+/* Takes over @allowed, and returns the fixed caps among them that keep the most of the input after
+ * @framing: its format, or else its colour, alpha, depth and chroma; its size, or else its shape;
+ * and its colorimetry, except that HDR becomes SDR on the way to 8 bits. */
+GstCaps *gst_gpu_caps_fixate (const GstCaps *in_caps, const GstGpuFrameInfo *in,
+    const GstGpuFraming *framing, GstCaps *allowed);

@@ -12,19 +12,19 @@ to_pixel (double position)
   return (gint) lround (CLAMP (position, G_MININT / 4.0, G_MAXINT / 4.0));
 }
 
+/* Is empty if a warp leaves nothing of it. */
 static GstVideoRectangle
 move_rectangle (const GstGpuChange *change, double x, double y, double width, double height)
 {
-  double far_x = x + width;
-  double far_y = y + height;
+  double box[] = { x, y, x + width, y + height };
 
-  gst_gpu_geometry_to_output (&change->geometry, &x, &y);
-  gst_gpu_geometry_to_output (&change->geometry, &far_x, &far_y);
+  if (!gst_gpu_geometry_move_box (&change->geometry, box))
+    return (GstVideoRectangle){ 0 };
   return (GstVideoRectangle){
-    .x = to_pixel (MIN (x, far_x)),
-    .y = to_pixel (MIN (y, far_y)),
-    .w = MAX (ABS (to_pixel (far_x) - to_pixel (x)), 1),
-    .h = MAX (ABS (to_pixel (far_y) - to_pixel (y)), 1),
+    .x = to_pixel (box[0]),
+    .y = to_pixel (box[1]),
+    .w = MAX (to_pixel (box[2]) - to_pixel (box[0]), 1),
+    .h = MAX (to_pixel (box[3]) - to_pixel (box[1]), 1),
   };
 }
 
@@ -41,6 +41,9 @@ move_region (GstBuffer *dst, const GstVideoRegionOfInterestMeta *region, const G
     return;
 
   const GstVideoRectangle moved = move_rectangle (change, left, top, right - left, bottom - top);
+  if (moved.w == 0)
+    return;
+
   GstVideoRegionOfInterestMeta *copy = gst_buffer_add_video_region_of_interest_meta_id (dst,
       region->roi_type, MIN (moved.x, change->geometry.to.x + change->geometry.to.w - 1),
       MIN (moved.y, change->geometry.to.y + change->geometry.to.h - 1), moved.w, moved.h);
@@ -54,19 +57,28 @@ move_region (GstBuffer *dst, const GstVideoRegionOfInterestMeta *region, const G
 static void
 move_overlay (GstBuffer *dst, GstVideoOverlayComposition *overlay, const GstGpuChange *change)
 {
-  g_autoptr (GstVideoOverlayComposition) copy = gst_video_overlay_composition_copy (overlay);
+  g_autoptr (GstVideoOverlayComposition) result = NULL;
 
-  for (guint i = 0; i < gst_video_overlay_composition_n_rectangles (copy); i++) {
-    GstVideoOverlayRectangle *rectangle = gst_video_overlay_composition_get_rectangle (copy, i);
+  for (guint i = 0; i < gst_video_overlay_composition_n_rectangles (overlay); i++) {
+    g_autoptr (GstVideoOverlayRectangle) rectangle =
+        gst_video_overlay_rectangle_copy (gst_video_overlay_composition_get_rectangle (overlay, i));
     gint x, y;
     guint width, height;
 
     gst_video_overlay_rectangle_get_render_rectangle (rectangle, &x, &y, &width, &height);
     const GstVideoRectangle moved = move_rectangle (change, x, y, width, height);
+    if (moved.w == 0)
+      continue;
+
     gst_video_overlay_rectangle_set_render_rectangle (
         rectangle, moved.x, moved.y, moved.w, moved.h);
+    if (result)
+      gst_video_overlay_composition_add_rectangle (result, rectangle);
+    else
+      result = gst_video_overlay_composition_new (rectangle);
   }
-  gst_buffer_add_video_overlay_composition_meta (dst, copy);
+  if (result)
+    gst_buffer_add_video_overlay_composition_meta (dst, result);
 }
 
 static gboolean
@@ -97,7 +109,7 @@ stays_behind (const GstMeta *meta, const GstGpuChange *change)
 void
 gst_gpu_copy_metadata (GstBuffer *dst, GstBuffer *src, const GstGpuChange *change)
 {
-  const gboolean turned = !gst_gpu_turn_is_none (&change->geometry.turn);
+  const gboolean turned = !gst_gpu_geometry_is_upright (&change->geometry);
   const gboolean moved = turned ||
       memcmp (&change->geometry.from, &change->geometry.to, sizeof change->geometry.to) != 0;
   gpointer state = NULL;
@@ -117,7 +129,7 @@ gst_gpu_copy_metadata (GstBuffer *dst, GstBuffer *src, const GstGpuChange *chang
     } else if (turned &&
         (has_tag (meta, GST_META_TAG_VIDEO_ORIENTATION_STR) ||
             has_tag (meta, GST_META_TAG_VIDEO_SIZE_STR))) {
-      GST_LOG ("dropping %s, which cannot be turned", g_type_name (info->api));
+      GST_LOG ("dropping %s, which cannot be turned or warped", g_type_name (info->api));
     } else if (!moved || !has_tag (meta, GST_META_TAG_VIDEO_SIZE_STR)) {
       info->transform_func (dst, meta, src, g_quark_from_static_string ("gst-copy"),
           &(GstMetaTransformCopy){ .region = FALSE, .size = -1 });

@@ -2,8 +2,9 @@
 /**
  * SECTION:element-gpuprocess
  *
- * Crops, turns, converts and scales video on the GPU to whatever downstream asks for, with the
- * matrix, range and chroma siting that the caps give. Frames that need no change pass through.
+ * Converts and scales video on the GPU to whatever downstream asks for, with the matrix, range and
+ * chroma siting that the caps give. On the way it can crop, demosaic, warp, turn, tone-map, grade
+ * and filter the picture. Frames that need no change pass through.
  *
  * ## Example launch line
  * |[
@@ -12,6 +13,7 @@
  * ]|
  */
 #include "gstgpucaps.h"
+#include "gstgpucontrols.h"
 #include "gstgpuelements.h"
 #include "gstgpufixate.h"
 #include "gstgpumeta.h"
@@ -25,16 +27,17 @@ G_DECLARE_FINAL_TYPE (GstGpuProcess, gst_gpu_process, GST, GPU_PROCESS, GstGpuTr
 struct _GstGpuProcess {
   GstGpuTransform parent;
 
-  /* Under the object lock. */
-  GstGpuSettings settings;
-  GstGpuGeometry geometry; /* of the last frame; empty if it passed through */
+  GstGpuControls *controls;
+
+  /* Of the last frame; NULL if it passed through. Written under the stream and the object lock. */
+  GstGpuPlan *plan;
 
   /* Under the stream lock. */
-  GstGpuSettings negotiated; /* the crop and direction, never auto, that the caps were chosen for */
+  GstGpuSettings negotiated; /* for its framing, which the caps were chosen for; never auto */
   gboolean has_negotiated;   /* since the start */
   GstVideoOrientationMethod tagged; /* the direction that the stream asks for */
   GstGpuEngine *engine;
-  gboolean is_identity;
+  gboolean keeps_format;
 };
 
 G_DEFINE_TYPE_WITH_CODE (GstGpuProcess, gst_gpu_process, GST_TYPE_GPU_TRANSFORM,
@@ -43,12 +46,38 @@ GST_ELEMENT_REGISTER_DEFINE (gpuprocess, "gpuprocess", GST_RANK_NONE, gst_gpu_pr
 
 #define PARENT_CLASS GST_BASE_TRANSFORM_CLASS (gst_gpu_process_parent_class)
 
+static void
+note_plan (GstGpuProcess *self, GstGpuPlan *plan)
+{
+  if (plan == self->plan)
+    return;
+
+  GST_OBJECT_LOCK (self);
+  g_autoptr (GstGpuPlan) last = self->plan;
+  self->plan = plan ? g_atomic_rc_box_acquire (plan) : NULL;
+  GST_OBJECT_UNLOCK (self);
+}
+
+static gboolean
+gst_gpu_process_start (GstBaseTransform *trans)
+{
+  GstGpuProcess *self = GST_GPU_PROCESS (trans);
+  g_autoptr (GError) error = NULL;
+
+  return PARENT_CLASS->start (trans) &&
+      (gst_gpu_controls_start (self->controls, &error) ||
+          gst_gpu_transform_fail (&self->parent, error));
+}
+
 static gboolean
 gst_gpu_process_stop (GstBaseTransform *trans)
 {
   GstGpuProcess *self = GST_GPU_PROCESS (trans);
 
   g_clear_pointer (&self->engine, gst_gpu_engine_free);
+  note_plan (self, NULL);
+  gst_gpu_controls_stop (self->controls);
+  gst_gpu_settings_clear (&self->negotiated);
   self->has_negotiated = FALSE;
   self->tagged = GST_VIDEO_ORIENTATION_IDENTITY;
 
@@ -59,56 +88,24 @@ static GstCaps *
 gst_gpu_process_transform_caps (
     GstBaseTransform *trans, GstPadDirection direction, GstCaps *caps, GstCaps *filter)
 {
-  /* The unchanged caps come first, so that a source which can make them does. */
-  return gst_gpu_caps_filter (
-      gst_caps_merge (gst_caps_copy (caps), gst_gpu_caps_widen (caps)), filter);
+  return gst_gpu_caps_filter (gst_gpu_caps_widen (caps, direction), filter);
 }
 
+/* The framing takes effect together with the caps that go with it. A bad value leaves the last in
+ * place, if that still suits the input. */
 static gboolean
-check_geometry (const GstGpuSettings *settings, const GstCaps *caps, GError **error)
+choose_framing (GstGpuProcess *self, const GstGpuFrameInfo *in, GError **error)
 {
-  const GstStructure *structure = gst_caps_get_structure (caps, 0);
-  gint width = 0, height = 0;
-
-  if (settings->direction == GST_VIDEO_ORIENTATION_CUSTOM) {
-    g_set_error (
-        error, GST_GPU_ERROR, GST_GPU_ERROR_SETTINGS, "video-direction=custom names no direction.");
-    return FALSE;
-  }
-  gst_structure_get_int (structure, "width", &width);
-  gst_structure_get_int (structure, "height", &height);
-  return gst_gpu_margins_check (&settings->crop, width, height, error);
-}
-
-/* A crop or a turn takes effect together with the caps that go with it. A bad one leaves the last
- * in place. */
-static gboolean
-choose_geometry (GstGpuProcess *self, const GstCaps *caps)
-{
+  GstGpuFraming last = self->negotiated.framing;
   const gboolean has_fallback =
-      self->has_negotiated && check_geometry (&self->negotiated, caps, NULL);
-  g_autoptr (GError) error = NULL;
+      self->has_negotiated && gst_gpu_framing_check (&last, in, NULL, NULL);
 
-  GST_OBJECT_LOCK (self);
-  if (check_geometry (&self->settings, caps, &error))
-    self->negotiated = self->settings;
-  else if (has_fallback && self->settings.direction == GST_VIDEO_ORIENTATION_CUSTOM)
-    self->settings.direction = self->negotiated.direction;
-  else if (has_fallback)
-    self->settings.crop = self->negotiated.crop;
-  GST_OBJECT_UNLOCK (self);
+  if (!gst_gpu_controls_fit (
+          self->controls, in, has_fallback ? &last : NULL, &self->negotiated, error))
+    return FALSE;
 
-  if (error && !has_fallback)
-    return gst_gpu_transform_fail (&self->parent, error);
-  if (error) {
-    GST_ELEMENT_WARNING (
-        self, RESOURCE, SETTINGS, ("%s Keeping the last value.", error->message), (NULL));
-    /* Another property may have changed along with the bad one. */
-    gst_base_transform_reconfigure_src (GST_BASE_TRANSFORM (self));
-  }
-
-  if (self->negotiated.direction == GST_VIDEO_ORIENTATION_AUTO)
-    self->negotiated.direction = self->tagged;
+  if (self->negotiated.framing.direction == GST_VIDEO_ORIENTATION_AUTO)
+    self->negotiated.framing.direction = self->tagged;
   self->has_negotiated = TRUE;
   return TRUE;
 }
@@ -118,10 +115,13 @@ gst_gpu_process_fixate_caps (
     GstBaseTransform *trans, GstPadDirection direction, GstCaps *caps, GstCaps *allowed)
 {
   GstGpuProcess *self = GST_GPU_PROCESS (trans);
+  g_autoptr (GError) error = NULL;
+  GstGpuFrameInfo in;
 
-  if (choose_geometry (self, caps))
-    return gst_gpu_caps_fixate (caps, &self->negotiated, allowed);
+  if (gst_gpu_frame_info_from_caps (&in, caps, &error) && choose_framing (self, &in, &error))
+    return gst_gpu_caps_fixate (caps, &in, &self->negotiated.framing, allowed);
 
+  gst_gpu_transform_fail (&self->parent, error);
   gst_caps_unref (allowed);
   return gst_caps_new_empty ();
 }
@@ -139,7 +139,7 @@ gst_gpu_process_set_caps (GstBaseTransform *trans, GstCaps *in_caps, GstCaps *ou
   if (!gst_gpu_plan_check (&base->in, &base->out, &error))
     return gst_gpu_transform_fail (base, error);
 
-  self->is_identity = gst_gpu_plan_is_identity (&base->in, &base->out);
+  self->keeps_format = gst_gpu_plan_keeps_format (&base->in, &base->out);
   return TRUE;
 }
 
@@ -152,7 +152,7 @@ gst_gpu_process_propose_allocation (GstBaseTransform *trans, GstQuery *decided, 
   const GstGpuNeeds needs = {
     .video_meta = TRUE,
     .crop_meta = TRUE,
-    .min_buffers = self->is_identity ? MAX (n_held, base->downstream.min_buffers) : n_held,
+    .min_buffers = self->keeps_format ? MAX (n_held, base->downstream.min_buffers) : n_held,
     .mode = GST_GPU_TRANSFER_DMA,
   };
 
@@ -196,48 +196,34 @@ acquire_output (GstGpuTransform *base, GstGpuFrame *output, GError **error)
   return gst_gpu_lane_acquire (base->lane, &base->out.layout, &params, output, error);
 }
 
-static void
-note_geometry (GstGpuProcess *self, const GstGpuGeometry *geometry)
-{
-  GST_OBJECT_LOCK (self);
-  self->geometry = *geometry;
-  GST_OBJECT_UNLOCK (self);
-}
-
 static GstBuffer *
 gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **error)
 {
   GstGpuProcess *self = GST_GPU_PROCESS (base);
+  g_auto (GstGpuSettings) settings =
+      gst_gpu_controls_read (self->controls, &self->negotiated.framing);
   g_auto (GstGpuFrame) output = { NULL };
 
-  if (self->is_identity && gst_gpu_margins_are_zero (&self->negotiated.crop) &&
-      self->negotiated.direction == GST_VIDEO_ORIENTATION_IDENTITY &&
+  if (self->keeps_format && gst_gpu_plan_is_idle (&base->in, &base->out, &settings) &&
       gst_gpu_frame_is_whole (frame, &base->in) &&
       gst_gpu_needs_are_met (&base->downstream, frame, &base->in)) {
-    note_geometry (self, &(GstGpuGeometry){ .to.w = 0 });
+    note_plan (self, NULL);
     return gst_buffer_ref (frame->buffer);
   }
 
-  if (!follow_frame (self, frame, error) || !acquire_output (base, &output, error))
+  if (!follow_frame (self, frame, error) || !acquire_output (base, &output, error) ||
+      !gst_gpu_engine_run (self->engine, &settings, frame, &output, error))
     return NULL;
 
-  GST_OBJECT_LOCK (self);
-  GstGpuSettings settings = self->settings;
-  GST_OBJECT_UNLOCK (self);
-  settings.crop = self->negotiated.crop;
-  settings.direction = self->negotiated.direction;
-
-  g_autoptr (GstGpuFence) done =
-      gst_gpu_engine_run (self->engine, &settings, frame, &output, error);
+  g_autoptr (GstGpuFence) done = gst_gpu_lane_commit (base->lane, &output, error);
   if (!done)
     return NULL;
   gst_gpu_transform_hold (
       base, done, frame->buffer, gst_buffer_ref (frame->buffer), (GDestroyNotify) gst_buffer_unref);
 
-  const GstGpuChange change = { gst_gpu_engine_get_plan (self->engine)->geometry,
-    .in = &base->in.video, .out = &base->out.video };
-  gst_gpu_copy_metadata (output.buffer, frame->buffer, &change);
-  note_geometry (self, &change.geometry);
+  note_plan (self, gst_gpu_engine_get_plan (self->engine));
+  gst_gpu_copy_metadata (output.buffer, frame->buffer,
+      &(GstGpuChange){ self->plan->geometry, .in = &base->in.video, .out = &base->out.video });
   return g_steal_pointer (&output.buffer);
 }
 
@@ -252,10 +238,8 @@ take_orientation (GstGpuProcess *self, GstEvent *event)
   if (!gst_video_orientation_from_tag (tags, &self->tagged))
     return event;
 
-  GST_OBJECT_LOCK (self);
-  const gboolean follows = self->settings.direction == GST_VIDEO_ORIENTATION_AUTO;
-  GST_OBJECT_UNLOCK (self);
-  if (!follows)
+  g_auto (GstGpuSettings) settings = gst_gpu_controls_read (self->controls, NULL);
+  if (settings.framing.direction != GST_VIDEO_ORIENTATION_AUTO)
     return event;
 
   GstTagList *upright = gst_tag_list_copy (tags);
@@ -291,11 +275,11 @@ gst_gpu_process_src_event (GstBaseTransform *trans, GstEvent *event)
   if (GST_EVENT_TYPE (event) == GST_EVENT_NAVIGATION &&
       gst_navigation_event_get_coordinates (event, &x, &y)) {
     GST_OBJECT_LOCK (self);
-    const GstGpuGeometry geometry = self->geometry;
+    g_autoptr (GstGpuPlan) plan = self->plan ? g_atomic_rc_box_acquire (self->plan) : NULL;
     GST_OBJECT_UNLOCK (self);
 
-    if (geometry.to.w > 0) {
-      gst_gpu_geometry_to_input (&geometry, &x, &y);
+    if (plan) {
+      gst_gpu_geometry_to_input (&plan->geometry, &x, &y);
       event = gst_event_make_writable (event);
       gst_navigation_event_set_coordinates (event, x, y);
     }
@@ -303,35 +287,39 @@ gst_gpu_process_src_event (GstBaseTransform *trans, GstEvent *event)
   return PARENT_CLASS->src_event (trans, event);
 }
 
-static void
-gst_gpu_process_before_transform (GstBaseTransform *trans, GstBuffer *buffer)
+/* Controllers act before the base class looks at the caps, so that a crop is on time. */
+static GstFlowReturn
+gst_gpu_process_submit_input_buffer (
+    GstBaseTransform *trans, gboolean is_discont, GstBuffer *buffer)
 {
-  if (trans->segment.format != GST_FORMAT_TIME)
-    return;
+  const GstClockTime time = trans->segment.format == GST_FORMAT_TIME
+      ? gst_segment_to_stream_time (&trans->segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer))
+      : GST_CLOCK_TIME_NONE;
 
-  const GstClockTime time =
-      gst_segment_to_stream_time (&trans->segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer));
   if (GST_CLOCK_TIME_IS_VALID (time))
     gst_object_sync_values (GST_OBJECT (trans), time);
+  return PARENT_CLASS->submit_input_buffer (trans, is_discont, buffer);
 }
 
 static void
 gst_gpu_process_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
-  GST_OBJECT_LOCK (object);
-  const gboolean resizes = gst_gpu_settings_set (&GST_GPU_PROCESS (object)->settings, id, value);
-  GST_OBJECT_UNLOCK (object);
-
-  if (resizes)
+  if (gst_gpu_controls_set (GST_GPU_PROCESS (object)->controls, id, value, pspec))
     gst_base_transform_reconfigure_src (GST_BASE_TRANSFORM (object));
 }
 
 static void
 gst_gpu_process_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
-  GST_OBJECT_LOCK (object);
-  gst_gpu_settings_get (&GST_GPU_PROCESS (object)->settings, id, value);
-  GST_OBJECT_UNLOCK (object);
+  gst_gpu_controls_get (GST_GPU_PROCESS (object)->controls, id, value, pspec);
+}
+
+static void
+gst_gpu_process_finalize (GObject *object)
+{
+  gst_gpu_controls_free (GST_GPU_PROCESS (object)->controls);
+
+  G_OBJECT_CLASS (gst_gpu_process_parent_class)->finalize (object);
 }
 
 static void
@@ -343,15 +331,17 @@ gst_gpu_process_class_init (GstGpuProcessClass *klass)
 
   object_class->set_property = gst_gpu_process_set_property;
   object_class->get_property = gst_gpu_process_get_property;
+  object_class->finalize = gst_gpu_process_finalize;
 
   gst_gpu_settings_install_properties (object_class);
 
   gst_element_class_set_static_metadata (element_class, "GPU picture processor",
-      "Filter/Converter/Video/Scaler/Colorspace/Hardware", "Converts and scales video on the GPU",
-      GST_GPU_AUTHOR);
-  gst_gpu_add_pad_templates (
-      element_class, gst_gpu_caps_new_processable (), gst_gpu_caps_new_processable ());
+      "Filter/Converter/Video/Scaler/Colorspace/Hardware",
+      "Converts, scales, warps, grades and filters video on the GPU", GST_GPU_AUTHOR);
+  gst_gpu_add_pad_templates (element_class, gst_gpu_caps_new_processable (GST_PAD_SINK),
+      gst_gpu_caps_new_processable (GST_PAD_SRC));
 
+  trans_class->start = gst_gpu_process_start;
   trans_class->stop = gst_gpu_process_stop;
   trans_class->transform_caps = gst_gpu_process_transform_caps;
   trans_class->fixate_caps = gst_gpu_process_fixate_caps;
@@ -359,12 +349,12 @@ gst_gpu_process_class_init (GstGpuProcessClass *klass)
   trans_class->propose_allocation = gst_gpu_process_propose_allocation;
   trans_class->sink_event = gst_gpu_process_sink_event;
   trans_class->src_event = gst_gpu_process_src_event;
-  trans_class->before_transform = gst_gpu_process_before_transform;
+  trans_class->submit_input_buffer = gst_gpu_process_submit_input_buffer;
   GST_GPU_TRANSFORM_CLASS (klass)->submit = gst_gpu_process_submit;
 }
 
 static void
 gst_gpu_process_init (GstGpuProcess *self)
 {
-  self->settings = (GstGpuSettings) GST_GPU_SETTINGS_DEFAULT;
+  self->controls = gst_gpu_controls_new (GST_ELEMENT (self));
 }

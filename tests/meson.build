@@ -16,14 +16,17 @@ if with_tsan
 endif
 
 reference_dep = declare_dependency(
-  link_with: static_library('reference', 'support/picture.c', 'support/reference.c',
-                            dependencies: [gst_deps, libm]),
+  link_with: static_library('reference', 'support/assets.c', 'support/picture.c', 'support/reference.c',
+                            'support/reference-colour.c', 'support/reference-scale.c',
+                            'support/reference-stages.c', dependencies: gstgpu_dep),
+  # STAGES() overrides the defaults that it starts with.
+  compile_args: cc.get_supported_arguments('-Wno-override-init', '-Wno-initializer-overrides'),
   include_directories: tests_inc,
   dependencies: gstgpu_dep,
 )
 
 rig_dep = declare_dependency(
-  link_whole: static_library('rig', 'support/rig.c', 'support/suite.c',
+  link_whole: static_library('rig', 'support/rig.c', 'support/suite.c', 'support/trial.c',
                              dependencies: [reference_dep, gst_check, gst_app]),
   dependencies: [reference_dep, gst_check, gst_app, tsan_dep],
 )
@@ -44,6 +47,7 @@ programs = {
     'deps': declare_dependency(link_with: fake_camera,
                                link_args: ['-Wl,--no-as-needed', fake_camera.full_path()]),
   },
+  'elements/controls': {'deps': dependency('gstreamer-controller-1.0', include_type: 'system')},
   'elements/devices': {},
   'elements/flow': {},
   'elements/no-gpu': {'env': {'GST_GPU_DEVICE': 'cpu'}},
@@ -51,6 +55,8 @@ programs = {
   'elements/sources': {},
   'elements/transfer': {},
   'kernels/convert': {},
+  'kernels/files': {},
+  'kernels/stages': {},
 }
 if have_cuda
   programs += {'elements/cuda': {'deps': [cuda_headers, libdl]}}
@@ -84,6 +90,8 @@ if get_option('b_sanitize') == 'none'
 
   test('elements/launch', find_program('elements/launch'), args: [fake_camera, demo],
        env: test_env, depends: plugin, timeout: 300)
+  test('bench/kernels', kernel_bench, args: ['--runs=1', '--batches=1', 'area', 'bayer'],
+       env: test_env, timeout: 300)
   test('bench/smoke', bench, args: ['--no-peer', '--windows=1', 'small', 'crop'],
        env: test_env, depends: plugin, timeout: 300)
 endif

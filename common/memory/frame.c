@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "memory/frame.h"
 
+/* Positions in a frame, and a pixel beyond it, must fit 15 bits. */
+#define LARGEST_PADDED_SIDE (2 * GST_GPU_MAX_SIDE - 2)
+
 #define BAD_FRAME(error, ...) \
   (g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_BAD_FRAME, __VA_ARGS__), FALSE)
 
@@ -11,8 +14,8 @@ read_video_meta (GstGpuLayout *layout, const GstVideoMeta *meta, const GstGpuFra
   const GstGpuLayout *plain = &info->layout;
 
   if ((info->is_video && meta->format != plain->format->format) || meta->width < plain->width ||
-      meta->height < plain->height || meta->width > 2 * GST_GPU_MAX_SIDE ||
-      meta->height > 2 * GST_GPU_MAX_SIDE)
+      meta->height < plain->height || meta->width > LARGEST_PADDED_SIDE ||
+      meta->height > LARGEST_PADDED_SIDE)
     return BAD_FRAME (error, "The buffer's video meta says %s %ux%u, but the caps say %s %ux%u.",
         gst_video_format_to_string (meta->format), meta->width, meta->height, plain->format->name,
         plain->width, plain->height);

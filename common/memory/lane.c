@@ -77,3 +77,14 @@ gst_gpu_lane_acquire (GstGpuLane *lane, const GstGpuLayout *layout,
     gst_gpu_buffer_describe (frame->buffer, layout);
   return TRUE;
 }
+
+GstGpuFence *
+gst_gpu_lane_commit (const GstGpuLane *lane, const GstGpuFrame *frame, GError **error)
+{
+  GstGpuFence *done = gst_gpu_queue_signal (lane->queue, error);
+
+  if (done)
+    gst_gpu_block_set_written (
+        gst_gpu_memory_get_block (gst_buffer_peek_memory (frame->buffer, 0)), done);
+  return done;
+}

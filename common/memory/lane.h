@@ -36,5 +36,9 @@ void gst_gpu_lane_free (GstGpuLane *lane);
 gboolean gst_gpu_lane_acquire (GstGpuLane *lane, const GstGpuLayout *layout,
     const GstGpuOutputParams *params, GstGpuFrame *frame, GError **error);
 
+/* Marks an output frame as written by the work queued so far, and returns that work's fence. The
+ * frame can then go downstream at once. */
+GstGpuFence *gst_gpu_lane_commit (const GstGpuLane *lane, const GstGpuFrame *frame, GError **error);
+
 /* Lets go of the pool. The next frame makes a new one. */
 void gst_gpu_lane_drop_pool (GstGpuLane *lane);

@@ -116,6 +116,20 @@ gst_gpu_layout_set_dimensions (GstGpuLayout *layout, guint width, guint height)
   }
 }
 
+static guint
+parse_peak (const GstCaps *caps)
+{
+  GstVideoContentLightLevel content;
+  GstVideoMasteringDisplayInfo display;
+
+  if (gst_video_content_light_level_from_caps (&content, caps) &&
+      content.max_content_light_level > 0)
+    return content.max_content_light_level;
+  if (gst_video_mastering_display_info_from_caps (&display, caps))
+    return display.max_display_mastering_luminance / 10000;
+  return 0;
+}
+
 static gboolean
 parse_video (GstGpuFrameInfo *info, const GstCaps *caps)
 {
@@ -127,6 +141,7 @@ parse_video (GstGpuFrameInfo *info, const GstCaps *caps)
     return FALSE;
 
   info->is_video = TRUE;
+  info->peak = parse_peak (caps);
   layout->format = video->finfo;
   layout->size = video->size;
   for (guint p = 0; p < video->finfo->n_planes; p++)
@@ -147,14 +162,24 @@ parse_video (GstGpuFrameInfo *info, const GstCaps *caps)
 
 /* Formats are "rggb" and the like, or "rggb10le" to "rggb16be" in two bytes. */
 static gboolean
-parse_bayer (GstGpuLayout *layout, const GstStructure *structure, gint width, gint height)
+parse_bayer (GstGpuFrameInfo *info, const GstStructure *structure, gint width, gint height)
 {
   const gchar *format = gst_structure_get_string (structure, "format");
+  g_autoptr (GstCaps) rgb = gst_caps_new_full (gst_structure_copy (structure), NULL);
+  GstGpuLayout *layout = &info->layout;
 
   if (!format || width < 1 || height < 1)
     return FALSE;
 
   const gboolean wide = strlen (format) > 4;
+  gst_structure_set_name (gst_caps_get_structure (rgb, 0), "video/x-raw");
+  gst_caps_set_simple (rgb, "format", G_TYPE_STRING, wide ? "RGBA64_LE" : "RGBx", "interlace-mode",
+      G_TYPE_STRING, "progressive", NULL);
+  if (!gst_video_info_from_caps (&info->video, rgb))
+    return FALSE;
+
+  info->video.colorimetry.range = GST_VIDEO_COLOR_RANGE_0_255;
+  g_strlcpy (info->bayer, format, sizeof info->bayer);
   layout->format =
       gst_video_format_get_info (wide ? GST_VIDEO_FORMAT_GRAY16_LE : GST_VIDEO_FORMAT_GRAY8);
   layout->planes[0].stride = (gssize) GST_ROUND_UP_4 (width) * (wide ? 2 : 1);
@@ -229,7 +254,7 @@ gst_gpu_frame_info_from_caps (GstGpuFrameInfo *info, const GstCaps *caps, GError
     if (gst_structure_has_name (structure, "video/x-raw"))
       ok = width > 0 && height > 0 && parse_video (info, caps);
     else if (gst_structure_has_name (structure, "video/x-bayer"))
-      ok = parse_bayer (&info->layout, structure, width, height);
+      ok = parse_bayer (info, structure, width, height);
     else
       ok = parse_tensor (&info->layout, structure);
   }

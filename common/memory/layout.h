@@ -27,7 +27,9 @@ typedef struct {
 typedef struct {
   GstGpuLayout layout; /* of a buffer with no GstVideoMeta */
   gboolean is_video;   /* video/x-raw */
-  GstVideoInfo video;  /* set only for that */
+  GstVideoInfo video;  /* set for that; for Bayer it describes the RGB that the mosaic samples */
+  gchar bayer[12];     /* the format of video/x-bayer, else empty */
+  guint peak;          /* the brightest that HDR video gets, in cd/m2; 0 if the caps do not say */
   GstClockTime frame_duration;
 } GstGpuFrameInfo;
 

@@ -12,10 +12,10 @@ struct _GstGpuEngine {
   const GstGpuLane *lane;
   GstGpuFrameInfo in, out;
 
-  GstGpuRequest request;
   GstGpuPlan *plan;
   GPtrArray *kernels; /* one for each pass */
-  GstGpuBlock *tables;
+  GstGpuBlock *blocks[GST_GPU_N_SURFACES];
+  gboolean has_run; /* with this plan */
 };
 
 GstGpuEngine *
@@ -28,11 +28,24 @@ gst_gpu_engine_new (const GstGpuLane *lane, const GstGpuFrameInfo *in, const Gst
 }
 
 static void
+release_block (GstGpuEngine *engine, GstGpuSurfaceId id)
+{
+  g_autoptr (GstGpuBlock) block = g_steal_pointer (&engine->blocks[id]);
+
+  if (!block)
+    return;
+
+  /* Keeps the block's next user off it. If this fails, the queue's work has ended. */
+  g_autoptr (GstGpuFence) done = gst_gpu_queue_signal (engine->lane->queue, NULL);
+  gst_gpu_block_set_written (block, done);
+}
+
+static void
 forget_plan (GstGpuEngine *engine)
 {
-  g_clear_pointer (&engine->tables, gst_gpu_block_release);
-  g_clear_pointer (&engine->plan, gst_gpu_plan_free);
-  g_ptr_array_set_size (engine->kernels, 0);
+  for (GstGpuSurfaceId id = 0; id < GST_GPU_N_SURFACES; id++)
+    release_block (engine, id);
+  g_clear_pointer (&engine->plan, gst_gpu_plan_unref);
 }
 
 void
@@ -43,46 +56,55 @@ gst_gpu_engine_free (GstGpuEngine *engine)
   g_free (engine);
 }
 
-/* Copies the tables to the device by way of @host, which is free again once the copy has run. */
+/* Goes by way of a host block, which is free again once the copy has run. */
 static gboolean
-send_tables (GstGpuEngine *engine, GstGpuBlock *host, gsize size, GError **error)
+send (const GstGpuLane *lane, GstGpuBlock *block, GBytes *contents, GError **error)
 {
-  GstGpuQueue *queue = engine->lane->queue;
+  const gsize size = g_bytes_get_size (contents);
+  g_autoptr (GstGpuBlock) host = gst_gpu_block_acquire_pinned_or (
+      block->device, GST_GPU_BLOCK_ORDINARY, size, lane->stats, error);
+
+  if (!host || !gst_gpu_fence_wait (host->written, error))
+    return FALSE;
+
   const GstGpuCopy copy = {
-    .dst = engine->tables->address,
-    .src = host->host,
-    .width = size,
-    .rows = 1,
-    .pageable = !host->address,
+    .dst = block->address, .src = host->host, .width = size, .rows = 1, .pageable = !host->address
   };
-
-  if (!gst_gpu_fence_wait (host->written, error))
-    return FALSE;
-  memcpy (host->host, engine->plan->tables->data, size);
-  if (!gst_gpu_queue_wait (queue, engine->tables->written, error) ||
-      !gst_gpu_queue_copy (queue, &copy, error))
+  memcpy (host->host, g_bytes_get_data (contents, NULL), size);
+  if (!gst_gpu_queue_copy (lane->queue, &copy, error))
     return FALSE;
 
-  g_autoptr (GstGpuFence) sent = gst_gpu_queue_signal (queue, error);
+  g_autoptr (GstGpuFence) sent = gst_gpu_queue_signal (lane->queue, error);
   gst_gpu_block_set_written (host, sent);
   return sent != NULL;
 }
 
+/* Keeps what it can of the surface that the @last plan had, so that a property which changes on
+ * every frame allocates nothing and sends no file again. */
 static gboolean
-upload_tables (GstGpuEngine *engine, GError **error)
+prepare_surface (GstGpuEngine *engine, GstGpuSurfaceId id, const GstGpuPlan *last, GError **error)
 {
-  GstGpuDevice *device = gst_gpu_context_get_device (engine->lane->context);
-  GstGpuStats *stats = engine->lane->stats;
-  const gsize size = engine->plan->tables->len * sizeof (guint32);
-  g_autoptr (GstGpuBlock) host = NULL;
+  const GstGpuLane *lane = engine->lane;
+  const GstGpuSurface *surface = &engine->plan->surfaces[id];
+  GstGpuBlock **block = &engine->blocks[id];
 
-  if (size == 0)
+  if (*block && (surface->size == 0 || surface->size > (*block)->size))
+    release_block (engine, id);
+  if (surface->size == 0)
     return TRUE;
 
-  engine->tables = gst_gpu_block_acquire (device, GST_GPU_BLOCK_DEVICE, size, stats, error);
-  if (engine->tables)
-    host = gst_gpu_block_acquire_pinned_or (device, GST_GPU_BLOCK_ORDINARY, size, stats, error);
-  return host && send_tables (engine, host, size, error);
+  if (*block && last) {
+    GBytes *before = last->surfaces[id].contents;
+
+    if (surface->contents == before || g_bytes_equal (surface->contents, before))
+      return TRUE;
+  } else {
+    *block = gst_gpu_block_acquire (gst_gpu_context_get_device (lane->context),
+        GST_GPU_BLOCK_DEVICE, surface->size, lane->stats, error);
+    if (!*block || !gst_gpu_queue_wait (lane->queue, (*block)->written, error))
+      return FALSE;
+  }
+  return !surface->contents || send (lane, *block, surface->contents, error);
 }
 
 static gboolean
@@ -91,6 +113,7 @@ load_kernels (GstGpuEngine *engine, GError **error)
   GstGpuDevice *device = gst_gpu_context_get_device (engine->lane->context);
   const GArray *passes = engine->plan->passes;
 
+  g_ptr_array_set_size (engine->kernels, 0);
   for (guint i = 0; i < passes->len; i++) {
     const GstGpuKernel *kernel =
         gst_gpu_device_load (device, g_array_index (passes, GstGpuPass, i).code, error);
@@ -105,17 +128,20 @@ load_kernels (GstGpuEngine *engine, GError **error)
 static gboolean
 ensure_plan (GstGpuEngine *engine, const GstGpuRequest *request, GError **error)
 {
-  if (engine->plan && memcmp (request, &engine->request, sizeof *request) == 0)
+  /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c) */
+  if (engine->plan && memcmp (request, &engine->plan->request, sizeof *request) == 0)
     return TRUE;
 
-  forget_plan (engine);
-  engine->request = *request;
+  g_autoptr (GstGpuPlan) last = engine->plan;
   engine->plan = gst_gpu_plan_new (&engine->in, &engine->out, request);
-  if (load_kernels (engine, error) && upload_tables (engine, error))
-    return TRUE;
+  engine->has_run = FALSE;
 
-  forget_plan (engine);
-  return FALSE;
+  gboolean ok = load_kernels (engine, error);
+  for (GstGpuSurfaceId id = 0; ok && id < GST_GPU_N_SURFACES; id++)
+    ok = prepare_surface (engine, id, last, error);
+  if (!ok)
+    forget_plan (engine);
+  return ok;
 }
 
 /* Finds the frame's planes, and makes the queue wait for their last writes. */
@@ -131,7 +157,7 @@ bind_planes (const GstGpuLane *lane, const GstGpuFrame *frame, GpuPlanes *planes
     const GstGpuBlock *block = gst_gpu_memory_get_block (memory);
 
     planes->data[p] = block->address + gst_gpu_memory_get_block_offset (memory) + skip;
-    planes->stride[p] = plane->stride;
+    planes->stride[p] = (int) plane->stride;
     if (block != previous && !gst_gpu_queue_wait (lane->queue, block->written, error))
       return FALSE;
     previous = block;
@@ -161,74 +187,80 @@ make_request (const GstGpuEngine *engine, const GstGpuSettings *settings, const 
   return request;
 }
 
-static void
-select_field (GpuPlanes *planes, gint field)
+static guint8 *
+address_of (const GstGpuEngine *engine, GstGpuSurfaceId id)
 {
-  for (int p = 0; p < GPU_MAX_PLANES && field >= 0 && planes->data[p]; p++) {
-    planes->data[p] += field * planes->stride[p];
-    planes->stride[p] *= 2;
+  return engine->blocks[id] ? engine->blocks[id]->address : NULL;
+}
+
+/* @frames are the planes of the input and the output. */
+static GpuPlanes
+get_planes (const GstGpuEngine *engine, const GpuPlanes *frames, GstGpuView view, gint field)
+{
+  GpuPlanes planes = view.surface <= GST_GPU_SURFACE_OUTPUT
+      ? frames[view.surface]
+      : (GpuPlanes){ { address_of (engine, view.surface) }, { view.stride } };
+
+  for (int p = 0; p < GPU_MAX_PLANES && field >= 0 && planes.data[p]; p++) {
+    planes.data[p] += (gssize) field * planes.stride[p];
+    planes.stride[p] *= 2;
   }
+  return planes;
 }
 
 static gboolean
-launch_pass (GstGpuEngine *engine, guint index, const GpuBindings *bound, GError **error)
+launch_pass (GstGpuEngine *engine, guint index, const GpuPlanes *frames, GError **error)
 {
-  GstGpuPass *pass = &g_array_index (engine->plan->passes, GstGpuPass, index);
+  const GstGpuPass *pass = &g_array_index (engine->plan->passes, GstGpuPass, index);
   const GstGpuLaunch launch = {
     .kernel = engine->kernels->pdata[index],
     .grid = { pass->grid[0], pass->grid[1] },
     .block = { GPU_BLOCK_WIDTH, GPU_BLOCK_HEIGHT },
     .shared_size = pass->shared_size,
-    .args = &pass->args,
+    .args = pass->args,
     .args_size = pass->args_size,
   };
 
-  pass->args.bound = *bound;
-  select_field (&pass->args.bound.src, pass->field);
-  select_field (&pass->args.bound.dst, pass->field);
+  if (pass->once && engine->has_run)
+    return TRUE;
+
+  *(GpuBindings *) pass->args = (GpuBindings){
+    .src = get_planes (engine, frames, pass->src, pass->field),
+    .dst = get_planes (engine, frames, pass->dst, pass->field),
+    .tables = (const int *) address_of (engine, GST_GPU_SURFACE_TABLES),
+    .lut = (const GpuFloat4 *) address_of (engine, GST_GPU_SURFACE_LUT),
+    .map = (const GpuWord2 *) address_of (engine, GST_GPU_SURFACE_MAP),
+  };
   return gst_gpu_queue_launch (engine->lane->queue, &launch, error);
 }
 
-GstGpuFence *
+gboolean
 gst_gpu_engine_run (GstGpuEngine *engine, const GstGpuSettings *settings, const GstGpuFrame *src,
     const GstGpuFrame *dst, GError **error)
 {
-  GpuBindings bound = { .tables = NULL };
+  GpuPlanes frames[2] = { { { NULL } } };
 
   /* A crop meta can leave less than the caps promised. */
-  if (!gst_gpu_margins_check (&settings->crop, src->visible.w, src->visible.h, error)) {
-    if (error)
-      (*error)->code = GST_GPU_ERROR_BAD_FRAME;
-    return NULL;
-  }
+  if (!gst_gpu_margins_check (&settings->framing.crop, src->visible.w, src->visible.h,
+          GST_GPU_ERROR_BAD_FRAME, error) ||
+      !bind_planes (engine->lane, src, &frames[GST_GPU_SURFACE_INPUT], error) ||
+      !bind_planes (engine->lane, dst, &frames[GST_GPU_SURFACE_OUTPUT], error))
+    return FALSE;
 
-  if (!bind_planes (engine->lane, src, &bound.src, error) ||
-      !bind_planes (engine->lane, dst, &bound.dst, error))
-    return NULL;
-
-  const GstGpuRequest request = make_request (engine, settings, src, &bound.src);
+  const GstGpuRequest request =
+      make_request (engine, settings, src, &frames[GST_GPU_SURFACE_INPUT]);
   if (!ensure_plan (engine, &request, error))
-    return NULL;
+    return FALSE;
 
-  bound.tables = engine->tables ? (const int *) engine->tables->address : NULL;
   for (guint i = 0; i < engine->plan->passes->len; i++) {
-    if (!launch_pass (engine, i, &bound, error))
-      return NULL;
+    if (!launch_pass (engine, i, frames, error))
+      return FALSE;
   }
-
-  GstGpuFence *done = gst_gpu_queue_signal (engine->lane->queue, error);
-  if (!done)
-    return NULL;
-
-  gst_gpu_block_set_written (
-      gst_gpu_memory_get_block (gst_buffer_peek_memory (dst->buffer, 0)), done);
-  /* Only read, but this keeps the block's next user off it until then. */
-  if (engine->tables)
-    gst_gpu_block_set_written (engine->tables, done);
-  return done;
+  engine->has_run = TRUE;
+  return TRUE;
 }
 
-const GstGpuPlan *
+GstGpuPlan *
 gst_gpu_engine_get_plan (const GstGpuEngine *engine)
 {
   return engine->plan;

@@ -14,10 +14,10 @@ GstGpuEngine *gst_gpu_engine_new (
 /* Does not wait: queued work keeps what it needs. */
 void gst_gpu_engine_free (GstGpuEngine *engine);
 
-/* Queues the work that makes @dst from @src, both of which the lane's device can reach. @dst can go
- * downstream at once; @src must be held until the returned fence completes. */
-GstGpuFence *gst_gpu_engine_run (GstGpuEngine *engine, const GstGpuSettings *settings,
+/* Queues the work that makes @dst from @src, both of which the lane's device can reach. The caller
+ * then commits @dst, and holds @src until that fence completes. */
+gboolean gst_gpu_engine_run (GstGpuEngine *engine, const GstGpuSettings *settings,
     const GstGpuFrame *src, const GstGpuFrame *dst, GError **error);
 
 /* The plan of the last run that succeeded. */
-const GstGpuPlan *gst_gpu_engine_get_plan (const GstGpuEngine *engine);
+GstGpuPlan *gst_gpu_engine_get_plan (const GstGpuEngine *engine);

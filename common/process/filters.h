@@ -2,7 +2,7 @@
 /* The shapes of the scalers. Distances are in input samples. */
 #pragma once
 
-#include "process/plan.h"
+#include "process/settings.h"
 
 typedef struct {
   GstGpuScaleMethod method;

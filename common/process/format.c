@@ -71,6 +71,7 @@ static const GstGpuFormat formats[] = {
   { "I420_12LE",  YUV,  { PLANAR (12, 1, 2, 1, 1) } },
   { "I422_10LE",  YUV,  { PLANAR (10, 1, 2, 1, 0) } },
   { "I422_12LE",  YUV,  { PLANAR (12, 1, 2, 1, 0) } },
+  { "v210",       YUV,  { PACKED_422 (10, 0, 1, 0, 2) }, .is_v210 = TRUE },
   { "Y210",       YUV,  { PACKED_422 (10, 6, 0, 1, 3) } },
   { "Y444_10LE",  YUV,  { PLANAR (10, 1, 2, 0, 0) } },
   { "Y444_12LE",  YUV,  { PLANAR (12, 1, 2, 0, 0) } },
@@ -83,7 +84,15 @@ static const GstGpuFormat formats[] = {
   { NULL },
 };
 
+static const GstGpuFormat floats = { "float", RGB, { PACKED (32, 4, 0, 1, 2), PART (32, 3, 4) } };
+
 /* clang-format on */
+
+const GstGpuFormat *
+gst_gpu_format_float (void)
+{
+  return &floats;
+}
 
 const GstGpuFormat *
 gst_gpu_formats (void)
@@ -109,4 +118,34 @@ gst_gpu_format_get_pixel_size (const GstGpuFormat *format)
       return 0;
   }
   return format->components[0].step;
+}
+
+guint
+gst_gpu_format_get_rgb_size (const GstGpuFormat *format)
+{
+  const gboolean is_bytes = format->model == GST_GPU_MODEL_RGB && format->components[0].depth == 8;
+
+  return is_bytes ? gst_gpu_format_get_pixel_size (format) : 0;
+}
+
+gboolean
+gst_gpu_format_is_subsampled (const GstGpuFormat *format)
+{
+  return format->components[1].sub_x > 0;
+}
+
+guint32
+gst_gpu_format_match_bytes (const GstGpuFormat *in, const GstGpuFormat *out, int picks[4])
+{
+  guint32 filler = G_MAXUINT32;
+
+  for (int byte = 0; byte < 4; byte++)
+    picks[byte] = 4;
+  for (int c = 0; c < GPU_MAX_COMPONENTS; c++) {
+    if (in->components[c].depth > 0 && out->components[c].depth > 0) {
+      picks[out->components[c].offset] = in->components[c].offset;
+      filler &= ~(0xffu << 8 * out->components[c].offset);
+    }
+  }
+  return filler;
 }

@@ -1,6 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "process/geometry.h"
 
+#include <math.h>
+
+/* Points along each side: of a box, and of the grid where the search for a point starts. */
+#define BOX_POINTS 5
+#define GRID_POINTS 9
+#define MOST_MOVES 200
+
 GpuTurn
 gst_gpu_turn_for (GstVideoOrientationMethod direction)
 {
@@ -23,22 +30,141 @@ gst_gpu_turn_is_none (const GpuTurn *turn)
   return !turn->flip_x && !turn->flip_y && !turn->transpose;
 }
 
-void
-gst_gpu_geometry_to_output (const GstGpuGeometry *g, double *x, double *y)
+gboolean
+gst_gpu_geometry_is_upright (const GstGpuGeometry *geometry)
 {
-  const double across = g->turn.flip_x ? g->from.x + g->from.w - *x : *x - g->from.x;
-  const double down = g->turn.flip_y ? g->from.y + g->from.h - *y : *y - g->from.y;
+  return gst_gpu_turn_is_none (&geometry->turn) && geometry->warp.width == 0;
+}
 
-  *x = g->to.x + (g->turn.transpose ? down * g->to.w / g->from.h : across * g->to.w / g->from.w);
-  *y = g->to.y + (g->turn.transpose ? across * g->to.h / g->from.w : down * g->to.h / g->from.h);
+static void
+stretch (const GstVideoRectangle *from, const GstVideoRectangle *to, const GpuTurn *turn, double *x,
+    double *y)
+{
+  const double across = turn->flip_x ? from->x + from->w - *x : *x - from->x;
+  const double down = turn->flip_y ? from->y + from->h - *y : *y - from->y;
+
+  *x = to->x + (turn->transpose ? down * to->w / from->h : across * to->w / from->w);
+  *y = to->y + (turn->transpose ? across * to->h / from->w : down * to->h / from->h);
+}
+
+/* One coordinate of the user's map, between its entries. */
+static double
+read_remap (const GstGpuWarp *warp, double x, double y, int k)
+{
+  const gint left = CLAMP ((gint) x, 0, MAX (warp->width - 2, 0));
+  const gint top = CLAMP ((gint) y, 0, MAX (warp->height - 2, 0));
+  double sum = 0;
+
+  for (int i = 0; i < 4; i++) {
+    const gsize entry = (gsize) MIN (top + i / 2, warp->height - 1) * warp->width +
+        MIN (left + i % 2, warp->width - 1);
+
+    sum += (i % 2 ? x - left : 1 - x + left) * (i / 2 ? y - top : 1 - y + top) *
+        CLAMP (gst_gpu_array_get (warp->remap, 2 * entry + k), -G_MAXFLOAT, G_MAXFLOAT);
+  }
+  return sum;
+}
+
+/* From the warped picture to the input. */
+static void
+warp_back (const GstGpuGeometry *g, double *x, double *y)
+{
+  const double u = CLAMP (*x, 0, g->warp.width) - 0.5, v = CLAMP (*y, 0, g->warp.height) - 0.5;
+
+  *x = g->warp.remap ? read_remap (&g->warp, u, v, 0) : u;
+  *y = g->warp.remap ? read_remap (&g->warp, u, v, 1) : v;
+  gpu_warp_back (&g->warp.maths, x, y);
+  *x = g->from.x + 0.5 + (isfinite (*x) ? *x : -1);
+  *y = g->from.y + 0.5 + (isfinite (*y) ? *y : -1);
+}
+
+typedef struct {
+  double target_x, target_y; /* in the input */
+  double x, y, distance;     /* the best so far, in the warped picture */
+} Search;
+
+static gboolean
+try_point (const GstGpuGeometry *g, Search *search, double x, double y)
+{
+  double u = x = CLAMP (x, 0, g->warp.width), v = y = CLAMP (y, 0, g->warp.height);
+
+  warp_back (g, &u, &v);
+  const double distance = hypot (u - search->target_x, v - search->target_y);
+  if (distance >= search->distance)
+    return FALSE;
+
+  *search = (Search){ search->target_x, search->target_y, x, y, distance };
+  return TRUE;
+}
+
+/* A warp is known only backwards. So this searches the warped picture for the point that comes from
+ * nearest to (@x, @y). */
+static void
+warp_forward (const GstGpuGeometry *g, double *x, double *y)
+{
+  Search search = { *x, *y, .distance = INFINITY };
+  double step = MAX (g->warp.width, g->warp.height) / (GRID_POINTS - 1.0);
+
+  for (int j = 0; j < GRID_POINTS; j++)
+    for (int i = 0; i < GRID_POINTS; i++)
+      try_point (g, &search, i * g->warp.width / (GRID_POINTS - 1.0),
+          j * g->warp.height / (GRID_POINTS - 1.0));
+
+  for (int move = 0; move < MOST_MOVES && step > 0.02; move++) {
+    if (!try_point (g, &search, search.x + step, search.y) &&
+        !try_point (g, &search, search.x - step, search.y) &&
+        !try_point (g, &search, search.x, search.y + step) &&
+        !try_point (g, &search, search.x, search.y - step))
+      step /= 2;
+  }
+  *x = search.x;
+  *y = search.y;
+}
+
+/* What is turned and stretched. */
+static GstVideoRectangle
+get_picture (const GstGpuGeometry *g)
+{
+  return g->warp.width > 0 ? (GstVideoRectangle){ 0, 0, g->warp.width, g->warp.height } : g->from;
 }
 
 void
 gst_gpu_geometry_to_input (const GstGpuGeometry *g, double *x, double *y)
 {
-  const GpuTurn *turn = &g->turn;
-  const GstGpuGeometry back = { g->to, g->from,
-    turn->transpose ? (GpuTurn){ turn->flip_y, turn->flip_x, TRUE } : *turn };
+  const GstVideoRectangle picture = get_picture (g);
+  const GpuTurn back =
+      g->turn.transpose ? (GpuTurn){ g->turn.flip_y, g->turn.flip_x, TRUE } : g->turn;
 
-  gst_gpu_geometry_to_output (&back, x, y);
+  stretch (&g->to, &picture, &back, x, y);
+  if (g->warp.width > 0)
+    warp_back (g, x, y);
+}
+
+gboolean
+gst_gpu_geometry_move_box (const GstGpuGeometry *g, double box[4])
+{
+  const GstVideoRectangle picture = get_picture (g);
+  const double was[] = { box[0], box[1], box[2], box[3] };
+  const int last = g->warp.width > 0 ? BOX_POINTS - 1 : 1;
+
+  box[0] = box[1] = INFINITY;
+  box[2] = box[3] = -INFINITY;
+  for (int j = 0; j <= last; j++) {
+    for (int i = 0; i <= last; i += j % last == 0 ? 1 : last) {
+      double x = was[0] + (was[2] - was[0]) * i / last, y = was[1] + (was[3] - was[1]) * j / last;
+
+      if (g->warp.width > 0)
+        warp_forward (g, &x, &y);
+      stretch (&picture, &g->to, &g->turn, &x, &y);
+      box[0] = MIN (box[0], x);
+      box[1] = MIN (box[1], y);
+      box[2] = MAX (box[2], x);
+      box[3] = MAX (box[3], y);
+    }
+  }
+
+  /* A box that does not show has come to lie on something else. */
+  double x = (box[0] + box[2]) / 2, y = (box[1] + box[3]) / 2;
+  gst_gpu_geometry_to_input (g, &x, &y);
+  return g->warp.width == 0 || (x >= was[0] && x <= was[2] && y >= was[1] && y <= was[3]);
 }

@@ -4,12 +4,20 @@
 
 #include <gst/video/video.h>
 
-#include "kernels/args.h"
+#include "kernels/warp.h"
+#include "process/npy.h"
 
-/* The rectangle @from of the input is turned, and stretched over @to of the output. */
+typedef struct {
+  gint width, height; /* of the warped picture; 0 if there is no warp */
+  GpuWarp maths;
+  const GstGpuArray *remap;
+} GstGpuWarp;
+
+/* The rectangle @from of the input is warped, turned, and stretched over @to of the output. */
 typedef struct {
   GstVideoRectangle from, to;
   GpuTurn turn;
+  GstGpuWarp warp;
 } GstGpuGeometry;
 
 /* Any @direction that names no turn gives none. */
@@ -17,5 +25,12 @@ GpuTurn gst_gpu_turn_for (GstVideoOrientationMethod direction);
 
 gboolean gst_gpu_turn_is_none (const GpuTurn *turn);
 
-void gst_gpu_geometry_to_output (const GstGpuGeometry *geometry, double *x, double *y);
+/* Whether the picture is only moved and stretched. */
+gboolean gst_gpu_geometry_is_upright (const GstGpuGeometry *geometry);
+
+/* Positions have the first pixel's centre at 0.5. */
 void gst_gpu_geometry_to_input (const GstGpuGeometry *geometry, double *x, double *y);
+
+/* Turns a box in the input, given as left, top, right and bottom, into the upright box around it in
+ * the output. After a warp that is cut to the picture, and the result says whether any is left. */
+gboolean gst_gpu_geometry_move_box (const GstGpuGeometry *geometry, double box[4]);

@@ -3,9 +3,6 @@
 
 #include "process/kernels.h"
 
-#include "kernels/direct.h"
-#include "kernels/resample.h"
-
 #ifdef HAVE_CUDA
 extern const unsigned long long gst_gpu_kernel_image[];
 #define IMAGE gst_gpu_kernel_image
@@ -14,7 +11,7 @@ extern const unsigned long long gst_gpu_kernel_image[];
 #endif
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define DEFINE(name, Args, body) \
+#define DEFINE(name, Args, n_blocks, body) \
   static void run_##name (const void *value, int x, int y, void *shared) \
   { \
     const Args *args = value; \

@@ -5,6 +5,6 @@
 #include "device/device.h"
 #include "kernels/list.h"
 
-#define DECLARE(name, Args, body) extern const GstGpuKernelCode gst_gpu_kernel_##name;
+#define DECLARE(name, Args, n_blocks, body) extern const GstGpuKernelCode gst_gpu_kernel_##name;
 GPU_KERNELS (DECLARE)
 #undef DECLARE

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The scale stage: the filter, and where the picture goes between its borders. */
+/* The scale stage: where the picture goes between its borders. */
 #include <math.h>
 
 #include "process/draft.h"
+#include "process/resample.h"
 
 /* Centres about @ideal pixels in @length. The edges fall on multiples of @unit, so that no chroma
  * sample is shared between picture and border. */
@@ -18,19 +19,20 @@ centre (double ideal, gint unit, gint *start, gint *length)
 }
 
 static void
-add_borders (GstGpuDraft *draft)
+add_borders (const GstGpuDraft *draft, GstVideoRectangle *picture)
 {
-  const GstVideoInfo *in = &draft->in.info->video;
-  const GstVideoInfo *out = &draft->out.info->video;
-  const GpuComponent *chroma = &draft->out.format->components[1];
-  GstVideoRectangle *picture = &draft->out.picture;
+  const GstVideoInfo *in = &draft->in->video;
+  const GstVideoInfo *out = &draft->out->video;
+  const GpuComponent *chroma = &gst_gpu_format_find (out->finfo->name)->components[1];
 
   if (in->par_n <= 0 || out->par_n <= 0)
     return;
 
   /* Width over height: as seen, and then in output pixels. */
-  const double seen = (double) draft->in.picture.w / draft->in.picture.h * in->par_n / in->par_d;
-  const double shape = (draft->turn.transpose ? 1 / seen : seen) * out->par_d / out->par_n;
+  const double pixel = (double) in->par_n / in->par_d;
+  const double seen =
+      (double) draft->width / draft->height * (draft->turn.transpose ? 1 / pixel : pixel);
+  const double shape = seen * out->par_d / out->par_n;
   const double width = picture->h * shape;
   const double height = picture->w / shape;
 
@@ -41,15 +43,21 @@ add_borders (GstGpuDraft *draft)
   if (width < picture->w)
     centre (width, 1 << chroma->sub_x, &picture->x, &picture->w);
   else
-    centre (height, 1 << (chroma->sub_y + draft->request->interlaced), &picture->y, &picture->h);
+    centre (
+        height, 1 << (chroma->sub_y + draft->plan->request.interlaced), &picture->y, &picture->h);
 }
 
 void
 gst_gpu_stage_scale (GstGpuDraft *draft)
 {
-  const GstGpuSettings *settings = &draft->request->settings;
+  GstVideoRectangle picture = { 0, 0, draft->out->video.width, draft->out->video.height };
 
-  draft->filter = (GstGpuFilter){ settings->scale_method, settings->antialias };
-  if (settings->add_borders)
-    add_borders (draft);
+  if (draft->settings->add_borders)
+    add_borders (draft, &picture);
+  if (picture.w != draft->width || picture.h != draft->height)
+    gst_gpu_draft_begin (draft, gst_gpu_step_resample);
+
+  draft->width = picture.w;
+  draft->height = picture.h;
+  draft->plan->geometry.to = picture;
 }

@@ -78,3 +78,14 @@ gst_gpu_taps_append (
   }
   return axis;
 }
+
+int
+gst_gpu_taps_get_span (const GArray *tables, const GpuAxis *axis, int count)
+{
+  const int *first = &g_array_index (tables, int, axis->first);
+  int span = 0;
+
+  for (int i = 0; i < axis->count; i++)
+    span = MAX (span, first[MIN (i + count, axis->count) - 1] - first[i] + axis->taps);
+  return span;
+}

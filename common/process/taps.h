@@ -2,6 +2,7 @@
 /* The weights that resample one row or column of samples into another. */
 #pragma once
 
+#include "kernels/args.h"
 #include "process/filters.h"
 
 /* Samples along one axis of a frame. Positions are in pixels; the first pixel's centre is at 0.5.
@@ -21,3 +22,6 @@ GstGpuSamples gst_gpu_samples_of_field (GstGpuSamples samples, gint field);
  * bilinearly whatever the filter. */
 GpuAxis gst_gpu_taps_append (
     GArray *tables, const GstGpuFilter *filter, const GstGpuSamples *from, const GstGpuSamples *to);
+
+/* The most inputs that any @count neighbouring outputs of @axis read. */
+int gst_gpu_taps_get_span (const GArray *tables, const GpuAxis *axis, int count);

@@ -18,8 +18,9 @@ typedef struct {
   int out_width, out_height;
   Memory memory;
   int n_streams;
-  int rate;         /* frames a second from a live source; 0 for as fast as possible */
-  gboolean cropped; /* the output is the middle of the input, cut out by crop meta */
+  int rate;          /* frames a second from a live source; 0 for as fast as possible */
+  gboolean cropped;  /* the output is the middle of the input, cut out by crop meta */
+  gboolean combined; /* see bench/combined.h */
 } Workload;
 
 /* What the sink of one stream has seen. */

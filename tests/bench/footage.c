@@ -3,9 +3,11 @@
 
 #include <math.h>
 
-#include "support/reference.h"
+#include "bench/combined.h"
 
 #define N_SPOTS 8
+/* A sample of that workload takes the reference a thousand times as long. */
+#define COMBINED_STEP 4999
 
 typedef struct {
   int c, x, y;
@@ -56,7 +58,10 @@ static Reference
 get_reference (const Footage *footage, guint variant)
 {
   const Workload *w = footage->workload;
-  Reference reference = { .in = footage->pictures[variant], .out = &footage->out };
+  Reference reference = w->combined ? combined_get_reference () : (Reference){ NULL };
+
+  reference.in = footage->pictures[variant];
+  reference.out = &footage->out;
 
   if (w->cropped)
     reference.from = (GstVideoRectangle){ (w->in_width - w->out_width) / 2,
@@ -114,5 +119,6 @@ footage_check (const Footage *footage, guint variant, GstBuffer *buffer, gsize s
   const Reference reference = get_reference (footage, variant);
   g_autoptr (Picture) actual = picture_new (&footage->out, buffer);
 
-  return reference_compare (&reference, actual, step).largest <= REFERENCE_TOLERANCE;
+  return reference_compare (&reference, actual, footage->workload->combined ? COMBINED_STEP : step)
+             .largest <= REFERENCE_TOLERANCE;
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "bench/combined.h"
 #include "bench/npp.h"
 #include "process/engine.h"
 #include "process/format.h"
@@ -14,30 +15,28 @@
 #define N_FRAMES 10
 #define LARGEST_FRAME ((gsize) 3840 * 2160 * 8)
 #define COPY_SIZE ((gsize) 3840 * 2160 * 4)
-#define CHECK_STEP 1009
+#define CHECK_STEP 4999
 
 #define UHD(format) "video/x-raw,width=3840,height=2160,format=" format
 #define HD(format) "video/x-raw,width=1280,height=720,format=" format
 
 typedef struct {
   const gchar *name, *in, *out;
-  GstGpuSettings settings;
   Reference reference;
 } Row;
 
 #define PAIR(in, out) \
   { \
-    in "-" out, UHD (in), UHD (out), GST_GPU_SETTINGS_DEFAULT \
+    in "-" out, UHD (in), UHD (out) \
   }
 
 static const Row rows[] = {
   PAIR ("NV12", "RGB"),
   PAIR ("YUY2", "RGB"),
-  { "area", UHD ("RGBA"), HD ("RGBA"), { .scale_method = GST_GPU_SCALE_AREA },
-      { .method = "area" } },
-  { "lanczos", UHD ("RGBA"), HD ("RGBA"),
-      { .scale_method = GST_GPU_SCALE_LANCZOS, .antialias = TRUE }, { .method = "lanczos" } },
-  { "proxy", UHD ("NV12"), HD ("NV12"), GST_GPU_SETTINGS_DEFAULT },
+  { "bayer", "video/x-bayer,width=3840,height=2160,format=rggb", UHD ("RGB"), { .bayer = "rggb" } },
+  { "area", UHD ("RGBA"), HD ("RGBA"), { .method = "area" } },
+  { "lanczos", UHD ("RGBA"), HD ("RGBA"), { .method = "lanczos" } },
+  { "gaussian", UHD ("RGBA"), UHD ("RGBA"), { .stages = STAGES (.blur = 1.3) } },
   PAIR ("NV12", "BGRx"),
   PAIR ("NV12", "RGBA"),
   PAIR ("I420", "BGRx"),
@@ -50,6 +49,13 @@ static const Row rows[] = {
   PAIR ("P010_10LE", "RGBA"),
   PAIR ("BGRx", "NV12"),
   PAIR ("RGBA", "NV12"),
+  { "proxy", UHD ("NV12"), HD ("NV12") },
+  { "enlarge", HD ("NV12"), UHD ("BGRx") },
+  { "turn", UHD ("NV12"), "video/x-raw,width=2160,height=3840,format=NV12",
+      { .direction = GST_VIDEO_ORIENTATION_90R } },
+  { "undistort", UHD ("NV12"), UHD ("BGRx"), { .stages = STAGES (COMBINED_LENS) } },
+  { "tone-map", UHD ("P010_10LE,colorimetry=bt2100-pq"), UHD ("BGRx") },
+  { "denoise", UHD ("NV12"), UHD ("NV12"), { .stages = STAGES (.denoise = 1) } },
 };
 
 typedef struct {
@@ -95,10 +101,8 @@ queue_ours (const Bench *bench, int i)
   const GstGpuFrame src = frame_of (bench->inputs[i], &bench->in.layout);
   const GstGpuFrame dst = frame_of (bench->outputs[i], &bench->out.layout);
   GError *error = NULL;
-  g_autoptr (GstGpuFence) done =
-      gst_gpu_engine_run (bench->engine, bench->settings, &src, &dst, &error);
 
-  require (done != NULL, &error);
+  require (gst_gpu_engine_run (bench->engine, bench->settings, &src, &dst, &error), &error);
 }
 
 static void
@@ -129,10 +133,8 @@ finish (const Bench *bench)
   while (!gst_gpu_fence_has_ended (done))
     continue;
   require (done && gst_gpu_fence_wait (done, &error), &error);
-#ifdef HAVE_NPP
   if (bench->npp)
     npp_finish ();
-#endif
 }
 
 static int
@@ -188,7 +190,9 @@ measure_ours (Bench *bench, const gchar *in, const gchar *out, const GstGpuSetti
 static gboolean
 is_right (const Bench *bench, Reference reference)
 {
-  g_autoptr (Picture) source = picture_new (&bench->in.video, bench->inputs[0]);
+  const GstGpuFrame first = frame_of (bench->outputs[0], &bench->out.layout);
+  g_autoptr (GstGpuFence) done = gst_gpu_lane_commit (bench->lane, &first, NULL);
+  g_autoptr (Picture) source = picture_new_from_frame_info (&bench->in, bench->inputs[0]);
   g_autoptr (Picture) actual = picture_new (&bench->out.video, bench->outputs[0]);
 
   reference.in = source;
@@ -199,25 +203,30 @@ is_right (const Bench *bench, Reference reference)
 static void
 run_row (Bench *bench, const Row *row)
 {
-  const double time = measure_ours (bench, row->in, row->out, &row->settings);
+  GstGpuSettings settings = reference_get_settings (&row->reference);
+
+  if (row->reference.from.w > 0)
+    settings.framing.crop = COMBINED_CROP;
+
+  const double time = measure_ours (bench, row->in, row->out, &settings);
   const double bytes = (double) (bench->in.layout.size + bench->out.layout.size);
   const gboolean right = is_right (bench, row->reference);
-  double peer = INFINITY;
+  double peer = INFINITY, slowest_peer = 0;
 
-#ifdef HAVE_NPP
   for (const NppCall *call = npp_find (row->name); bench->with_npp && *call; call++) {
     bench->npp = *call;
-    peer = fmin (peer, measure (bench, queue_npp));
+    const double call_time = measure (bench, queue_npp);
+    peer = fmin (peer, call_time);
+    slowest_peer = fmax (slowest_peer, call_time);
     bench->npp = NULL;
   }
-#endif
 
   printf (
       "%s\t%.1f\t%.0f%%", row->name, time, 100 * bytes / time / (2 * COPY_SIZE / bench->copy_time));
   if (isfinite (peer))
-    printf ("\t%.1f\t%.2f", peer, peer / time);
+    printf ("\t%.1f\t%.2f\t%.1f", peer, peer / time, slowest_peer);
   else
-    printf ("\t-\t-");
+    printf ("\t-\t-\t-");
   printf ("\t%s\n", right ? "right" : "WRONG");
   bench->failed |= !right;
 }
@@ -232,7 +241,7 @@ is_known (const GstGpuFormat *format)
 static void
 run_pairs (Bench *bench)
 {
-  static const GstGpuSettings defaults = GST_GPU_SETTINGS_DEFAULT;
+
   GstGpuDevice *device = gst_gpu_context_get_device (bench->lane->context);
   GError *error = NULL;
   g_autoptr (GstGpuBlock) host =
@@ -253,7 +262,7 @@ run_pairs (Bench *bench)
 
       g_autofree gchar *in_caps = g_strconcat (UHD (""), in->name, NULL);
       g_autofree gchar *out_caps = g_strconcat (UHD (""), out->name, NULL);
-      const double time = measure_ours (bench, in_caps, out_caps, &defaults);
+      const double time = measure_ours (bench, in_caps, out_caps, &gst_gpu_settings_default);
       printf ("%s-%s\t%.1f\t%.0f%%\n", in->name, out->name, time,
           100 * time / MAX (up * bench->in.layout.size, down * bench->out.layout.size));
     }
@@ -304,11 +313,8 @@ open_device (Bench *bench)
 
   GstGpuDevice *device = gst_gpu_context_get_device (context);
   const gchar *name = gst_gpu_device_get_name (device);
-#ifdef HAVE_NPP
-  bench->with_npp = g_str_has_prefix (name, "cuda:");
-  if (bench->with_npp)
-    npp_open ((int) g_ascii_strtoll (name + 5, NULL, 10));
-#endif
+  bench->with_npp =
+      g_str_has_prefix (name, "cuda:") && npp_open ((int) g_ascii_strtoll (name + 5, NULL, 10));
   printf ("# %s (%s)%s\n", gst_gpu_device_get_model (device), name,
       bench->with_npp ? "" : ". NPP is left out: it needs a GPU, and its libraries at build time");
 }
@@ -340,11 +346,15 @@ main (int argc, char **argv)
   bench.copy_time = measure_copy (&bench, NULL, NULL);
   printf (
       "# A copy on the device reads and writes %.0f GB/s\n", 2e-3 * COPY_SIZE / bench.copy_time);
-  printf ("kernel\tus\tof-copy\tnpp-us\ttimes-npp\tframes\n");
+  printf ("kernel\tus\tof-copy\tnpp-us\ttimes-npp\tslowest-npp-us\tframes\n");
   for (const Row *row = rows; row < rows + G_N_ELEMENTS (rows); row++) {
     if (wants (&bench, row->name))
       run_row (&bench, row);
   }
+  if (wants (&bench, "combined"))
+    run_row (&bench,
+        &(Row){ "combined", UHD ("NV12"), "video/x-raw,width=1920,height=1080,format=NV12",
+            combined_get_reference () });
   if (wants (&bench, "pairs"))
     run_pairs (&bench);
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "bench/bound.h"
+#include "bench/combined.h"
 #include "bench/pipeline.h"
 #include "memory/block.h"
 #include "memory/context.h"
@@ -29,6 +30,8 @@ static const Workload end_to_end[] = {
   { "display4k-live", DISPLAY (UHD), MEMORY_POOL, 1, .rate = 60 },
 };
 
+static const Workload combined = { "combined", GST_VIDEO_FORMAT_NV12, UHD, GST_VIDEO_FORMAT_NV12,
+  FULL_HD, MEMORY_POOL, 1, .combined = TRUE };
 static const Workload ladder = { "ladder", RGB_4K, UHD, MEMORY_POOL, 1 };
 static const Workload small_ladder = { "small-ladder", DISPLAY (640, 480), MEMORY_POOL, 1 };
 static const Workload crop = { "crop", RGB_4K, 256, 256, MEMORY_POOL, 1, .cropped = TRUE };
@@ -118,11 +121,13 @@ print (const Workload *workload, const char *contender, const Result *r, gboolea
   fflush (stdout);
 }
 
-/* A live source needs longer, to give enough frames for a 99th percentile. */
+/* A live source needs longer, to give enough frames for a 99th percentile. So do very many streams,
+ * for each to get more frames than it has in flight. */
 static Timing
 get_timing (const Bench *bench, const Workload *workload)
 {
-  return (Timing){ bench->timing.seconds * (workload->rate ? 3 : 1), bench->timing.n_windows };
+  return (Timing){ bench->timing.seconds * (workload->rate || workload->n_streams > 16 ? 3 : 1),
+    bench->timing.n_windows };
 }
 
 static void
@@ -201,12 +206,26 @@ run_ours (Bench *bench, const Workload *workload, const Arrangement *const *arra
 }
 
 static void
+run_combined (Bench *bench)
+{
+  g_autoptr (TempFile) table = NULL;
+  g_autofree gchar *properties = combined_get_properties (&table);
+  g_autofree gchar *line = g_strdup_printf ("gpuupload ! gpuprocess %s ! gpudownload", properties);
+
+  run_bound (bench, &combined, &bound);
+  run_ours (bench, &combined,
+      (const Arrangement *[]){ &(Arrangement){ "gst-gpu", line, .is_ours = TRUE }, NULL });
+}
+
+static void
 run_all (Bench *bench)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (end_to_end); i++) {
     if (wants (bench, &end_to_end[i]))
       run_end_to_end (bench, &end_to_end[i]);
   }
+  if (wants (bench, &combined))
+    run_combined (bench);
   if (wants (bench, &ladder)) {
     for (gsize i = 0; i < G_N_ELEMENTS (ladder_loops); i++)
       run_bound (bench, &ladder, &ladder_loops[i]);

@@ -1,4 +1,4 @@
-bench_sources = files('footage.c', 'main.c', 'meter.c', 'pipeline.c', 'sink.c', 'source.c')
+bench_sources = files('combined.c', 'footage.c', 'main.c', 'meter.c', 'pipeline.c', 'sink.c', 'source.c')
 
 if have_cuda
   touch_fatbin = custom_target(
@@ -27,4 +27,4 @@ if have_cuda and cc.has_header('nppi.h', dependencies: cuda_headers)
                            dependencies: [cuda_headers, npp_libraries])
 endif
 
-kernel_bench = executable('kernels', 'kernels.c', dependencies: [reference_dep, npp])
+kernel_bench = executable('kernels', 'combined.c', 'kernels.c', dependencies: [reference_dep, npp])

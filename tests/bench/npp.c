@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#define HAVE_NPP 1
 #include "bench/npp.h"
 
 #include <math.h>
@@ -113,7 +114,7 @@ npp_find (const gchar *name)
   return rows[i].calls;
 }
 
-void
+gboolean
 npp_open (int gpu)
 {
   struct cudaDeviceProp card;
@@ -132,6 +133,7 @@ npp_open (int gpu)
     weights[t] /= sum;
   CHECK (cudaMalloc ((void **) &gaussian, sizeof weights));
   CHECK (cudaMemcpy (gaussian, weights, sizeof weights, cudaMemcpyHostToDevice));
+  return TRUE;
 }
 
 void

@@ -6,10 +6,21 @@
 
 typedef void (*NppCall) (const guint8 *src, guint8 *dst);
 
+#ifdef HAVE_NPP
+
+/* Returns whether the benchmark was built with NPP. */
+gboolean npp_open (int gpu);
+
 /* The ways that NPP has to do the benchmark's row @name, up to a NULL. */
 const NppCall *npp_find (const gchar *name);
 
-void npp_open (int gpu);
-
 /* Spins until the queued work has ended. */
 void npp_finish (void);
+
+#else
+
+#define npp_open(gpu) FALSE
+#define npp_find(name) ((const NppCall[]){ NULL })
+#define npp_finish() g_assert_not_reached ()
+
+#endif

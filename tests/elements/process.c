@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* gpuprocess as users meet it: known values, what it negotiates, and what becomes of metas. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "support/rig.h"
@@ -76,16 +77,37 @@ GST_START_TEST (matrix_follows_the_caps)
 }
 GST_END_TEST;
 
+static void
+check_grey (const gchar *line, const gchar *in_caps, const gchar *format)
+{
+  g_autofree gchar *out_caps = g_strconcat ("video/x-raw,format=", format, NULL);
+  g_autoptr (GstHarness) h = rig_new (line, in_caps, out_caps);
+  const GstVideoInfo in = rig_get_input_info (h);
+  GstBuffer *input = noise_buffer_new (in.size, 1);
+
+  for (gsize at = in.offset[1]; at < in.size; at += 2)
+    gst_buffer_fill (input, at, in.finfo->depth[0] > 8 ? "\0\x80" : "\x80\x80", 2);
+  g_autoptr (Picture) p = convert (h, input);
+  for (int i = 0; i < p->width[1] * p->height[1]; i++) {
+    const int neutral = GST_VIDEO_INFO_IS_RGB (&p->info) ? p->codes[0][i] : 1 << (p->depth[1] - 1);
+
+    fail_unless (p->codes[1][i] == neutral && p->codes[2][i] == neutral, "%s to %s", line, format);
+  }
+}
+
 GST_START_TEST (grey_stays_grey)
 {
-  g_autoptr (GstHarness) h = rig_new (PROCESS, VIDEO (NV12, 64, 64), VIDEO (RGBA64_LE, 37, 37));
-  GstBuffer *input = noise_buffer_new (6144, 1);
+  static const gchar *const formats[] = { "BGRx", "BGR10A2_LE", "GBR_12LE", "RGBA64_LE,width=37",
+    "I420,colorimetry=1:4:7:4", "Y410", "P016_LE,colorimetry=bt2100-hlg" };
 
-  gst_buffer_memset (input, 4096, 128, 2048);
-  g_autoptr (Picture) picture = convert (h, input);
-  for (int i = 0; i < 37 * 37; i++)
-    fail_unless (picture->codes[0][i] == picture->codes[1][i] &&
-        picture->codes[1][i] == picture->codes[2][i]);
+  for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
+    check_grey (PROCESS, VIDEO (NV12, 64, 64), formats[i]);
+    check_grey (PROCESS, VIDEO (P010_10LE, 64, 64), formats[i]);
+    check_grey (PROCESS, VIDEO (P010_10LE, 64, 64) ",colorimetry=bt2100-pq", formats[i]);
+    check_grey ("gpuupload ! gpuprocess undistort=<50,50,32,32,-0.2,0,0,0,0> gamma-mode=remap "
+                "primaries-mode=fast contrast=1.2 hue=0.3 denoise=1 blur=1 sharpen=1 ! gpudownload",
+        VIDEO (NV12, 64, 64), formats[i]);
+  }
 }
 GST_END_TEST;
 
@@ -177,19 +199,90 @@ GST_START_TEST (impossible_caps_fail_cleanly)
 }
 GST_END_TEST;
 
-GST_START_TEST (hdr_is_never_relabelled)
+GST_START_TEST (hdr_is_mapped_or_kept_but_never_relabelled)
 {
-  const gchar *hdr = VIDEO (P010_10LE, 8, 8) ",colorimetry=bt2100-pq";
-  g_autoptr (GstHarness) open = rig_new (PROCESS, hdr, "video/x-raw,format=I420_10LE");
-  g_autoptr (GstHarness) forced = rig_new (PROCESS, hdr, "video/x-raw,colorimetry=bt709");
+  static const struct {
+    const gchar *allowed, *colorimetry;
+  } cases[] = {
+    { "video/x-raw,format=I420_10LE", "bt2100-pq" },
+    { "video/x-raw,width=4", "bt2100-pq" },
+    { "video/x-raw,format=NV12,colorimetry=bt2100-pq", "bt2100-pq" },
+    { "video/x-raw,format=NV12", "bt709" },
+    { "video/x-raw,format=BGRx", "sRGB" },
+    { "video/x-raw,colorimetry=bt709", "bt709" },
+  };
 
-  rig_check_noise (open, 1);
-  fail_unless (rig_get_output_info (open).colorimetry.transfer == GST_VIDEO_TRANSFER_SMPTE2084);
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (GstHarness) h = rig_new (PROCESS,
+        VIDEO (P010_10LE, 8, 8) ",colorimetry=bt2100-pq,content-light-level=(string)2000:300",
+        cases[i].allowed);
+    g_autoptr (GstBuffer) input = noise_buffer_new (256, 1);
 
-  g_autofree gchar *reports = take_reports (forced->element);
-  fail_unless (g_pattern_match_simple ("error: *bt2100-pq*bt709*tone mapping*", reports));
-  fail_unless_equals_int (
-      gst_harness_push (forced, noise_buffer_new (192, 1)), GST_FLOW_NOT_NEGOTIATED);
+    rig_check (h, input, (Reference){ .peak = 2000 });
+    g_autoptr (GstCaps) caps = gst_pad_get_current_caps (h->sinkpad);
+    const GstVideoInfo out = rig_get_output_info (h);
+    fail_unless (
+        gst_video_colorimetry_matches (&out.colorimetry, cases[i].colorimetry), "case %d", (int) i);
+    fail_unless_equals_int (
+        gst_structure_has_field (gst_caps_get_structure (caps, 0), "content-light-level"),
+        g_str_equal (cases[i].colorimetry, "bt2100-pq"));
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (bayer_is_flat_in_every_order)
+{
+  static const gchar *const orders[] = { "rggb", "bggr", "grbg", "gbrg" };
+  const guint8 colour[4] = { 200, 100, 50 };
+
+  for (int n = 0; n < 16; n++) {
+    const gchar *order = orders[n % 4];
+    g_autofree gchar *line = g_strdup_printf (
+        "gpuupload ! gpuprocess crop-left=%d crop-top=%d ! gpudownload", n / 4, n / 8);
+    g_autofree gchar *caps =
+        g_strdup_printf ("video/x-bayer,format=%s,width=16,height=6,framerate=1/1", order);
+    g_autoptr (GstHarness) h = rig_new (line, caps, NULL);
+    guint8 mosaic[16 * 6];
+
+    for (int i = 0; i < 16 * 6; i++)
+      mosaic[i] = colour[strcspn ("rgb", (gchar[]){ order[i / 16 % 2 * 2 + i % 2], 0 })];
+    g_autoptr (Picture) picture = convert (h, gst_buffer_new_memdup (mosaic, sizeof mosaic));
+    fail_unless_equals_int (picture->width[0], 16 - n / 4);
+    assert_solid (picture, colour, 0);
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (bayer_keeps_its_depth)
+{
+  g_autoptr (GstHarness) h =
+      rig_new (PROCESS, "video/x-bayer,format=rggb12le,width=4,height=4,framerate=1/1", NULL);
+  g_autoptr (Picture) picture = convert (h, flat_buffer_new (32, 7));
+
+  fail_unless_equals_string (picture->info.finfo->name, "GBR_12LE");
+  fail_unless_equals_int (picture->codes[0][5], 0x707);
+}
+GST_END_TEST;
+
+GST_START_TEST (dither_keeps_the_mean)
+{
+  g_autoptr (GstHarness) h = rig_new ("gpuupload ! gpuprocess dither=bayer ! gpudownload",
+      VIDEO (GRAY16_LE, 8, 8), VIDEO (RGB, 8, 8));
+
+  for (int code = 0; code < 65536; code += 257 * 15 + (code % 2 == 0 ? 37 : 220)) {
+    guint16 flat[64];
+    int sum = 0;
+
+    for (int i = 0; i < 64; i++)
+      flat[i] = GUINT16_TO_LE (code);
+    g_autoptr (Picture) picture = convert (h, gst_buffer_new_memdup (flat, sizeof flat));
+    for (int i = 0; i < 64; i++) {
+      fail_unless (abs (picture->codes[0][i] * 257 - code) < 257);
+      fail_unless_equals_int (picture->codes[0][i], picture->codes[2][i]);
+      sum += picture->codes[0][i];
+    }
+    fail_unless (fabs (sum / 64.0 - code / 257.0) <= 1 / 127.0);
+  }
 }
 GST_END_TEST;
 
@@ -250,14 +343,6 @@ GST_START_TEST (a_crop_of_everything_is_an_error)
 }
 GST_END_TEST;
 
-static void
-move_pointer (GstHarness *h, gdouble x, gdouble y, gdouble *upstream_x, gdouble *upstream_y)
-{
-  gst_harness_push_upstream_event (h, gst_navigation_event_new_mouse_move (x, y, 0));
-  for (GstEvent *event; (event = gst_harness_try_pull_upstream_event (h)); gst_event_unref (event))
-    gst_navigation_event_get_coordinates (event, upstream_x, upstream_y);
-}
-
 GST_START_TEST (a_crop_gets_borders_and_the_pointer_follows)
 {
   g_autoptr (GstHarness) h = rig_new ("gpuupload ! gpuprocess crop-left=20 ! gpudownload",
@@ -266,7 +351,7 @@ GST_START_TEST (a_crop_gets_borders_and_the_pointer_follows)
   gdouble x = 0, y = 0;
 
   rig_check (h, input, (Reference){ .from = { 20, 0, 20, 10 }, .to = { 10, 0, 20, 10 } });
-  move_pointer (h, 15, 4, &x, &y);
+  rig_move_pointer (h, 15, 4, &x, &y);
   fail_unless (x == 25 && y == 4);
 }
 GST_END_TEST;
@@ -317,7 +402,7 @@ GST_START_TEST (auto_direction_follows_the_tag)
   const GstVideoRegionOfInterestMeta *face = gst_buffer_get_video_region_of_interest_meta (output);
   fail_unless (face->x == 8 && face->y == 4 && face->w == 3 && face->h == 10);
 
-  move_pointer (h, 11, 4, &x, &y);
+  rig_move_pointer (h, 11, 4, &x, &y);
   fail_unless (x == 4 && y == 1);
 }
 GST_END_TEST;
@@ -389,7 +474,11 @@ add_tests (TCase *tests)
   tcase_add_test (tests, negotiation);
   tcase_add_test (tests, the_same_format_passes_through);
   tcase_add_test (tests, impossible_caps_fail_cleanly);
-  tcase_add_test (tests, hdr_is_never_relabelled);
+  tcase_add_test (tests, hdr_is_mapped_or_kept_but_never_relabelled);
+  tcase_add_test (tests, bayer_is_flat_in_every_order);
+  tcase_add_test (tests, bayer_keeps_its_depth);
+  tcase_add_test (tests, dither_keeps_the_mean);
+
   tcase_add_test (tests, properties_change_between_frames);
   tcase_add_test (tests, a_crop_changes_the_size_while_playing);
   tcase_add_test (tests, a_crop_of_everything_is_an_error);

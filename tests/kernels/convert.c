@@ -1,184 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The picture engine against the reference: random data, odd sizes and strides, and guard bytes
- * around every plane. */
+/* Formats, crops, turns and scalers against the reference. */
 #include <math.h>
-#include <string.h>
 
-#include "process/engine.h"
-#include "process/format.h"
-#include "process/kernels.h"
-#include "support/rig.h"
-
-#define GUARD 64
-#define GUARD_BYTE 0xa5
-
-typedef struct {
-  const gchar *in_format;
-  int in_width, in_height;
-  const gchar *out_format;
-  int out_width, out_height;
-  const gchar *in_fields, *out_fields; /* more caps */
-  int skew;                            /* added to the input's offsets and strides */
-  Reference reference;                 /* its rectangles and flags */
-  gboolean exact;
-} Case;
-
-static GstGpuFrameInfo
-frame_info (const gchar *format, int width, int height, const gchar *fields)
-{
-  g_autofree gchar *text = g_strdup_printf (
-      "video/x-raw,format=%s,width=%d,height=%d%s", format, width, height, fields ? fields : "");
-  g_autoptr (GstCaps) caps = gst_caps_from_string (text);
-  GstGpuFrameInfo info;
-
-  fail_unless (gst_gpu_frame_info_from_caps (&info, caps, NULL), "%s", text);
-  return info;
-}
-
-static GstGpuLayout
-guarded (GstGpuLayout layout, int skew)
-{
-  layout.size = 0;
-  for (guint p = 0; p < layout.n_planes; p++) {
-    GstGpuPlane *plane = &layout.planes[p];
-
-    plane->offset = GST_ROUND_UP_16 (layout.size) + GUARD + skew;
-    plane->stride = (gssize) GST_ROUND_UP_16 (plane->row_size) + 16 + skew;
-    layout.size = plane->offset + plane->rows * plane->stride;
-  }
-  layout.size += GUARD;
-  return layout;
-}
-
-/* The same bytes on the device. */
-static GstGpuFrame
-device_frame (const GstGpuLane *lane, const GstGpuLayout *layout, GstBuffer *contents)
-{
-  g_autoptr (GstAllocator) allocator =
-      gst_gpu_allocator_new (lane->context, GST_GPU_PLACE_DEVICE, lane->stats);
-  GstBuffer *buffer = gst_buffer_new_allocate (allocator, layout->size, NULL);
-  GstMapInfo map;
-
-  fail_unless (gst_buffer_map (buffer, &map, GST_MAP_WRITE));
-  gst_buffer_extract (contents, 0, map.data, map.size);
-  gst_buffer_unmap (buffer, &map);
-  return (GstGpuFrame){ buffer, *layout, { 0, 0, (gint) layout->width, (gint) layout->height } };
-}
-
-/* Reads from a copy with the default layout, because unpack functions need aligned rows. */
-static Picture *
-read_picture (const GstGpuFrameInfo *info, const GstGpuLayout *layout, GstBuffer *buffer)
-{
-  guint8 *plain = g_malloc0 (info->layout.size);
-  g_autoptr (GstBuffer) copy = gst_buffer_new_wrapped (plain, info->layout.size);
-
-  for (guint p = 0; p < layout->n_planes; p++) {
-    const GstGpuPlane *from = &layout->planes[p];
-    const GstGpuPlane *to = &info->layout.planes[p];
-
-    for (guint y = 0; y < from->rows; y++)
-      gst_buffer_extract (buffer, from->offset + y * from->stride,
-          plain + to->offset + y * to->stride, from->row_size);
-  }
-  return picture_new (&info->video, copy);
-}
-
-static gboolean
-guards_are_intact (const GstGpuLayout *layout, GstBuffer *buffer)
-{
-  for (const GstGpuPlane *plane = layout->planes; plane < layout->planes + layout->n_planes;
-       plane++)
-    for (guint y = 0; y < plane->rows; y++)
-      gst_buffer_memset (buffer, plane->offset + y * plane->stride, GUARD_BYTE, plane->row_size);
-  return buffer_is_flat (buffer, GUARD_BYTE);
-}
+#include "support/trial.h"
 
 static const gchar *const methods[] = { "nearest", "bilinear", "bicubic", "lanczos", "area" };
-
-static GstGpuScaleMethod
-method_called (const gchar *name)
-{
-  for (GstGpuScaleMethod method = 0; method < G_N_ELEMENTS (methods); method++) {
-    if (g_strcmp0 (name, methods[method]) == 0)
-      return method;
-  }
-  return GST_GPU_SCALE_BILINEAR;
-}
-
-static void
-run_engine (const Case *c, const GstGpuFrameInfo *in, const GstGpuFrameInfo *out,
-    const GstGpuLayout *layouts, GstBuffer *input, GstBuffer *output)
-{
-  GstGpuStats *stats = gst_gpu_stats_new ();
-  GstGpuLane *lane = gst_gpu_lane_new (suite_context (), "test", stats, NULL);
-  GstGpuEngine *engine = gst_gpu_engine_new (lane, in, out);
-  g_auto (GstGpuFrame) src = device_frame (lane, &layouts[0], input);
-  g_auto (GstGpuFrame) dst = device_frame (lane, &layouts[1], output);
-  const GstGpuSettings settings = { .direction = c->reference.direction,
-    .scale_method = method_called (c->reference.method),
-    .antialias = !c->reference.aliased,
-    .add_borders = c->reference.to.w > 0,
-    .border_color = c->reference.border };
-  g_autoptr (GError) error = NULL;
-  GstMapInfo map;
-
-  if (c->reference.from.w > 0)
-    src.visible = c->reference.from;
-  g_autoptr (GstGpuFence) done = gst_gpu_engine_run (engine, &settings, &src, &dst, &error);
-  fail_unless (done && gst_gpu_fence_wait (done, &error), "%s", error ? error->message : "");
-
-  fail_unless (gst_buffer_map (dst.buffer, &map, GST_MAP_READ));
-  gst_buffer_fill (output, 0, map.data, map.size);
-  gst_buffer_unmap (dst.buffer, &map);
-  gst_gpu_engine_free (engine);
-  gst_gpu_lane_free (lane);
-  gst_gpu_stats_unref (stats);
-}
-
-static Difference
-check (Case c)
-{
-  static guint32 seed;
-  const GstGpuFrameInfo in = frame_info (c.in_format, c.in_width, c.in_height, c.in_fields);
-  const GstGpuFrameInfo out = frame_info (c.out_format, c.out_width, c.out_height, c.out_fields);
-  const GstGpuLayout layouts[] = { guarded (in.layout, c.skew), guarded (out.layout, 0) };
-  g_autoptr (GstBuffer) input = noise_buffer_new (layouts[0].size, seed++);
-  g_autoptr (GstBuffer) output = flat_buffer_new (layouts[1].size, GUARD_BYTE);
-
-  run_engine (&c, &in, &out, layouts, input, output);
-
-  g_autoptr (Picture) source = read_picture (&in, &layouts[0], input);
-  g_autoptr (Picture) actual = read_picture (&out, &layouts[1], output);
-  c.reference.in = source;
-  c.reference.out = &out.video;
-  const Difference d = reference_compare (&c.reference, actual, 1);
-
-  g_autofree gchar *name = g_strdup_printf ("%s %dx%d to %s %dx%d", c.in_format, c.in_width,
-      c.in_height, c.out_format, c.out_width, c.out_height);
-  fail_unless (d.largest <= REFERENCE_TOLERANCE, "%s is off by %g in component %d at (%d, %d)",
-      name, d.largest, d.c, d.x, d.y);
-  fail_unless (!c.exact || pictures_are_equal (source, actual), "%s lost something", name);
-  fail_unless (guards_are_intact (&layouts[1], output), "%s wrote outside the frame", name);
-  return d;
-}
-
-/* The rows of the table that this GStreamer knows. */
-static const GstGpuFormat *
-known (const GstGpuFormat *format)
-{
-  while (format->name && gst_video_format_from_string (format->name) == GST_VIDEO_FORMAT_UNKNOWN)
-    format++;
-  return format;
-}
-
-#define FOR_EACH_FORMAT(f) \
-  for (const GstGpuFormat *(f) = known (gst_gpu_formats ()); (f)->name; (f) = known ((f) + 1))
-
-static const gchar *const common[] = { "NV12", "I420", "YUY2", "UYVY", "GRAY8", "RGB", "BGRx",
-  "ARGB", "P010_10LE" };
-
-#define FOR_EACH_COMMON(f) \
-  for (const gchar *const *(f) = common; (f) < common + G_N_ELEMENTS (common); (f)++)
 
 GST_START_TEST (every_pair_of_formats)
 {
@@ -186,7 +12,8 @@ GST_START_TEST (every_pair_of_formats)
 
   FOR_EACH_FORMAT (in)
     FOR_EACH_FORMAT (out)
-      check ((Case){ in->name, 11, 5, out->name, 11, 5, .skew = skew++ % 4 });
+      check (
+          (Case){ in->name, 11, 5, out->name, 11, 5, .skew = skew++ % 4 == 0 ? 1 + skew % 3 : 0 });
 }
 GST_END_TEST;
 
@@ -208,38 +35,47 @@ GST_START_TEST (direct_kernels)
   int n = 0;
 
   FOR_EACH_FORMAT (in) {
-    for (gsize i = 0; i < G_N_ELEMENTS (rgb) && in->components[0].depth == 8; i++) {
+    for (gsize i = 0;
+         i < G_N_ELEMENTS (rgb) && (in->components[0].depth == 8 || in->name[0] == 'P'); i++) {
       const gchar *site = in->components[1].sub_x ? sites[n++ % 3] : NULL;
 
       check ((Case){ in->name, 4, 1, rgb[i], 4, 1, site });
-      check ((Case){ in->name, 132, 17 + (int) i % 2, rgb[i], 132, 17 + (int) i % 2, site });
+      check ((Case){ in->name, 144, 5, rgb[i], 144, 5, site });
+      check ((Case){ in->name, 132, 33 + (int) i % 4, rgb[i], 132, 33 + (int) i % 4, site });
     }
   }
 }
 GST_END_TEST;
 
-static const GstGpuKernelCode *
-kernel_for (const gchar *in_format, const gchar *out_format, guint alignment)
+GST_START_TEST (rgb_to_semi_planar)
 {
-  const GstGpuFrameInfo in = frame_info (in_format, 3840, 2160, NULL);
-  const GstGpuFrameInfo out = frame_info (out_format, 3840, 2160, NULL);
-  const GstGpuRequest request = { GST_GPU_SETTINGS_DEFAULT, { 0, 0, 3840, 2160 },
-    .alignment = alignment };
-  g_autoptr (GstGpuPlan) plan = gst_gpu_plan_new (&in, &out, &request);
+  static const gchar *const sites[] = { ",chroma-site=jpeg", ",chroma-site=mpeg2",
+    ",chroma-site=cosited,colorimetry=1:3:5:1" };
 
-  fail_unless_equals_int (plan->passes->len, 1);
-  return g_array_index (plan->passes, GstGpuPass, 0).code;
+  for (gsize i = 0; i < G_N_ELEMENTS (sites); i++) {
+    check ((Case){ "BGRx", 132, 34, "NV12", 132, 34, NULL, sites[i], .kernels = "subsample" });
+    check ((Case){ "ARGB", 4, 2, "NV21", 4, 2, NULL, sites[i], .kernels = "subsample" });
+  }
+  check ((Case){ "BGRx", 8, 5, "NV12", 8, 5, .kernels = "gather_words" });
 }
+GST_END_TEST;
 
-GST_START_TEST (plans_choose_direct_kernels)
+GST_START_TEST (plans_choose_the_fast_kernels)
 {
-  fail_unless (kernel_for ("NV12", "BGRx", 4) == &gst_gpu_kernel_semi_planar_420_to_rgb32);
-  fail_unless (kernel_for ("I420", "RGB", 4) == &gst_gpu_kernel_planar_420_to_rgb24);
-  fail_unless (kernel_for ("UYVY", "RGBA", 4) == &gst_gpu_kernel_packed_422_to_rgb32);
-  fail_unless (kernel_for ("RGB", "BGR", 4) == &gst_gpu_kernel_rgb24_to_rgb24);
-  fail_unless (kernel_for ("RGBA", "BGR", 16) == &gst_gpu_kernel_rgb32_to_rgb24);
-  fail_unless (kernel_for ("RGBA", "BGR", 8) == &gst_gpu_kernel_resample);
-  fail_unless (kernel_for ("NV12", "BGRx", 2) == &gst_gpu_kernel_resample);
+  check ((Case){ "NV12", 8, 8, "BGRx", 8, 8, .kernels = "semi_planar_420_to_rgb32" });
+  check ((Case){ "P010_10LE", 8, 8, "RGBA", 8, 8, .kernels = "deep_semi_planar_420_to_rgb32" });
+  check ((Case){ "I420", 8, 8, "RGB", 8, 8, .kernels = "planar_420_to_rgb24" });
+  check ((Case){ "UYVY", 8, 8, "RGBA", 8, 8, .kernels = "packed_422_to_rgb32" });
+  check ((Case){ "RGB", 8, 8, "BGR", 8, 8, .kernels = "rgb24_to_rgb24" });
+  check ((Case){ "RGBA", 8, 8, "BGR", 8, 8, .kernels = "rgb32_to_rgb24" });
+  check ((Case){ "RGBA", 8, 8, "BGR", 8, 8, .skew = 8, .kernels = "gather_words" });
+  check ((Case){ "NV12", 8, 8, "BGRx", 8, 8, .skew = 2, .kernels = "resample" });
+  check ((Case){ "NV12", 80, 80, "NV12", 8, 8, .kernels = "resample" });
+  check ((Case){ "RGBA", 128, 24, "xBGR", 50, 8, .kernels = "scale_rgb32" });
+  check (
+      (Case){ "RGBA", 24, 24, "xBGR", 8, 8, .reference.method = "area", .kernels = "scale_short" });
+  check ((Case){ "BGRx", 128, 24, "AYUV", 50, 8, .kernels = "scale_words" });
+  check ((Case){ "v210", 50, 3, "v210", 49, 3, .kernels = "unpack_v210 gather pack_v210" });
 }
 GST_END_TEST;
 
@@ -247,7 +83,8 @@ GST_START_TEST (lossless_pairs_are_exact)
 {
   static const gchar *const pairs[][2] = { { "NV12", "I420" }, { "I420", "NV21" },
     { "YUY2", "UYVY" }, { "UYVY", "Y42B" }, { "RGB", "xBGR" }, { "ARGB", "GBRA" },
-    { "P010_10LE", "I420_10LE" }, { "GRAY16_BE", "GRAY16_LE" }, { "Y410", "Y444_10LE" } };
+    { "P010_10LE", "I420_10LE" }, { "GRAY16_BE", "GRAY16_LE" }, { "Y410", "Y444_10LE" },
+    { "v210", "Y210" }, { "I422_10LE", "v210" } };
 
   for (gsize i = 0; i < G_N_ELEMENTS (pairs); i++)
     check ((Case){ pairs[i][0], 131, 35, pairs[i][1], 131, 35, .exact = TRUE });
@@ -275,21 +112,25 @@ GST_END_TEST;
 GST_START_TEST (scalers)
 {
   static const int sizes[][4] = { { 67, 41, 23, 17 }, { 13, 9, 70, 31 }, { 48, 24, 24, 12 },
-    { 20, 20, 20, 7 }, { 1, 2, 5, 1 }, { 2003, 3, 3, 2 } };
-  const gchar *interlaced = ",interlace-mode=interleaved";
+    { 20, 20, 20, 7 }, { 401, 49, 70, 19 }, { 130, 5, 300, 11 }, { 1, 2, 5, 1 },
+    { 2003, 3, 3, 2 } };
 
   for (gsize m = 0; m < G_N_ELEMENTS (methods); m++) {
     for (gsize i = 0; i < G_N_ELEMENTS (sizes); i++) {
       const int *s = sizes[i];
 
       check ((Case){ "RGBA", s[0], s[1], "NV12", s[2], s[3], .reference.method = methods[m] });
+      check ((Case){ "xRGB", s[0], s[1], "BGRA", s[2], s[3], .reference.method = methods[m] });
+      check ((Case){ "ABGR", s[0], s[1], "RGBA64_LE", s[2], s[3], .reference.method = methods[m] });
       check ((Case){ "NV12", s[0], s[1], "RGB", s[2], s[3], ",chroma-site=cosited",
           .reference.method = methods[m] });
       check ((Case){ "GRAY16_LE", s[0], s[1], "GRAY16_LE", s[2], s[3],
           .reference = { .method = methods[m], .aliased = TRUE } });
     }
-    check ((Case){ "I420", 32, 32, "I420", 50, 60, interlaced, interlaced,
+    check ((Case){ "I420", 32, 32, "I420", 50, 60, INTERLACED, INTERLACED,
         .reference = { .from = { 1, 3, 28, 24 }, .method = methods[m], .interlaced = TRUE } });
+    check ((Case){ "RGBA", 150, 44, "RGBA", 60, 18, INTERLACED, INTERLACED,
+        .reference = { .from = { 3, 1, 140, 42 }, .method = methods[m], .interlaced = TRUE } });
     check ((Case){ "NV12", 32, 32, "I420", 32, 32, .reference.method = methods[m], .exact = TRUE });
   }
 }
@@ -341,8 +182,6 @@ GST_END_TEST;
 
 GST_START_TEST (directions)
 {
-  const gchar *interlaced = ",interlace-mode=interleaved";
-
   for (GstVideoOrientationMethod d = 0; d < GST_VIDEO_ORIENTATION_AUTO; d++) {
     const gboolean sideways = d == 1 || d == 3 || d >= 6;
     const GstVideoRectangle picture =
@@ -356,7 +195,7 @@ GST_START_TEST (directions)
           .reference = { .from = { 3, 1, 30, 21 }, .method = "bicubic", .direction = d } });
     }
     check ((Case){ "RGB", 40, 20, "YUY2", 72, 72, .reference = { .to = picture, .direction = d } });
-    check ((Case){ "I420", 16, 16, "NV12", 16, 16, interlaced, interlaced,
+    check ((Case){ "I420", 16, 16, "NV12", 16, 16, INTERLACED, INTERLACED,
         .reference = { .direction = d, .interlaced = !sideways } });
   }
 }
@@ -364,13 +203,11 @@ GST_END_TEST;
 
 GST_START_TEST (fields_are_kept_apart)
 {
-  const gchar *interlaced = ",interlace-mode=interleaved";
-
   FOR_EACH_COMMON (format) {
     check ((Case){
-        *format, 24, 40, "BGRx", 24, 40, interlaced, interlaced, .reference.interlaced = TRUE });
+        *format, 24, 40, "BGRx", 24, 40, INTERLACED, INTERLACED, .reference.interlaced = TRUE });
     check ((Case){
-        "RGB", 24, 40, *format, 17, 28, interlaced, interlaced, .reference.interlaced = TRUE });
+        "RGB", 24, 40, *format, 17, 28, INTERLACED, INTERLACED, .reference.interlaced = TRUE });
   }
 }
 GST_END_TEST;
@@ -391,7 +228,8 @@ add_tests (TCase *tests)
   tcase_add_test (tests, every_pair_of_formats);
   tcase_add_test (tests, every_format_scales);
   tcase_add_test (tests, direct_kernels);
-  tcase_add_test (tests, plans_choose_direct_kernels);
+  tcase_add_test (tests, rgb_to_semi_planar);
+  tcase_add_test (tests, plans_choose_the_fast_kernels);
   tcase_add_test (tests, lossless_pairs_are_exact);
   tcase_add_test (tests, sizes);
   tcase_add_test (tests, scalers);

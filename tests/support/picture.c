@@ -50,6 +50,22 @@ picture_new (const GstVideoInfo *info, GstBuffer *buffer)
   return picture;
 }
 
+Picture *
+picture_new_from_frame_info (const GstGpuFrameInfo *info, GstBuffer *buffer)
+{
+  const GstVideoFormat format = g_str_has_suffix (info->bayer, "be") ? GST_VIDEO_FORMAT_GRAY16_BE
+                                                                     : info->layout.format->format;
+  GstVideoInfo grey;
+
+  if (info->is_video)
+    return picture_new (&info->video, buffer);
+
+  gst_video_info_set_format (&grey, format, info->layout.width, info->layout.height);
+  grey.stride[0] = (gint) info->layout.planes[0].stride;
+  grey.colorimetry = info->video.colorimetry;
+  return picture_new (&grey, buffer);
+}
+
 void
 picture_free (Picture *picture)
 {

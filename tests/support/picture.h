@@ -3,7 +3,7 @@
  * know of formats owes nothing to the plugin's table. */
 #pragma once
 
-#include <gst/video/video.h>
+#include "memory/layout.h"
 
 typedef struct {
   GstVideoInfo info;
@@ -14,6 +14,9 @@ typedef struct {
 
 /* Reads the whole frame that the buffer's video meta, or else @info, describes. */
 Picture *picture_new (const GstVideoInfo *info, GstBuffer *buffer);
+/* The same for any picture that the elements take. A Bayer mosaic is read as grey. */
+Picture *picture_new_from_frame_info (const GstGpuFrameInfo *info, GstBuffer *buffer);
+
 void picture_free (Picture *picture);
 
 static inline int

@@ -181,6 +181,14 @@ rig_check_noise (GstHarness *h, guint32 seed)
   rig_check (h, input, (Reference){ NULL });
 }
 
+void
+rig_move_pointer (GstHarness *h, gdouble x, gdouble y, gdouble *upstream_x, gdouble *upstream_y)
+{
+  gst_harness_push_upstream_event (h, gst_navigation_event_new_mouse_move (x, y, 0));
+  for (GstEvent *event; (event = gst_harness_try_pull_upstream_event (h)); gst_event_unref (event))
+    gst_navigation_event_get_coordinates (event, upstream_x, upstream_y);
+}
+
 GstElement *
 pipeline_new (const gchar *format, ...)
 {

@@ -39,6 +39,10 @@ void rig_check (GstHarness *h, GstBuffer *input, Reference reference);
 /* Sends a frame of noise, and compares the output with the reference. */
 void rig_check_noise (GstHarness *h, guint32 seed);
 
+/* Sends a pointer's position upstream, and gives what arrives there. */
+void rig_move_pointer (
+    GstHarness *h, gdouble x, gdouble y, gdouble *upstream_x, gdouble *upstream_y);
+
 /* A pipeline that is not started yet. */
 GstElement *pipeline_new (const gchar *format, ...) G_GNUC_PRINTF (1, 2);
 

@@ -115,6 +115,8 @@ main (int argc, char **argv)
 
   /* CUDA does not survive a fork, and takes long to start. */
   g_setenv ("CK_FORK", "no", TRUE);
+  /* Each result at once, because a test that fails can leave a thread that never ends. */
+  g_setenv ("CK_TAP_LOG_FILE_NAME", "-", FALSE);
   g_setenv ("GST_GPU_DEVICE", "cpu", FALSE);
   gst_check_init (&argc, &argv);
   g_log_set_always_fatal (G_LOG_LEVEL_WARNING | G_LOG_LEVEL_CRITICAL);

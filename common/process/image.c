@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "process/image.h"
+
+gboolean
+gst_gpu_image_is_cosited (const GstGpuImage *image, gboolean vertically)
+{
+  return (image->site &
+             (vertically ? GST_VIDEO_CHROMA_SITE_V_COSITED : GST_VIDEO_CHROMA_SITE_H_COSITED)) != 0;
+}
+
+gboolean
+gst_gpu_image_is_full (const GstGpuImage *image)
+{
+  return image->picture.w == image->width && image->picture.h == image->height;
+}
+
+gboolean
+gst_gpu_image_is_float (const GstGpuImage *image)
+{
+  return image->format == gst_gpu_format_float ();
+}
+
+static GstGpuSamples
+get_samples (gint start, gint length, int sub, gboolean cosited)
+{
+  const gint step = 1 << sub;
+
+  return (GstGpuSamples){
+    .origin = cosited ? 0.5 : step / 2.0,
+    .step = step,
+    .begin = start >> sub,
+    .end = ((start + length - 1) >> sub) + 1,
+    .start = start,
+    .length = length,
+  };
+}
+
+GstGpuSamples
+gst_gpu_image_get_columns (const GstGpuImage *image, int c)
+{
+  return get_samples (image->picture.x, image->picture.w, image->format->components[c].sub_x,
+      gst_gpu_image_is_cosited (image, FALSE));
+}
+
+GstGpuSamples
+gst_gpu_image_get_rows (const GstGpuImage *image, int c, gint field)
+{
+  const GpuComponent *component = &image->format->components[c];
+  GstGpuSamples rows = get_samples (
+      image->picture.y, image->picture.h, component->sub_y, gst_gpu_image_is_cosited (image, TRUE));
+
+  /* A picture that reaches the frame's bottom includes the extra chroma row of interlaced 4:2:0. */
+  if (field >= 0 && component->sub_y > 0 && rows.end % 2 == 1 &&
+      rows.end + 1 == image->rows[component->plane])
+    rows.end++;
+  return gst_gpu_samples_of_field (rows, field);
+}

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "support/trial.h"
+
+#include <string.h>
+
+#include "process/engine.h"
+
+#define GUARD 64
+#define GUARD_BYTE 0xa5
+
+const gchar *const common_formats[] = { "NV12", "I420", "YUY2", "UYVY", "GRAY8", "RGB", "BGRx",
+  "ARGB", "P010_10LE", NULL };
+
+static gboolean
+is_bayer (const gchar *format)
+{
+  return strspn (format, "rgb") == 4;
+}
+
+static GstGpuFrameInfo
+frame_info (const gchar *format, int width, int height, const gchar *fields)
+{
+  g_autofree gchar *text = g_strdup_printf ("video/x-%s,format=%s,width=%d,height=%d%s",
+      is_bayer (format) ? "bayer" : "raw", format, width, height, fields ? fields : "");
+  g_autoptr (GstCaps) caps = gst_caps_from_string (text);
+  GstGpuFrameInfo info;
+
+  fail_unless (gst_gpu_frame_info_from_caps (&info, caps, NULL), "%s", text);
+  return info;
+}
+
+static GstGpuLayout
+guarded (GstGpuLayout layout, int skew)
+{
+  layout.size = 0;
+  for (guint p = 0; p < layout.n_planes; p++) {
+    GstGpuPlane *plane = &layout.planes[p];
+
+    plane->offset = GST_ROUND_UP_16 (layout.size) + GUARD + skew;
+    plane->stride = (gssize) GST_ROUND_UP_16 (plane->row_size) + 16 + skew;
+    layout.size = plane->offset + plane->rows * plane->stride;
+  }
+  layout.size += GUARD;
+  return layout;
+}
+
+/* The same bytes on the device. */
+static GstGpuFrame
+device_frame (const GstGpuLane *lane, const GstGpuLayout *layout, GstBuffer *contents)
+{
+  g_autoptr (GstAllocator) allocator =
+      gst_gpu_allocator_new (lane->context, GST_GPU_PLACE_DEVICE, lane->stats);
+  GstBuffer *buffer = gst_buffer_new_allocate (allocator, layout->size, NULL);
+  GstMapInfo map;
+
+  fail_unless (gst_buffer_map (buffer, &map, GST_MAP_WRITE));
+  gst_buffer_extract (contents, 0, map.data, map.size);
+  gst_buffer_unmap (buffer, &map);
+  return (GstGpuFrame){ buffer, *layout, { 0, 0, (gint) layout->width, (gint) layout->height } };
+}
+
+/* Reads from a copy with the default layout, because unpack functions need aligned rows. */
+static Picture *
+read_picture (const GstGpuFrameInfo *info, const GstGpuLayout *layout, GstBuffer *buffer)
+{
+  guint8 *plain = g_malloc0 (info->layout.size);
+  g_autoptr (GstBuffer) copy = gst_buffer_new_wrapped (plain, info->layout.size);
+
+  for (guint p = 0; p < layout->n_planes; p++) {
+    const GstGpuPlane *from = &layout->planes[p];
+    const GstGpuPlane *to = &info->layout.planes[p];
+
+    for (guint y = 0; y < from->rows; y++)
+      gst_buffer_extract (buffer, from->offset + y * from->stride,
+          plain + to->offset + y * to->stride, from->row_size);
+  }
+  return picture_new_from_frame_info (info, copy);
+}
+
+static gboolean
+guards_are_intact (const GstGpuLayout *layout, GstBuffer *buffer)
+{
+  for (const GstGpuPlane *plane = layout->planes; plane < layout->planes + layout->n_planes;
+       plane++)
+    for (guint y = 0; y < plane->rows; y++)
+      gst_buffer_memset (buffer, plane->offset + y * plane->stride, GUARD_BYTE, plane->row_size);
+  return buffer_is_flat (buffer, GUARD_BYTE);
+}
+
+static void
+check_kernels (const Case *c, const GstGpuPlan *plan)
+{
+  g_autoptr (GString) names = g_string_new (NULL);
+
+  for (guint i = 0; i < plan->passes->len; i++)
+    g_string_append_printf (names, i ? " %s" : "%s",
+        g_array_index (plan->passes, GstGpuPass, i).code->name + strlen ("gst_gpu_"));
+  if (c->kernels)
+    fail_unless_equals_string (names->str, c->kernels);
+}
+
+static void
+run_engine (const Case *c, const GstGpuFrameInfo *in, const GstGpuFrameInfo *out,
+    const GstGpuLayout *layouts, GstBuffer *input, GstBuffer *output)
+{
+  GstGpuStats *stats = gst_gpu_stats_new ();
+  GstGpuLane *lane = gst_gpu_lane_new (suite_context (), "test", stats, NULL);
+  GstGpuEngine *engine = gst_gpu_engine_new (lane, in, out);
+  g_auto (GstGpuFrame) src = device_frame (lane, &layouts[0], input);
+  g_auto (GstGpuFrame) dst = device_frame (lane, &layouts[1], output);
+  const GstGpuSettings settings = reference_get_settings (&c->reference);
+  g_autoptr (GError) error = NULL;
+  GstMapInfo map;
+
+  if (c->reference.from.w > 0)
+    src.visible = c->reference.from;
+  g_autoptr (GstGpuFence) done = gst_gpu_engine_run (engine, &settings, &src, &dst, &error)
+      ? gst_gpu_lane_commit (lane, &dst, &error)
+      : NULL;
+  fail_unless (done && gst_gpu_fence_wait (done, &error), "%s", error ? error->message : "");
+  check_kernels (c, gst_gpu_engine_get_plan (engine));
+
+  fail_unless (gst_buffer_map (dst.buffer, &map, GST_MAP_READ));
+  gst_buffer_fill (output, 0, map.data, map.size);
+  gst_buffer_unmap (dst.buffer, &map);
+  gst_gpu_engine_free (engine);
+  gst_gpu_lane_free (lane);
+  gst_gpu_stats_unref (stats);
+}
+
+Difference
+check (Case c)
+{
+  static guint32 seed;
+  const GstGpuFrameInfo in = frame_info (c.in_format, c.in_width, c.in_height, c.in_fields);
+  const GstGpuFrameInfo out = frame_info (c.out_format, c.out_width, c.out_height, c.out_fields);
+  const GstGpuLayout layouts[] = { guarded (in.layout, c.skew), guarded (out.layout, 0) };
+  g_autoptr (GstBuffer) input = noise_buffer_new (layouts[0].size, seed++);
+  g_autoptr (GstBuffer) output = flat_buffer_new (layouts[1].size, GUARD_BYTE);
+
+  run_engine (&c, &in, &out, layouts, input, output);
+
+  g_autoptr (Picture) source = read_picture (&in, &layouts[0], input);
+  g_autoptr (Picture) actual = read_picture (&out, &layouts[1], output);
+  c.reference.in = source;
+  c.reference.bayer = is_bayer (c.in_format) ? c.in_format : NULL;
+  c.reference.out = &out.video;
+  const Difference d = reference_compare (&c.reference, actual, 1);
+
+  g_autofree gchar *name = g_strdup_printf ("%s %dx%d to %s %dx%d", c.in_format, c.in_width,
+      c.in_height, c.out_format, c.out_width, c.out_height);
+  fail_unless (d.largest <= (c.tolerance > 0 ? c.tolerance : REFERENCE_TOLERANCE),
+      "%s is off by %g in component %d at (%d, %d)", name, d.largest, d.c, d.x, d.y);
+  fail_unless (!c.exact || pictures_are_equal (source, actual), "%s lost something", name);
+  fail_unless (guards_are_intact (&layouts[1], output), "%s wrote outside the frame", name);
+  return d;
+}
+
+const GstGpuFormat *
+known (const GstGpuFormat *format)
+{
+  while (format->name && gst_video_format_from_string (format->name) == GST_VIDEO_FORMAT_UNKNOWN)
+    format++;
+  return format;
+}

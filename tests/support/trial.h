@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* One run of the picture engine against the reference: random data, any stride, and guard bytes
+ * around every plane. */
+#pragma once
+
+#include "process/format.h"
+#include "process/plan.h"
+#include "support/rig.h"
+
+typedef struct {
+  const gchar *in_format; /* Bayer too */
+  int in_width, in_height;
+  const gchar *out_format;
+  int out_width, out_height;
+  const gchar *in_fields, *out_fields; /* more caps */
+  int skew;                            /* added to the input's offsets and strides */
+  Reference reference;                 /* but for its pictures */
+  gboolean exact;
+  double tolerance;     /* REFERENCE_TOLERANCE if 0 */
+  const gchar *kernels; /* the names of those that must run, between spaces; or NULL */
+} Case;
+
+Difference check (Case c);
+
+/* The first row of the table from @format on that this GStreamer knows. */
+const GstGpuFormat *known (const GstGpuFormat *format);
+
+#define FOR_EACH_FORMAT(f) \
+  for (const GstGpuFormat *(f) = known (gst_gpu_formats ()); (f)->name; (f) = known ((f) + 1))
+
+extern const gchar *const common_formats[];
+
+#define FOR_EACH_COMMON(f) for (const gchar *const *(f) = common_formats; *(f); (f)++)
+
+#define INTERLACED ",interlace-mode=interleaved"
