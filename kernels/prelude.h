@@ -51,7 +51,15 @@ typedef long long i64;
 
 #else
 
+/* With a sanitizer's checks in every copy, compiling would take many minutes. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define GPU_FUNCTION static inline __attribute__ ((unused))
+#define GPU_UNROLL
+#else
 #define GPU_FUNCTION static inline __attribute__ ((always_inline, unused))
+#define GPU_UNROLL _Pragma ("GCC unroll 4")
+#endif
+
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define GPU_FOR_X(i, n) for (int i = 0; i < (n); i++)
 #define GPU_FOR_Y(i, n) for (int i = 0; i < (n); i++)
@@ -59,8 +67,8 @@ typedef long long i64;
 /* NOLINTEND(bugprone-macro-parentheses) */
 #define GPU_BARRIER() ((void) 0)
 #define GPU_ROW_BARRIER() ((void) 0)
-#define GPU_UNROLL _Pragma ("GCC unroll 4")
 #define GPU_UNROLL_BY_3
+
 #define GPU_NO_UNROLL
 #define GPU_ALIGNED(n) __attribute__ ((aligned (n), may_alias))
 
