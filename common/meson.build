@@ -1,10 +1,13 @@
 common_sources = files(
+  'device/compiler.c',
   'device/cpu-stream.c',
   'device/cpu.c',
   'device/device.c',
   'device/fence.c',
   'device/holder.c',
   'device/link.c',
+  'device/module.c',
+  'device/nvrtc.c',
   'device/queue.c',
   'memory/allocator.c',
   'memory/block.c',
@@ -24,6 +27,7 @@ common_sources = files(
   'process/blur.c',
   'process/crop.c',
   'process/cube.c',
+  'process/custom.c',
   'process/demosaic.c',
   'process/denoise.c',
   'process/direct.c',
@@ -41,7 +45,9 @@ common_sources = files(
   'process/npy.c',
   'process/orient.c',
   'process/pack.c',
+  'process/params.c',
   'process/plan.c',
+  'process/program.c',
   'process/resample-pixels.c',
   'process/resample-tiled.c',
   'process/resample.c',
@@ -56,7 +62,7 @@ endif
 
 common_inc = include_directories('.', '..')
 
-libgstgpu = shared_library('gstgpu-1.0', common_sources, kernel_image,
+libgstgpu = shared_library('gstgpu-1.0', common_sources, kernel_image, kernel_texts,
   include_directories: common_inc,
   dependencies: [gst_deps, libm, libdl, cuda_headers],
   # The library owns GTypes and threads, so it must never be unloaded.

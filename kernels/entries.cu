@@ -2,13 +2,6 @@
 /* The CUDA entry point of each kernel. */
 #include "list.h"
 
-/* Lets a kernel index its argument without first copying it to local memory. */
-#if __CUDA_ARCH__ >= 700
-#define IN_PLACE __grid_constant__
-#else
-#define IN_PLACE
-#endif
-
 /* Turing has room for only 1024 threads. */
 #if __CUDA_ARCH__ == 750
 #define AT_MOST(n_blocks) ((n_blocks) < 4 ? (n_blocks) : 4)
@@ -20,7 +13,7 @@ extern __shared__ GpuFloat4 shared[];
 
 #define ENTRY(name, Args, n_blocks, body) \
   extern "C" __global__ void __launch_bounds__ (GPU_BLOCK_WIDTH *GPU_BLOCK_HEIGHT, \
-      AT_MOST (n_blocks)) gst_gpu_##name (const IN_PLACE Args value) \
+      AT_MOST (n_blocks)) gst_gpu_##name (const GPU_IN_PLACE Args value) \
   { \
     const Args *args = &value; \
     const int x = blockIdx.x; \

@@ -1,3 +1,13 @@
+install_headers('gst/gpu/kernel.h', subdir: 'gstreamer-1.0/gst/gpu')
+
+kernel_texts = custom_target(
+  input: ['args.h', 'custom-args.h', 'custom.h', 'gst/gpu/kernel.h', 'light.h', 'lut.h', 'prelude.h', 'read.h',
+          'sample.h', 'simple-after.cu', 'simple-before.cu', 'sink.h'],
+  output: 'kernel-texts.c',
+  capture: true,
+  command: [find_program('embed.py'), '@INPUT@'],
+)
+
 kernel_image = []
 
 if have_cuda

@@ -33,6 +33,13 @@ typedef long long i64;
 #define GPU_NO_UNROLL _Pragma ("unroll 1")
 #define GPU_ALIGNED(n) __align__ (n)
 
+/* Lets a kernel index its argument without first copying it to local memory. */
+#if __CUDA_ARCH__ >= 700
+#define GPU_IN_PLACE __grid_constant__
+#else
+#define GPU_IN_PLACE
+#endif
+
 #define gpu_permute __byte_perm
 #define gpu_bits_to_float __uint_as_float
 #define gpu_float_to_bits __float_as_uint

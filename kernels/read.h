@@ -100,3 +100,31 @@ gpu_read (const GpuPlanes *src, const GpuReader *reader, int is_bytes, int x, in
   }
   return pixel;
 }
+
+/* The same at a pixel of the picture, where only subsampled chroma needs more than one sample. */
+GPU_FUNCTION GpuFloat4
+gpu_read_pixel (const GpuPlanes *src, const GpuReader *reader, int x, int y)
+{
+  const GpuPair across = gpu_find_pair (&reader->x[1], x * GPU_ONE_PIXEL);
+  const GpuPair down = gpu_find_pair (&reader->y[1], y * GPU_ONE_PIXEL);
+  const int column = reader->x[0].first + x, row = reader->y[0].first + y;
+  GpuFloat4 pixel = { { 0, 0, 0, 0 } };
+
+  if (reader->inputs[0].depth == GPU_FLOAT_DEPTH)
+    return gpu_float_row (src, row)[column];
+
+  GPU_UNROLL
+  for (int k = 0; k < GPU_MAX_COMPONENTS; k++) {
+    const GpuComponent *in = &reader->inputs[k];
+    const u8 *at = gpu_row (src, in->plane, row) + (u32) (in->offset + column * in->step);
+
+    if ((k == 1 || k == 2) && in->sub_x)
+      pixel.v[k] =
+          gpu_mix (gpu_read_row (in, in->depth == 8, gpu_row (src, in->plane, down.first), across),
+              gpu_read_row (in, in->depth == 8, gpu_row (src, in->plane, down.second), across),
+              down.weight);
+    else if (in->depth)
+      pixel.v[k] = in->depth == 8 ? gpu_centre_byte (*at, 0) : gpu_load_sample (in, at);
+  }
+  return pixel;
+}

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gstgpucontrols.h"
 
-#include "gstgpuelements.h"
+#include "gstgpureport.h"
 #include "gstgpusettings.h"
 
 struct _GstGpuControls {
@@ -101,13 +101,6 @@ give (GstGpuControls *controls, GParamSpec *pspec, const GValue *value, GError *
   return TRUE;
 }
 
-static void
-warn (GstGpuControls *controls, const GError *error)
-{
-  GST_ELEMENT_WARNING (controls->element, RESOURCE, SETTINGS,
-      ("%s Keeping the last value.", error->message), (NULL));
-}
-
 gboolean
 gst_gpu_controls_set (GstGpuControls *controls, guint id, const GValue *value, GParamSpec *pspec)
 {
@@ -122,7 +115,7 @@ gst_gpu_controls_set (GstGpuControls *controls, guint id, const GValue *value, G
   }
 
   if (!give (controls, pspec, value, &error))
-    warn (controls, error);
+    gst_gpu_report_bad_value (controls->element, error);
   return !error && gst_gpu_settings_is_framing (id);
 }
 
@@ -166,6 +159,6 @@ gst_gpu_controls_fit (GstGpuControls *controls, const GstGpuFrameInfo *in,
       g_propagate_error (error, g_steal_pointer (&problem));
       return FALSE;
     }
-    warn (controls, problem);
+    gst_gpu_report_bad_value (controls->element, problem);
   }
 }

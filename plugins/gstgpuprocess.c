@@ -4,7 +4,7 @@
  *
  * Converts and scales video on the GPU to whatever downstream asks for, with the matrix, range and
  * chroma siting that the caps give. On the way it can crop, demosaic, warp, turn, tone-map, grade
- * and filter the picture. Frames that need no change pass through.
+ * and filter the picture, and run a CUDA kernel of yours. Frames that need no change pass through.
  *
  * ## Example launch line
  * |[
@@ -16,6 +16,7 @@
 #include "gstgpucontrols.h"
 #include "gstgpuelements.h"
 #include "gstgpufixate.h"
+#include "gstgpukernel.h"
 #include "gstgpumeta.h"
 #include "gstgpusettings.h"
 #include "gstgputransform.h"
@@ -37,6 +38,7 @@ struct _GstGpuProcess {
   gboolean has_negotiated;   /* since the start */
   GstVideoOrientationMethod tagged; /* the direction that the stream asks for */
   GstGpuEngine *engine;
+  GstGpuKernelSlot *kernel;
   gboolean keeps_format;
 };
 
@@ -75,6 +77,7 @@ gst_gpu_process_stop (GstBaseTransform *trans)
   GstGpuProcess *self = GST_GPU_PROCESS (trans);
 
   g_clear_pointer (&self->engine, gst_gpu_engine_free);
+  g_clear_pointer (&self->kernel, gst_gpu_kernel_slot_free);
   note_plan (self, NULL);
   gst_gpu_controls_stop (self->controls);
   gst_gpu_settings_clear (&self->negotiated);
@@ -162,7 +165,7 @@ gst_gpu_process_propose_allocation (GstBaseTransform *trans, GstQuery *decided, 
 
 /* The element works wherever its frames are. */
 static gboolean
-follow_frame (GstGpuProcess *self, const GstGpuFrame *frame, GError **error)
+follow_frame (GstGpuProcess *self, const GstGpuFrame *frame, gboolean has_kernel, GError **error)
 {
   GstGpuTransform *base = &self->parent;
   GstGpuContext *context = gst_gpu_frame_get_context (frame);
@@ -173,13 +176,19 @@ follow_frame (GstGpuProcess *self, const GstGpuFrame *frame, GError **error)
         "element.");
     return FALSE;
   }
-  if (self->engine && base->lane->context == context)
-    return TRUE;
+  if (!base->lane || base->lane->context != context) {
+    /* A kernel that was asked for while frames passed through must not stop them. */
+    const gboolean is_first =
+        has_kernel && (base->lane || gst_gpu_stats_get (base->stats, GST_GPU_STAT_FRAMES) == 0);
 
-  g_clear_pointer (&self->engine, gst_gpu_engine_free);
-  if (!gst_gpu_transform_use_context (base, context, error))
-    return FALSE;
-  self->engine = gst_gpu_engine_new (base->lane, &base->in, &base->out);
+    g_clear_pointer (&self->engine, gst_gpu_engine_free);
+    g_clear_pointer (&self->kernel, gst_gpu_kernel_slot_free);
+    if (!gst_gpu_transform_use_context (base, context, error))
+      return FALSE;
+    self->kernel = gst_gpu_kernel_slot_new (GST_ELEMENT (self), base->lane, is_first);
+  }
+  if (!self->engine)
+    self->engine = gst_gpu_engine_new (base->lane, &base->in, &base->out);
   return TRUE;
 }
 
@@ -202,16 +211,23 @@ gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **erro
   GstGpuProcess *self = GST_GPU_PROCESS (base);
   g_auto (GstGpuSettings) settings =
       gst_gpu_controls_read (self->controls, &self->negotiated.framing);
+  const gboolean has_kernel = settings.kernel_location || settings.kernel_source;
   g_auto (GstGpuFrame) output = { NULL };
 
-  if (self->keeps_format && gst_gpu_plan_is_idle (&base->in, &base->out, &settings) &&
+  if ((self->kernel || has_kernel) &&
+      (!follow_frame (self, frame, has_kernel, error) ||
+          !gst_gpu_kernel_slot_update (self->kernel, &settings, error)))
+    return NULL;
+
+  if (self->keeps_format && !settings.custom &&
+      gst_gpu_plan_is_idle (&base->in, &base->out, &settings) &&
       gst_gpu_frame_is_whole (frame, &base->in) &&
       gst_gpu_needs_are_met (&base->downstream, frame, &base->in)) {
     note_plan (self, NULL);
     return gst_buffer_ref (frame->buffer);
   }
 
-  if (!follow_frame (self, frame, error) || !acquire_output (base, &output, error) ||
+  if (!follow_frame (self, frame, has_kernel, error) || !acquire_output (base, &output, error) ||
       !gst_gpu_engine_run (self->engine, &settings, frame, &output, error))
     return NULL;
 

@@ -64,6 +64,13 @@ gst_gpu_report_error (GstElement *element, GstGpuStats *stats, const GError *err
 }
 
 void
+gst_gpu_report_bad_value (GstElement *element, const GError *error)
+{
+  GST_ELEMENT_WARNING (
+      element, RESOURCE, SETTINGS, ("%s Keeping the last value.", error->message), (NULL));
+}
+
+void
 gst_gpu_report_shortage (GstElement *element, GstGpuStats *stats, gboolean *seen)
 {
   if (*seen || gst_gpu_stats_get (stats, GST_GPU_STAT_PINS_REFUSED) == 0)

@@ -11,6 +11,9 @@
  * per pipeline, however many elements notice. */
 GstFlowReturn gst_gpu_report_error (GstElement *element, GstGpuStats *stats, const GError *error);
 
+/* Warns of a property's value that came while playing, and is not used. */
+void gst_gpu_report_bad_value (GstElement *element, const GError *error);
+
 /* Warns, once per pipeline, if @stats show that pinned memory ran out. @seen is the caller's note
  * of having done so. */
 void gst_gpu_report_shortage (GstElement *element, GstGpuStats *stats, gboolean *seen);

@@ -160,11 +160,33 @@ install_colour (GObjectClass *klass)
           (gint) defaults->dither, LIVE));
 }
 
+static void
+install_kernel (GObjectClass *klass)
+{
+  g_object_class_install_property (klass, ID (kernel_location),
+      g_param_spec_string ("kernel-location", "Kernel location",
+          "A file with a kernel of your own: CUDA source, PTX or a fatbin", NULL, LIVE));
+  g_object_class_install_property (klass, ID (kernel_source),
+      g_param_spec_string ("kernel-source", "Kernel source",
+          "The text of such a kernel, in place of a file", NULL, LIVE));
+  g_object_class_install_property (klass, ID (kernel_params),
+      g_param_spec_string ("kernel-params", "Kernel parameters",
+          "The kernel's parameters, as name=value,...", NULL, LIVE));
+  g_object_class_install_property (klass, ID (kernel_data),
+      g_param_spec_string (
+          "kernel-data", "Kernel data", "The kernel's arrays, as name=file.npy,...", NULL, LIVE));
+  g_object_class_install_property (klass, ID (kernel_resizes),
+      g_param_spec_boolean ("kernel-resizes", "Kernel resizes",
+          "Skip scaling, and give the kernel an input and an output of different sizes", FALSE,
+          LIVE));
+}
+
 void
 gst_gpu_settings_install_properties (GObjectClass *klass)
 {
   install_geometry (klass);
   install_colour (klass);
+  install_kernel (klass);
   install_number (klass, ID (denoise), "denoise", "Denoise",
       "The strength of a bilateral filter; 1 suits clearly visible noise", 0, 10);
   install_number (klass, ID (blur), "blur", "Blur", "The sigma of a Gaussian, in output pixels", 0,
@@ -235,6 +257,10 @@ find_loader (const GParamSpec *pspec)
     { FIELD (perspective), gst_gpu_load_perspective },
     { FIELD (framing.remap), gst_gpu_load_remap },
     { FIELD (lut), gst_gpu_load_lut },
+    { FIELD (kernel_location), gst_gpu_load_kernel_location },
+    { FIELD (kernel_source), gst_gpu_load_kernel_source },
+    { FIELD (kernel_params), gst_gpu_load_kernel_params },
+    { FIELD (kernel_data), gst_gpu_load_kernel_data },
   };
   /* NOLINTEND(bugprone-sizeof-expression) */
   gsize i = 0;

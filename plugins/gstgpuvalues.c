@@ -96,3 +96,31 @@ gst_gpu_load_lut (GstGpuSettings *settings, const GValue *value, GError **error)
   settings->lut = gst_gpu_cube_load (g_value_get_string (value), error);
   return settings->lut != NULL;
 }
+
+gboolean
+gst_gpu_load_kernel_location (GstGpuSettings *settings, const GValue *value, GError **error)
+{
+  settings->kernel_location = gst_gpu_source_load (g_value_get_string (value), error);
+  return settings->kernel_location != NULL;
+}
+
+gboolean
+gst_gpu_load_kernel_source (GstGpuSettings *settings, const GValue *value, GError **error)
+{
+  settings->kernel_source = gst_gpu_source_new ("kernel-source", g_value_get_string (value));
+  return TRUE;
+}
+
+gboolean
+gst_gpu_load_kernel_params (GstGpuSettings *settings, const GValue *value, GError **error)
+{
+  settings->kernel_params = g_ref_string_new (g_value_get_string (value));
+  return TRUE;
+}
+
+gboolean
+gst_gpu_load_kernel_data (GstGpuSettings *settings, const GValue *value, GError **error)
+{
+  settings->kernel_data = gst_gpu_arrays_load (g_value_get_string (value), error);
+  return settings->kernel_data != NULL;
+}

@@ -10,3 +10,8 @@ gboolean gst_gpu_load_undistort (GstGpuSettings *settings, const GValue *value, 
 gboolean gst_gpu_load_perspective (GstGpuSettings *settings, const GValue *value, GError **error);
 gboolean gst_gpu_load_remap (GstGpuSettings *settings, const GValue *value, GError **error);
 gboolean gst_gpu_load_lut (GstGpuSettings *settings, const GValue *value, GError **error);
+gboolean gst_gpu_load_kernel_location (
+    GstGpuSettings *settings, const GValue *value, GError **error);
+gboolean gst_gpu_load_kernel_source (GstGpuSettings *settings, const GValue *value, GError **error);
+gboolean gst_gpu_load_kernel_params (GstGpuSettings *settings, const GValue *value, GError **error);
+gboolean gst_gpu_load_kernel_data (GstGpuSettings *settings, const GValue *value, GError **error);

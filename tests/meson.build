@@ -50,11 +50,13 @@ programs = {
   'elements/controls': {'deps': dependency('gstreamer-controller-1.0', include_type: 'system')},
   'elements/devices': {},
   'elements/flow': {},
+  'elements/kernel': {},
   'elements/no-gpu': {'env': {'GST_GPU_DEVICE': 'cpu'}},
   'elements/process': {},
   'elements/sources': {},
   'elements/transfer': {},
   'kernels/convert': {},
+  'kernels/custom': {},
   'kernels/files': {},
   'kernels/stages': {},
 }
@@ -85,6 +87,22 @@ if get_option('b_sanitize') == 'none'
         executable('nvrtc', 'kernels/nvrtc.c', dependencies: [gst_deps, cuda_headers, nvrtc]),
         args: files('../kernels/entries.cu'), timeout: 300,
       )
+      examples = meson.project_source_root() / 'pipelines' / 'kernels'
+      test('kernels/compile', executable('compile', 'kernels/compile.c', dependencies: rig_dep),
+           env: test_env + {'EXAMPLES': examples}, depends: plugin, timeout: 300)
+
+      compiled = []
+      foreach kind : ['ptx', 'fatbin']
+        compiled += custom_target(
+          input: examples / 'mosaic.cu',
+          output: 'mosaic.' + kind,
+          command: [nvcc, '--' + kind, kind == 'ptx' ? '-arch=compute_75' : gencode,
+                    '-I', meson.project_source_root() / 'kernels', '-o', '@OUTPUT@', '@INPUT@'],
+          build_by_default: true,
+        )
+      endforeach
+      test('kernels/examples', find_program('kernels/examples.py'), args: [examples, compiled],
+           env: test_env, depends: plugin, timeout: 300)
     endif
   endif
 

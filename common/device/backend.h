@@ -2,10 +2,12 @@
 /* What a kind of device implements. Private to this folder. */
 #pragma once
 
+#include "device/module.h"
 #include "device/queue.h"
 
 typedef struct _GstGpuStream GstGpuStream;
 typedef struct _GstGpuEvent GstGpuEvent;
+typedef struct _GstGpuCode GstGpuCode;
 
 struct _GstGpuDeviceClass {
   GObjectClass parent_class;
@@ -17,6 +19,13 @@ struct _GstGpuDeviceClass {
       GstGpuDevice *device, guint8 *host, gsize size, gboolean read_only, GError **error);
   void (*unpin) (GstGpuDevice *device, guint8 *host);
   const GstGpuKernel *(*load) (GstGpuDevice *device, const GstGpuKernelCode *code, GError **error);
+
+  /* As the functions of module.h. All or none are set. */
+  gboolean (*get_target) (GstGpuDevice *device, GstGpuTarget *target, GError **error);
+  GstGpuCode *(*code_new) (GstGpuDevice *device, gconstpointer image, GError **error);
+  void (*code_free) (GstGpuDevice *device, GstGpuCode *code);
+  const GstGpuKernel *(*code_find) (GstGpuDevice *device, GstGpuCode *code, const gchar *name);
+  GBytes *(*code_read) (GstGpuDevice *device, GstGpuCode *code, const gchar *name);
 
   /* A stream runs its work in order, and independently of other streams. */
   GstGpuStream *(*stream_new) (GstGpuDevice *device, const gchar *name, GError **error);

@@ -8,6 +8,7 @@
 /* Each function, and the CUDA version whose signature cudaTypedefs.h gives for it. */
 #define GST_GPU_CUDA_FUNCTIONS(F) \
   F (Init, 2000) \
+  F (DriverGetVersion, 2020) \
   F (GetErrorName, 6000) \
   F (GetErrorString, 6000) \
   F (DeviceGetCount, 2000) \
@@ -27,7 +28,10 @@
   F (MemHostGetDevicePointer, 3020) \
   F (MemcpyAsync, 4000) \
   F (Memcpy2DAsync, 3020) \
+  F (MemcpyDtoH, 3020) \
   F (ModuleLoadData, 2000) \
+  F (ModuleLoadDataEx, 2010) \
+  F (ModuleGetGlobal, 3020) \
   F (ModuleUnload, 2000) \
   F (ModuleGetFunction, 2000) \
   F (LaunchKernel, 4000) \

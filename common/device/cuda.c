@@ -114,6 +114,69 @@ cuda_load (GstGpuDevice *device, const GstGpuKernelCode *code, GError **error)
   return (const GstGpuKernel *) function;
 }
 
+static gboolean
+cuda_get_target (GstGpuDevice *device, GstGpuTarget *target, GError **error)
+{
+  const GstGpuCudaDevice *self = GST_GPU_CUDA_DEVICE (device);
+  const GstGpuCudaDriver *cu = self->driver;
+  int major = 0, minor = 0, version = 0;
+  CUresult result = cu->DriverGetVersion (&version);
+
+  if (!result)
+    result =
+        cu->DeviceGetAttribute (&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, self->handle);
+  if (!result)
+    result =
+        cu->DeviceGetAttribute (&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, self->handle);
+  *target = (GstGpuTarget){ 10 * major + minor, version / 1000 };
+  return gst_gpu_cuda_check (result, "ask what the GPU is", error);
+}
+
+static GstGpuCode *
+cuda_code_new (GstGpuDevice *device, gconstpointer image, GError **error)
+{
+  gchar log[2048] = "";
+  CUjit_option options[] = { CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES };
+  void *values[] = { log, GSIZE_TO_POINTER (sizeof log - 1) };
+  CUmodule module = NULL;
+
+  if (!gst_gpu_cuda_check (
+          CALL (device, ModuleLoadDataEx, &module, image, G_N_ELEMENTS (options), options, values),
+          "load it", error) &&
+      *log)
+    g_prefix_error (error, "%s\n", g_strchomp (log));
+  return (GstGpuCode *) module;
+}
+
+static void
+cuda_code_free (GstGpuDevice *device, GstGpuCode *code)
+{
+  CALL (device, ModuleUnload, (CUmodule) code);
+}
+
+static const GstGpuKernel *
+cuda_code_find (GstGpuDevice *device, GstGpuCode *code, const gchar *name)
+{
+  CUfunction function = NULL;
+
+  return CALL (device, ModuleGetFunction, &function, (CUmodule) code, name)
+      ? NULL
+      : (const GstGpuKernel *) function;
+}
+
+static GBytes *
+cuda_code_read (GstGpuDevice *device, GstGpuCode *code, const gchar *name)
+{
+  CUdeviceptr address = 0;
+  size_t size = 0;
+
+  if (CALL (device, ModuleGetGlobal, &address, &size, (CUmodule) code, name))
+    return NULL;
+
+  g_autofree gpointer data = g_malloc (size);
+  return CALL (device, MemcpyDtoH, data, address, size) ? NULL : g_bytes_new (data, size);
+}
+
 static GstGpuStream *
 cuda_stream_new (GstGpuDevice *device, const gchar *name, GError **error)
 {
@@ -289,6 +352,11 @@ gst_gpu_cuda_device_class_init (GstGpuCudaDeviceClass *klass)
   device_class->pin = cuda_pin;
   device_class->unpin = cuda_unpin;
   device_class->load = cuda_load;
+  device_class->get_target = cuda_get_target;
+  device_class->code_new = cuda_code_new;
+  device_class->code_free = cuda_code_free;
+  device_class->code_find = cuda_code_find;
+  device_class->code_read = cuda_code_read;
   device_class->stream_new = cuda_stream_new;
   device_class->stream_free = cuda_stream_free;
   device_class->stream_finish = cuda_stream_finish;

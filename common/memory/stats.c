@@ -60,6 +60,7 @@ gst_gpu_stats_to_structure (GstGpuStats *stats)
     [GST_GPU_STAT_ALLOCATIONS] = "allocations",
     [GST_GPU_STAT_WAIT_TIME] = "wait-time",
     [GST_GPU_STAT_PINS_REFUSED] = "pins-refused",
+    [GST_GPU_STAT_KERNELS_COMPILED] = "kernels-compiled",
   };
   GstStructure *structure = gst_structure_new_empty ("application/x-gpu-stats");
 

@@ -131,15 +131,6 @@ add_to_rgb (GstGpuDraft *draft)
   return TRUE;
 }
 
-static void
-set_chroma_weights (float weights[4], gboolean cosited)
-{
-  static const float choices[2][4] = { { 1, 3, 3, 1 }, { 1, 2, 1, 0 } };
-
-  for (int t = 0; t < 4; t++)
-    weights[t] = choices[cosited][t];
-}
-
 static gboolean
 add_to_semi_planar (GstGpuDraft *draft)
 {
@@ -154,8 +145,8 @@ add_to_semi_planar (GstGpuDraft *draft)
     return FALSE;
 
   gst_gpu_format_match_bytes (src->format, gst_gpu_format_find ("RGBx"), args.picks);
-  set_chroma_weights (args.across, gst_gpu_image_is_cosited (dst, FALSE));
-  set_chroma_weights (args.down, gst_gpu_image_is_cosited (dst, TRUE));
+  gst_gpu_image_get_chroma_weights (dst, FALSE, args.across);
+  gst_gpu_image_get_chroma_weights (dst, TRUE, args.down);
   for (int c = 0; c < 3; c++) {
     const double *m = draft->matrix.m[stored[c]];
 

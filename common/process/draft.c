@@ -18,7 +18,7 @@ gst_gpu_draft_get_scratch (GstGpuDraft *draft, const GstGpuFormat *format, gint 
   surface->size = MAX (surface->size, (gsize) stride * height);
   return (GstGpuImage){
     .format = format,
-    .view = { id, stride },
+    .view = { id, { stride } },
     .width = width,
     .height = height,
     .rows = { height },
@@ -91,7 +91,10 @@ gst_gpu_draft_send (GstGpuDraft *draft, GstGpuSurfaceId surface, GBytes *content
 gboolean
 gst_gpu_draft_keeps_rgb (const GstGpuDraft *draft)
 {
-  return !draft->recoloured && draft->settings->dither == GST_GPU_DITHER_NONE &&
+  const GstGpuCustom *custom = draft->settings->custom;
+
+  return !draft->recoloured && (!custom || custom->program->is_full_form) &&
+      draft->settings->dither == GST_GPU_DITHER_NONE &&
       gst_gpu_format_get_rgb_size (gst_gpu_format_find (draft->out->video.finfo->name)) > 0 &&
       gst_gpu_encodings_agree (&draft->in->video, &draft->out->video);
 }

@@ -18,7 +18,11 @@ typedef void (*GstGpuStep) (GstGpuDraft *draft);
 struct _GstGpuDraft {
   GstGpuPlan *plan;
   const GstGpuSettings *settings;
-  const GstGpuFrameInfo *in, *out;
+  const GstGpuFrameInfo *in, *out; /* @out is what the pack stage makes, */
+  GstGpuView out_view;             /* and this is where */
+  const GstGpuFrameInfo *final;    /* for the full form of a kernel, the real output */
+  GstGpuFrameInfo staged;
+
   GArray *tables; /* of 32-bit words, which the passes find on the device */
 
   /* The picture after the stages so far. */
@@ -28,10 +32,13 @@ struct _GstGpuDraft {
 
   /* What is still to be done to src. */
   GstGpuImage src;
-  GstGpuStep step; /* NULL if none is open */
-  GpuTurn turn;    /* for the resampling step */
+  GstGpuStep step;            /* NULL if none is open */
+  gboolean step_makes_chroma; /* as the resampling step does */
+  GpuTurn turn;               /* for the resampling step */
   GpuShade shade;
   GstGpuAffine matrix; /* after the shade, to R'G'B' and alpha from 0 to 1 */
+
+  GstGpuAffine before_custom; /* the matrix that was pending when the user's kernel began */
 
   /* While a step is being closed. The matrix then leads to the codes of dst. */
   GstGpuImage dst;
@@ -39,6 +46,7 @@ struct _GstGpuDraft {
 };
 
 /* The stages, in their order. */
+void gst_gpu_stage_prepare_planes (GstGpuDraft *draft);
 void gst_gpu_stage_unpack (GstGpuDraft *draft);
 void gst_gpu_stage_crop (GstGpuDraft *draft);
 void gst_gpu_stage_demosaic (GstGpuDraft *draft);
@@ -50,10 +58,15 @@ void gst_gpu_stage_grade (GstGpuDraft *draft);
 void gst_gpu_stage_denoise (GstGpuDraft *draft);
 void gst_gpu_stage_blur (GstGpuDraft *draft);
 void gst_gpu_stage_sharpen (GstGpuDraft *draft);
+void gst_gpu_stage_custom (GstGpuDraft *draft);
 void gst_gpu_stage_pack (GstGpuDraft *draft);
+void gst_gpu_stage_planes (GstGpuDraft *draft);
 
 gboolean gst_gpu_warp_is_wanted (const GstGpuSettings *settings);
 gboolean gst_gpu_balance_is_wanted (const GstGpuSettings *settings);
+
+/* Whether the user's kernel, of this form, takes the place of the scale stage. */
+gboolean gst_gpu_custom_resizes (const GstGpuSettings *settings, gboolean is_full_form);
 
 /* For stages. */
 

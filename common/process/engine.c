@@ -16,6 +16,7 @@ struct _GstGpuEngine {
   GPtrArray *kernels; /* one for each pass */
   GstGpuBlock *blocks[GST_GPU_N_SURFACES];
   gboolean has_run; /* with this plan */
+  gboolean has_previous;
 };
 
 GstGpuEngine *
@@ -40,9 +41,22 @@ release_block (GstGpuEngine *engine, GstGpuSurfaceId id)
   gst_gpu_block_set_written (block, done);
 }
 
+/* Keeps the code of the user's kernel loaded while queued work runs it. */
+static void
+retire (GstGpuEngine *engine, const GstGpuPlan *plan)
+{
+  const GstGpuCustom *custom = plan ? plan->request.settings.custom : NULL;
+
+  if (custom) {
+    gst_gpu_fence_unref (custom->program->last_use);
+    custom->program->last_use = gst_gpu_queue_signal (engine->lane->queue, NULL);
+  }
+}
+
 static void
 forget_plan (GstGpuEngine *engine)
 {
+  retire (engine, engine->plan);
   for (GstGpuSurfaceId id = 0; id < GST_GPU_N_SURFACES; id++)
     release_block (engine, id);
   g_clear_pointer (&engine->plan, gst_gpu_plan_unref);
@@ -115,8 +129,9 @@ load_kernels (GstGpuEngine *engine, GError **error)
 
   g_ptr_array_set_size (engine->kernels, 0);
   for (guint i = 0; i < passes->len; i++) {
-    const GstGpuKernel *kernel =
-        gst_gpu_device_load (device, g_array_index (passes, GstGpuPass, i).code, error);
+    const GstGpuKernelCode *code = g_array_index (passes, GstGpuPass, i).code;
+    const GstGpuKernel *kernel = code ? gst_gpu_device_load (device, code, error)
+                                      : engine->plan->request.settings.custom->program->kernel;
 
     if (!kernel)
       return FALSE;
@@ -135,6 +150,10 @@ ensure_plan (GstGpuEngine *engine, const GstGpuRequest *request, GError **error)
   g_autoptr (GstGpuPlan) last = engine->plan;
   engine->plan = gst_gpu_plan_new (&engine->in, &engine->out, request);
   engine->has_run = FALSE;
+  engine->has_previous &= last && last->previous_format == engine->plan->previous_format &&
+      last->surfaces[GST_GPU_SURFACE_PREVIOUS].size ==
+          engine->plan->surfaces[GST_GPU_SURFACE_PREVIOUS].size;
+  retire (engine, last);
 
   gboolean ok = load_kernels (engine, error);
   for (GstGpuSurfaceId id = 0; ok && id < GST_GPU_N_SURFACES; id++)
@@ -197,9 +216,14 @@ address_of (const GstGpuEngine *engine, GstGpuSurfaceId id)
 static GpuPlanes
 get_planes (const GstGpuEngine *engine, const GpuPlanes *frames, GstGpuView view, gint field)
 {
-  GpuPlanes planes = view.surface <= GST_GPU_SURFACE_OUTPUT
-      ? frames[view.surface]
-      : (GpuPlanes){ { address_of (engine, view.surface) }, { view.stride } };
+  GpuPlanes planes = { { NULL } };
+
+  if (view.surface <= GST_GPU_SURFACE_OUTPUT)
+    planes = frames[view.surface];
+  for (int p = 0; p < GPU_MAX_PLANES && view.strides[p] > 0; p++) {
+    planes.data[p] = address_of (engine, view.surface) + view.offsets[p];
+    planes.stride[p] = view.strides[p];
+  }
 
   for (int p = 0; p < GPU_MAX_PLANES && field >= 0 && planes.data[p]; p++) {
     planes.data[p] += (gssize) field * planes.stride[p];
@@ -208,11 +232,63 @@ get_planes (const GstGpuEngine *engine, const GpuPlanes *frames, GstGpuView view
   return planes;
 }
 
+static void
+bind_custom (
+    GstGpuEngine *engine, const GstGpuPass *pass, const GpuBindings *bound, GstBuffer *input)
+{
+  const GstGpuCustom *custom = engine->plan->request.settings.custom;
+  guint8 params[GPU_PARAMS_SIZE];
+  GstGpuMoment moment = {
+    .number = gst_gpu_stats_get (engine->lane->stats, GST_GPU_STAT_FRAMES),
+    .time = GST_BUFFER_PTS_IS_VALID (input) ? (double) GST_BUFFER_PTS (input) / GST_SECOND : -1,
+    .params = params,
+  };
+
+  memcpy (params, custom->params, sizeof params);
+  for (guint i = 0; i < custom->n_arrays; i++) {
+    const guint8 *address = address_of (engine, GST_GPU_SURFACE_ARRAYS + i);
+
+    memcpy (
+        params + custom->array_offsets[i] + offsetof (GpuArray, data), &address, sizeof address);
+  }
+
+  engine->has_previous &= !GST_BUFFER_IS_DISCONT (input);
+  for (int p = 0; p < GPU_MAX_PLANES && engine->has_previous && bound->dst.data[p]; p++) {
+    moment.previous.data[p] =
+        address_of (engine, GST_GPU_SURFACE_PREVIOUS) + (bound->dst.data[p] - bound->dst.data[0]);
+    moment.previous.stride[p] = bound->dst.stride[p];
+  }
+  gst_gpu_custom_bind (custom, pass, bound, &moment);
+}
+
+/* A copy, because the frame itself belongs to downstream. */
 static gboolean
-launch_pass (GstGpuEngine *engine, guint index, const GpuPlanes *frames, GError **error)
+keep_previous (GstGpuEngine *engine, const GpuPlanes *written, GError **error)
+{
+  const GstGpuCopy copy = {
+    .dst = address_of (engine, GST_GPU_SURFACE_PREVIOUS),
+    .src = written->data[0],
+    .width = engine->plan->surfaces[GST_GPU_SURFACE_PREVIOUS].size,
+    .rows = 1,
+  };
+
+  engine->has_previous = copy.width > 0 && gst_gpu_queue_copy (engine->lane->queue, &copy, error);
+  return engine->has_previous || copy.width == 0;
+}
+
+static gboolean
+launch_pass (
+    GstGpuEngine *engine, guint index, const GpuPlanes *frames, GstBuffer *input, GError **error)
 {
   const GstGpuPass *pass = &g_array_index (engine->plan->passes, GstGpuPass, index);
-  const GstGpuLaunch launch = {
+  const GpuBindings bound = {
+    .src = get_planes (engine, frames, pass->src, pass->field),
+    .dst = get_planes (engine, frames, pass->dst, pass->field),
+    .tables = (const int *) address_of (engine, GST_GPU_SURFACE_TABLES),
+    .lut = (const GpuFloat4 *) address_of (engine, GST_GPU_SURFACE_LUT),
+    .map = (const GpuWord2 *) address_of (engine, GST_GPU_SURFACE_MAP),
+  };
+  GstGpuLaunch launch = {
     .kernel = engine->kernels->pdata[index],
     .grid = { pass->grid[0], pass->grid[1] },
     .block = { GPU_BLOCK_WIDTH, GPU_BLOCK_HEIGHT },
@@ -221,17 +297,16 @@ launch_pass (GstGpuEngine *engine, guint index, const GpuPlanes *frames, GError 
     .args_size = pass->args_size,
   };
 
-  if (pass->once && engine->has_run)
-    return TRUE;
+  if (pass->code) {
+    *(GpuBindings *) pass->args = bound;
+    return (pass->once && engine->has_run) ||
+        gst_gpu_queue_launch (engine->lane->queue, &launch, error);
+  }
 
-  *(GpuBindings *) pass->args = (GpuBindings){
-    .src = get_planes (engine, frames, pass->src, pass->field),
-    .dst = get_planes (engine, frames, pass->dst, pass->field),
-    .tables = (const int *) address_of (engine, GST_GPU_SURFACE_TABLES),
-    .lut = (const GpuFloat4 *) address_of (engine, GST_GPU_SURFACE_LUT),
-    .map = (const GpuWord2 *) address_of (engine, GST_GPU_SURFACE_MAP),
-  };
-  return gst_gpu_queue_launch (engine->lane->queue, &launch, error);
+  memcpy (launch.block, engine->plan->request.settings.custom->program->block, sizeof launch.block);
+  bind_custom (engine, pass, &bound, input);
+  return gst_gpu_queue_launch (engine->lane->queue, &launch, error) &&
+      keep_previous (engine, &bound.dst, error);
 }
 
 gboolean
@@ -253,7 +328,7 @@ gst_gpu_engine_run (GstGpuEngine *engine, const GstGpuSettings *settings, const 
     return FALSE;
 
   for (guint i = 0; i < engine->plan->passes->len; i++) {
-    if (!launch_pass (engine, i, frames, error))
+    if (!launch_pass (engine, i, frames, src->buffer, error))
       return FALSE;
   }
   engine->has_run = TRUE;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "process/image.h"
 
+#include <math.h>
+
 gboolean
 gst_gpu_image_is_cosited (const GstGpuImage *image, gboolean vertically)
 {
@@ -54,4 +56,39 @@ gst_gpu_image_get_rows (const GstGpuImage *image, int c, gint field)
       rows.end + 1 == image->rows[component->plane])
     rows.end++;
   return gst_gpu_samples_of_field (rows, field);
+}
+
+static GpuSiting
+get_siting (GstGpuSamples samples)
+{
+  return (GpuSiting){
+    .bias = (int) lround ((samples.start + 0.5 - samples.origin) * GPU_ONE_PIXEL),
+    .shift = ilogb (samples.step),
+    .first = samples.begin,
+    .last = samples.end - 1,
+  };
+}
+
+GpuReader
+gst_gpu_image_get_reader (const GstGpuImage *image, gint field)
+{
+  GpuReader reader;
+
+  for (int c = 0; c < GPU_MAX_COMPONENTS; c++)
+    reader.inputs[c] = image->format->components[c];
+  for (int c = 0; c < 2; c++) {
+    reader.x[c] = get_siting (gst_gpu_image_get_columns (image, c));
+    reader.y[c] = get_siting (gst_gpu_image_get_rows (image, c, field));
+  }
+  return reader;
+}
+
+void
+gst_gpu_image_get_chroma_weights (const GstGpuImage *image, gboolean vertically, float weights[4])
+{
+  static const float midway[] = { 1, 3, 3, 1 }, cosited[] = { 1, 2, 1, 0 }, own[] = { 0, 1, 0, 0 };
+  const float *chosen = gst_gpu_image_is_cosited (image, vertically) ? cosited : midway;
+
+  memcpy (
+      weights, vertically && image->format->components[1].sub_y == 0 ? own : chosen, sizeof own);
 }

@@ -27,3 +27,10 @@ gboolean gst_gpu_image_is_float (const GstGpuImage *image);
 /* The picture's samples of component @c. A @field of -1 means both. */
 GstGpuSamples gst_gpu_image_get_columns (const GstGpuImage *image, int c);
 GstGpuSamples gst_gpu_image_get_rows (const GstGpuImage *image, int c, gint field);
+
+GpuReader gst_gpu_image_get_reader (const GstGpuImage *image, gint field);
+
+/* The weights, not normalised, of the four pixels around a subsampled chroma sample along one axis.
+ */
+void gst_gpu_image_get_chroma_weights (
+    const GstGpuImage *image, gboolean vertically, float weights[4]);

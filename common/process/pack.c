@@ -6,11 +6,11 @@
 #include "process/resample.h"
 
 static GstGpuImage
-image_of (const GstGpuFrameInfo *info, GstGpuSurfaceId surface, GstVideoRectangle picture)
+image_of (const GstGpuFrameInfo *info, GstGpuView view, GstVideoRectangle picture)
 {
   return (GstGpuImage){
     .format = gst_gpu_format_find (info->video.finfo->name),
-    .view = { surface },
+    .view = view,
     .width = info->video.width,
     .height = info->video.height,
     .site = info->video.chroma_site,
@@ -52,7 +52,7 @@ gst_gpu_stage_unpack (GstGpuDraft *draft)
   const GstVideoRectangle *visible = &request->visible;
   const GstGpuEncoding encoding = gst_gpu_encoding_of (&draft->in->video);
 
-  draft->src = image_of (draft->in, GST_GPU_SURFACE_INPUT, *visible);
+  draft->src = image_of (draft->in, (GstGpuView){ GST_GPU_SURFACE_INPUT }, *visible);
   draft->src.alignment = request->alignment;
   for (int p = 0; p < GPU_MAX_PLANES; p++)
     draft->src.rows[p] = request->rows[p];
@@ -86,7 +86,7 @@ void
 gst_gpu_stage_pack (GstGpuDraft *draft)
 {
   const GstGpuLayout *layout = &draft->out->layout;
-  GstGpuImage output = image_of (draft->out, GST_GPU_SURFACE_OUTPUT, draft->plan->geometry.to);
+  GstGpuImage output = image_of (draft->out, draft->out_view, draft->plan->geometry.to);
   const gboolean is_subsampled = gst_gpu_format_is_subsampled (output.format);
 
   for (guint p = 0; p < layout->n_planes; p++)
@@ -95,7 +95,8 @@ gst_gpu_stage_pack (GstGpuDraft *draft)
   /* Only resampling makes chroma and borders, and it filters before it shades. */
   if (is_subsampled && (draft->shade.has_light || draft->shade.has_lut))
     gst_gpu_draft_begin_on_floats (draft, gst_gpu_step_resample);
-  else if (is_subsampled || !gst_gpu_image_is_full (&output) || !draft->step)
+  else if ((is_subsampled && !draft->step_makes_chroma) || !gst_gpu_image_is_full (&output) ||
+      !draft->step)
     gst_gpu_draft_begin (draft, gst_gpu_step_resample);
   draft->matrix = gst_gpu_affine_chain (draft->matrix, get_encoder (draft));
 

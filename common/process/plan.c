@@ -3,6 +3,7 @@
 #include "process/light.h"
 
 static void (*const stages[]) (GstGpuDraft *draft) = {
+  gst_gpu_stage_prepare_planes,
   gst_gpu_stage_unpack,
   gst_gpu_stage_crop,
   gst_gpu_stage_demosaic,
@@ -14,7 +15,9 @@ static void (*const stages[]) (GstGpuDraft *draft) = {
   gst_gpu_stage_denoise,
   gst_gpu_stage_blur,
   gst_gpu_stage_sharpen,
+  gst_gpu_stage_custom,
   gst_gpu_stage_pack,
+  gst_gpu_stage_planes,
 };
 
 static const GstGpuFormat *
@@ -83,6 +86,7 @@ gst_gpu_plan_new (
     .settings = &plan->request.settings,
     .in = in,
     .out = out,
+    .out_view = { GST_GPU_SURFACE_OUTPUT },
     .tables = tables,
     .field = -1,
   };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "device/device.h"
+#include "process/format.h"
 #include "process/geometry.h"
 #include "process/settings.h"
 
@@ -19,13 +20,16 @@ typedef struct {
 typedef enum {
   GST_GPU_SURFACE_INPUT,
   GST_GPU_SURFACE_OUTPUT,
+  GST_GPU_SURFACE_STAGED,    /* a frame in the output's format, for the full form of a kernel */
   GST_GPU_SURFACE_SCRATCH_A, /* these two take turns between passes */
   GST_GPU_SURFACE_SCRATCH_B,
   GST_GPU_SURFACE_TABLES,
   GST_GPU_SURFACE_LUT,
-  GST_GPU_SURFACE_REMAP, /* the user's map */
-  GST_GPU_SURFACE_MAP,   /* where each warped pixel comes from */
-  GST_GPU_N_SURFACES,
+  GST_GPU_SURFACE_REMAP,    /* the user's map */
+  GST_GPU_SURFACE_MAP,      /* where each warped pixel comes from */
+  GST_GPU_SURFACE_PREVIOUS, /* a copy of what the user's kernel last wrote */
+  GST_GPU_SURFACE_ARRAYS,   /* the first of its arrays */
+  GST_GPU_N_SURFACES = GST_GPU_SURFACE_ARRAYS + GST_GPU_MAX_ARRAYS,
 } GstGpuSurfaceId;
 
 typedef struct {
@@ -33,17 +37,26 @@ typedef struct {
   GBytes *contents; /* to be sent to the device, or NULL */
 } GstGpuSurface;
 
-/* A surface seen as rows. The frames have strides of their own. */
+/* A surface seen as planes. The two frames have layouts of their own. */
 typedef struct {
   GstGpuSurfaceId surface;
-  gint stride;
+  gint strides[GPU_MAX_PLANES];
+  gsize offsets[GPU_MAX_PLANES];
 } GstGpuView;
 
+/* What the user's kernel gets that is known only when it runs. */
 typedef struct {
-  const GstGpuKernelCode *code;
+  GpuPlanes previous; /* laid out as the pass's dst; no data if there is none */
+  guint64 number;
+  double time;
+  const guint8 *params;
+} GstGpuMoment;
+
+typedef struct {
+  const GstGpuKernelCode *code; /* NULL for the user's kernel */
   guint grid[2];
   gsize shared_size;
-  gpointer args; /* begins with a GpuBindings, which the engine fills in */
+  gpointer args; /* but for the user's kernel, begins with a GpuBindings that the engine fills in */
   gsize args_size;
   GstGpuView src, dst;
   gint field;    /* 0 or 1 to see only those rows of both views; -1 for all */
@@ -55,6 +68,7 @@ typedef struct {
   GstGpuRequest request;
   GArray *passes; /* of GstGpuPass */
   GstGpuSurface surfaces[GST_GPU_N_SURFACES];
+  const GstGpuFormat *previous_format;
   GstGpuGeometry geometry; /* valid for as long as the plan */
 } GstGpuPlan;
 
@@ -64,7 +78,7 @@ gboolean gst_gpu_plan_check (const GstGpuFrameInfo *in, const GstGpuFrameInfo *o
 /* Whether whole frames of @in are frames of @out already, if no setting asks for more. */
 gboolean gst_gpu_plan_keeps_format (const GstGpuFrameInfo *in, const GstGpuFrameInfo *out);
 
-/* For such a pair: whether @settings ask for nothing more. */
+/* For such a pair: whether @settings ask for nothing more, the user's kernel apart. */
 gboolean gst_gpu_plan_is_idle (
     const GstGpuFrameInfo *in, const GstGpuFrameInfo *out, const GstGpuSettings *settings);
 
@@ -72,5 +86,9 @@ gboolean gst_gpu_plan_is_idle (
 GstGpuPlan *gst_gpu_plan_new (
     const GstGpuFrameInfo *in, const GstGpuFrameInfo *out, const GstGpuRequest *request);
 void gst_gpu_plan_unref (GstGpuPlan *plan);
+
+/* Completes the arguments of a @pass that runs the kernel of @custom. */
+void gst_gpu_custom_bind (const GstGpuCustom *custom, const GstGpuPass *pass,
+    const GpuBindings *bound, const GstGpuMoment *moment);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstGpuPlan, gst_gpu_plan_unref)

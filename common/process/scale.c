@@ -52,6 +52,10 @@ gst_gpu_stage_scale (GstGpuDraft *draft)
 {
   GstVideoRectangle picture = { 0, 0, draft->out->video.width, draft->out->video.height };
 
+  draft->plan->geometry.to = picture;
+  if (gst_gpu_custom_resizes (draft->settings, FALSE))
+    return;
+
   if (draft->settings->add_borders)
     add_borders (draft, &picture);
   if (picture.w != draft->width || picture.h != draft->height)

@@ -22,10 +22,17 @@ gst_gpu_settings_copy (const GstGpuSettings *settings, const GstGpuFraming *fram
 
   if (framing)
     copy.framing = *framing;
-  if (copy.framing.remap)
-    g_atomic_rc_box_acquire (copy.framing.remap);
-  if (copy.lut)
-    g_atomic_rc_box_acquire (copy.lut);
+
+  gpointer const boxes[] = { copy.framing.remap, copy.lut, copy.kernel_location, copy.kernel_source,
+    copy.custom };
+  for (gsize i = 0; i < G_N_ELEMENTS (boxes); i++) {
+    if (boxes[i])
+      g_atomic_rc_box_acquire (boxes[i]);
+  }
+  if (copy.kernel_params)
+    g_ref_string_acquire (copy.kernel_params);
+  if (copy.kernel_data)
+    g_hash_table_ref (copy.kernel_data);
   return copy;
 }
 
@@ -34,6 +41,11 @@ gst_gpu_settings_clear (GstGpuSettings *settings)
 {
   g_clear_pointer (&settings->framing.remap, gst_gpu_array_unref);
   g_clear_pointer (&settings->lut, gst_gpu_lut_unref);
+  g_clear_pointer (&settings->kernel_location, gst_gpu_source_unref);
+  g_clear_pointer (&settings->kernel_source, gst_gpu_source_unref);
+  g_clear_pointer (&settings->kernel_params, g_ref_string_release);
+  g_clear_pointer (&settings->kernel_data, g_hash_table_unref);
+  g_clear_pointer (&settings->custom, gst_gpu_custom_unref);
 }
 
 gboolean

@@ -5,7 +5,7 @@
 #include "memory/layout.h"
 #include "process/crop.h"
 #include "process/cube.h"
-#include "process/npy.h"
+#include "process/params.h"
 
 typedef enum {
   GST_GPU_SCALE_NEAREST,
@@ -41,6 +41,12 @@ typedef struct {
   GstGpuFraming framing;
   GstGpuLut *lut;
 
+  /* The user's kernel as it is asked for, and as it runs. The plan looks only at the second. */
+  GstGpuSource *kernel_location, *kernel_source;
+  GRefString *kernel_params;
+  GHashTable *kernel_data;
+  GstGpuCustom *custom;
+
   double white_balance[3];
   double undistort[9], perspective[9]; /* zeros if not set */
   double brightness, contrast, saturation, hue;
@@ -54,6 +60,8 @@ typedef struct {
   GstVideoPrimariesMode primaries_mode;
   GstGpuToneMapping tone_mapping;
   GstGpuDither dither;
+  gboolean kernel_resizes;
+  guint32 padding;
 } GstGpuSettings;
 
 extern const GstGpuSettings gst_gpu_settings_default;

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The warp stage: undistortion, perspective and remapping, with one sampling for all three. */
-#include <math.h>
-
 #include "process/draft.h"
 #include "process/kernels.h"
 
@@ -21,31 +19,6 @@ gst_gpu_warp_is_wanted (const GstGpuSettings *settings)
   return settings->framing.remap || is_set (settings->undistort) || is_set (settings->perspective);
 }
 
-static GpuSiting
-get_siting (GstGpuSamples samples)
-{
-  return (GpuSiting){
-    .bias = (int) lround ((samples.start + 0.5 - samples.origin) * GPU_ONE_PIXEL),
-    .shift = ilogb (samples.step),
-    .first = samples.begin,
-    .last = samples.end - 1,
-  };
-}
-
-static GpuReader
-get_reader (const GstGpuImage *image, gint field)
-{
-  GpuReader reader;
-
-  for (int c = 0; c < GPU_MAX_COMPONENTS; c++)
-    reader.inputs[c] = image->format->components[c];
-  for (int c = 0; c < 2; c++) {
-    reader.x[c] = get_siting (gst_gpu_image_get_columns (image, c));
-    reader.y[c] = get_siting (gst_gpu_image_get_rows (image, c, field));
-  }
-  return reader;
-}
-
 static void
 step_warp (GstGpuDraft *draft)
 {
@@ -61,7 +34,7 @@ step_warp (GstGpuDraft *draft)
     .map_pitch = draft->field < 0 ? width : 2 * width,
     .source_width = draft->src.picture.w,
     .source_height = draft->src.picture.h,
-    .reader = get_reader (&draft->src, draft->field),
+    .reader = gst_gpu_image_get_reader (&draft->src, draft->field),
     .to_rgb = gst_gpu_affine_to_matrix (&to_rgb),
     .sink = gst_gpu_draft_get_sink (draft),
   };
@@ -94,9 +67,9 @@ add_map_pass (GstGpuDraft *draft, const GstGpuWarp *warp)
       (GstGpuTiling){ args.width, args.height });
 
   pass->once = TRUE;
-  pass->src = (GstGpuView){ GST_GPU_SURFACE_REMAP, 2 * args.width * args.remap_size };
-  pass->dst = (GstGpuView){ GST_GPU_SURFACE_MAP, args.width * (gint) sizeof (GpuWord2) };
-  draft->plan->surfaces[GST_GPU_SURFACE_MAP].size = (gsize) pass->dst.stride * args.height;
+  pass->src = (GstGpuView){ GST_GPU_SURFACE_REMAP, { 2 * args.width * args.remap_size } };
+  pass->dst = (GstGpuView){ GST_GPU_SURFACE_MAP, { args.width * (gint) sizeof (GpuWord2) } };
+  draft->plan->surfaces[GST_GPU_SURFACE_MAP].size = (gsize) pass->dst.strides[0] * args.height;
   if (warp->remap)
     gst_gpu_draft_send (draft, GST_GPU_SURFACE_REMAP, warp->remap->data);
 }

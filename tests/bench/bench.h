@@ -21,6 +21,7 @@ typedef struct {
   int rate;          /* frames a second from a live source; 0 for as fast as possible */
   gboolean cropped;  /* the output is the middle of the input, cut out by crop meta */
   gboolean combined; /* see bench/combined.h */
+  double brightness; /* that a user's kernel adds */
 } Workload;
 
 /* What the sink of one stream has seen. */

@@ -17,6 +17,7 @@ typedef struct {
 struct _Footage {
   const Workload *workload;
   guint8 *frames[N_VARIANTS];
+  GstGpuSettings brighter;
 
   GMutex lock;
   GstVideoInfo out;
@@ -31,6 +32,7 @@ footage_new (const Workload *workload)
   Footage *footage = g_new0 (Footage, 1);
 
   footage->workload = workload;
+  footage->brighter = *STAGES (.brightness = workload->brightness);
   for (guint v = 0; v < N_VARIANTS; v++) {
     footage->frames[v] = g_malloc (size);
     fill_with_noise (footage->frames[v], size, v);
@@ -60,6 +62,7 @@ get_reference (const Footage *footage, guint variant)
   const Workload *w = footage->workload;
   Reference reference = w->combined ? combined_get_reference () : (Reference){ NULL };
 
+  reference.stages = w->brightness ? &footage->brighter : reference.stages;
   reference.in = footage->pictures[variant];
   reference.out = &footage->out;
 

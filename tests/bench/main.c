@@ -32,6 +32,8 @@ static const Workload end_to_end[] = {
 
 static const Workload combined = { "combined", GST_VIDEO_FORMAT_NV12, UHD, GST_VIDEO_FORMAT_NV12,
   FULL_HD, MEMORY_POOL, 1, .combined = TRUE };
+static const Workload custom = { "display4k-kernel", DISPLAY (UHD), MEMORY_POOL, 1,
+  .brightness = 0.1 };
 static const Workload ladder = { "ladder", RGB_4K, UHD, MEMORY_POOL, 1 };
 static const Workload small_ladder = { "small-ladder", DISPLAY (640, 480), MEMORY_POOL, 1 };
 static const Workload crop = { "crop", RGB_4K, 256, 256, MEMORY_POOL, 1, .cropped = TRUE };
@@ -68,6 +70,12 @@ static const Arrangement shallow = { "gst-gpu-4-in-flight",
   "gpuupload max-in-flight=4 ! gpuprocess ! gpudownload max-in-flight=4", .is_ours = TRUE };
 static const Arrangement mapped = { "gst-gpu-mapped",
   "gpuupload transfer-mode=mapped ! gpuprocess ! gpudownload transfer-mode=mapped",
+  .is_ours = TRUE };
+
+static const Arrangement with_kernel = { "gst-gpu",
+  "gpuupload ! gpuprocess kernel-source=\"__device__ float4 process (const GpuFrame &frame, int x, "
+  "int y) "
+  "{ return frame.read (x, y) + 0.1f * 255 / 219; }\" ! gpudownload",
   .is_ours = TRUE };
 
 #define NVCODEC "cudaupload ! cudaconvertscale ! cudadownload"
@@ -223,6 +231,10 @@ run_all (Bench *bench)
   for (gsize i = 0; i < G_N_ELEMENTS (end_to_end); i++) {
     if (wants (bench, &end_to_end[i]))
       run_end_to_end (bench, &end_to_end[i]);
+  }
+  if (wants (bench, &custom) && bench->gpu >= 0) {
+    run_bound (bench, &custom, &bound);
+    run_ours (bench, &custom, (const Arrangement *[]){ &with_kernel, NULL });
   }
   if (wants (bench, &combined))
     run_combined (bench);

@@ -115,10 +115,22 @@ GST_START_TEST (bad_values_are_errors_at_the_start_and_warnings_later)
   check_refusal ("lut-location", short_table, "truncated");
   check_refusal ("lut-location", "/no/such.cube", "such.cube. No such file");
   check_refusal ("lut-location", g_get_tmp_dir (), "not a regular file");
+  check_refusal ("kernel-location", "/no/such.cu", "No such file");
+  check_refusal ("kernel-data", "grid=/no/such.npy", "No such file");
   check_refusal ("remap-location", short_table, "not a .npy file");
   check_refusal ("remap-location", nan_map, "NaN in row 0, column 1");
   check_refusal ("remap-location", flat_map, "(height, width, 2)");
   check_refusal ("remap-location", wide_map, "16384");
+}
+GST_END_TEST;
+
+GST_START_TEST (a_kernel_needs_a_gpu)
+{
+  g_autoptr (GstHarness) h = rig_new (MOCK_PROCESS, VIDEO (GRAY8, 8, 8), NULL);
+
+  set (h, "kernel-source", "anything");
+  fail_unless_equals_int (gst_harness_push (h, flat_buffer_new (64, 0)), GST_FLOW_ERROR);
+  assert_reports (h->element, "error: Cannot use kernel-source*needs an NVIDIA GPU*cpu*");
 }
 GST_END_TEST;
 
@@ -326,6 +338,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, each_stage_ends_passthrough_and_can_be_undone);
   tcase_add_test (tests, light_converts_on_request);
   tcase_add_test (tests, bad_values_are_errors_at_the_start_and_warnings_later);
+  tcase_add_test (tests, a_kernel_needs_a_gpu);
   tcase_add_test (tests, a_black_level_must_leave_something);
   tcase_add_test (tests, a_map_sets_the_size_and_regions_follow);
   tcase_add_test (tests, regions_follow_every_warp);

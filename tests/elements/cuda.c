@@ -2,7 +2,6 @@
 /* Living beside an application that uses CUDA itself. Skipped unless the device under test is a
  * GPU. */
 #include <dlfcn.h>
-#include <stdlib.h>
 
 #include "device/cuda-driver.h"
 #include "support/rig.h"
@@ -59,7 +58,6 @@ GST_END_TEST;
 void
 add_tests (TCase *tests)
 {
-  if (!g_str_has_prefix (g_getenv ("GST_GPU_DEVICE"), "cuda"))
-    exit (77);
+  skip_without_gpu ();
   tcase_add_test (tests, the_applications_context_is_left_alone);
 }

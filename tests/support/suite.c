@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "support/suite.h"
 
+#include <ftw.h>
+#include <glib/gstdio.h>
+
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
 
@@ -105,6 +108,23 @@ load_plugin (const gchar *program, GError **error)
   return plugin != NULL;
 }
 
+void
+skip_without_gpu (void)
+{
+  if (g_str_has_prefix (gst_gpu_device_get_name (gst_gpu_context_get_device (context)), "cuda"))
+    return;
+
+  g_print ("This needs a GPU.\n");
+  g_rmdir (g_get_user_cache_dir ());
+  exit (77);
+}
+
+static int
+remove_entry (const char *path, const struct stat *status, int type, struct FTW *place)
+{
+  return remove (path);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -118,6 +138,8 @@ main (int argc, char **argv)
   /* Each result at once, because a test that fails can leave a thread that never ends. */
   g_setenv ("CK_TAP_LOG_FILE_NAME", "-", FALSE);
   g_setenv ("GST_GPU_DEVICE", "cpu", FALSE);
+  g_autofree gchar *cache = g_dir_make_tmp ("gst-gpu-cache-XXXXXX", NULL);
+  g_setenv ("XDG_CACHE_HOME", cache, TRUE);
   gst_check_init (&argc, &argv);
   g_log_set_always_fatal (G_LOG_LEVEL_WARNING | G_LOG_LEVEL_CRITICAL);
 
@@ -136,5 +158,6 @@ main (int argc, char **argv)
 
   const int n_failed = gst_check_run_suite (suite, name, argv[0]);
   gst_object_unref (context);
+  nftw (cache, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
   return n_failed > 0;
 }

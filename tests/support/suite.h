@@ -13,6 +13,9 @@ void add_tests (TCase *tests);
 /* The context of the device under test, which GST_GPU_DEVICE names. Open for the whole program. */
 GstGpuContext *suite_context (void);
 
+/* Ends the program as skipped, unless that device is a GPU. */
+void skip_without_gpu (void);
+
 /* A cpu device that a test may slow down or break, whatever the device under test is. It is closed,
  * and so checked for leaks, at the end of the test. */
 #define MOCK "cpu:1"

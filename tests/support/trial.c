@@ -92,9 +92,12 @@ check_kernels (const Case *c, const GstGpuPlan *plan)
 {
   g_autoptr (GString) names = g_string_new (NULL);
 
-  for (guint i = 0; i < plan->passes->len; i++)
-    g_string_append_printf (names, i ? " %s" : "%s",
-        g_array_index (plan->passes, GstGpuPass, i).code->name + strlen ("gst_gpu_"));
+  for (guint i = 0; i < plan->passes->len; i++) {
+    const GstGpuKernelCode *code = g_array_index (plan->passes, GstGpuPass, i).code;
+
+    g_string_append_printf (
+        names, i ? " %s" : "%s", code ? code->name + strlen ("gst_gpu_") : "custom");
+  }
   if (c->kernels)
     fail_unless_equals_string (names->str, c->kernels);
 }
@@ -104,16 +107,22 @@ run_engine (const Case *c, const GstGpuFrameInfo *in, const GstGpuFrameInfo *out
     const GstGpuLayout *layouts, GstBuffer *input, GstBuffer *output)
 {
   GstGpuStats *stats = gst_gpu_stats_new ();
-  GstGpuLane *lane = gst_gpu_lane_new (suite_context (), "test", stats, NULL);
+  g_autoptr (GstGpuContext) context =
+      c->device ? gst_gpu_context_get (c->device, NULL) : gst_object_ref (suite_context ());
+  GstGpuLane *lane = gst_gpu_lane_new (context, "test", stats, NULL);
   GstGpuEngine *engine = gst_gpu_engine_new (lane, in, out);
   g_auto (GstGpuFrame) src = device_frame (lane, &layouts[0], input);
   g_auto (GstGpuFrame) dst = device_frame (lane, &layouts[1], output);
-  const GstGpuSettings settings = reference_get_settings (&c->reference);
+  Reference asked = c->reference;
   g_autoptr (GError) error = NULL;
   GstMapInfo map;
 
-  if (c->reference.from.w > 0)
+  asked.stages = c->settings ? c->settings : asked.stages;
+  const GstGpuSettings settings = reference_get_settings (&asked);
+  if (c->reference.from.w > 0 && !c->ignores_from)
     src.visible = c->reference.from;
+  for (int i = 0; i < c->n_more_runs; i++)
+    fail_unless (gst_gpu_engine_run (engine, &settings, &src, &dst, NULL));
   g_autoptr (GstGpuFence) done = gst_gpu_engine_run (engine, &settings, &src, &dst, &error)
       ? gst_gpu_lane_commit (lane, &dst, &error)
       : NULL;
@@ -134,7 +143,11 @@ check (Case c)
   static guint32 seed;
   const GstGpuFrameInfo in = frame_info (c.in_format, c.in_width, c.in_height, c.in_fields);
   const GstGpuFrameInfo out = frame_info (c.out_format, c.out_width, c.out_height, c.out_fields);
-  const GstGpuLayout layouts[] = { guarded (in.layout, c.skew), guarded (out.layout, 0) };
+  const GstGpuLayout layouts[] = {
+    guarded (in.layout,
+        c.skew), /* The previous frame is kept in the default layout, which real outputs have. */
+    c.n_more_runs ? out.layout : guarded (out.layout, 0)
+  };
   g_autoptr (GstBuffer) input = noise_buffer_new (layouts[0].size, seed++);
   g_autoptr (GstBuffer) output = flat_buffer_new (layouts[1].size, GUARD_BYTE);
 

@@ -18,6 +18,12 @@ typedef struct {
   gboolean exact;
   double tolerance;     /* REFERENCE_TOLERANCE if 0 */
   const gchar *kernels; /* the names of those that must run, between spaces; or NULL */
+
+  /* For users' kernels, which the reference can only imitate. */
+  const gchar *device;            /* that under test if NULL */
+  const GstGpuSettings *settings; /* for the engine, in place of the reference's stages */
+  gboolean ignores_from;          /* the engine gets the whole input */
+  int n_more_runs;
 } Case;
 
 Difference check (Case c);

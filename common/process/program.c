@@ -1,0 +1,213 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "process/program.h"
+
+#include <string.h>
+
+#include "device/compiler.h"
+#include "kernels/gst/gpu/kernel.h"
+#include "kernels/prelude.h"
+#include "process/file.h"
+
+#define SOURCE_LIMIT ((gsize) 64 << 20)
+#define FATBIN_MAGIC "\x50\xed\x55\xba"
+#define MOST_THREADS 1024
+
+extern const GstGpuText gst_gpu_kernel_texts[];
+
+static GstGpuSource *
+source_take (const gchar *name, GBytes *contents)
+{
+  GstGpuSource source = { g_strdup (name), contents };
+
+  return g_atomic_rc_box_dup (sizeof source, &source);
+}
+
+GstGpuSource *
+gst_gpu_source_new (const gchar *name, const gchar *text)
+{
+  return source_take (name, g_bytes_new_take (g_strdup (text), strlen (text)));
+}
+
+GstGpuSource *
+gst_gpu_source_load (const gchar *path, GError **error)
+{
+  GBytes *contents = gst_gpu_file_read (path, SOURCE_LIMIT, error);
+
+  return contents ? source_take (path, contents) : NULL;
+}
+
+static void
+clear_source (gpointer data)
+{
+  GstGpuSource *source = data;
+
+  g_free (source->name);
+  g_bytes_unref (source->contents);
+}
+
+void
+gst_gpu_source_unref (GstGpuSource *source)
+{
+  g_atomic_rc_box_release_full (source, clear_source);
+}
+
+/* The driver is not told an image's size, and believes its header. */
+static gboolean
+is_whole_fatbin (const guint8 *data, gsize size)
+{
+  struct {
+    guint32 magic;
+    guint16 version, header_size;
+    guint64 size;
+  } header;
+
+  if (size < sizeof header)
+    return FALSE;
+  memcpy (&header, data, sizeof header);
+  return header.header_size <= size && header.size <= size - header.header_size;
+}
+
+static gboolean
+contains (const gchar *code, const gchar *pattern)
+{
+  return g_regex_match_simple (pattern, code, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+}
+
+static gchar *
+strip_comments (const gchar *text)
+{
+  g_autoptr (GRegex) comment =
+      g_regex_new ("//[^\\n]*|/\\*.*?\\*/", G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
+  gchar *code = g_regex_replace_literal (comment, text, -1, 0, " ", 0, NULL);
+
+  return code ? code : g_strdup (text);
+}
+
+static GBytes *
+compile (const GstGpuSource *source, const gchar *text, const gchar *code,
+    const GstGpuTarget *target, gboolean *has_compiled, GError **error)
+{
+  const gboolean is_simple = !contains (code, "\\b__global__\\b");
+  g_autofree gchar *name = g_strescape (source->name, NULL);
+  g_autofree gchar *whole =
+      g_strdup_printf ("#include <gst/gpu/kernel.h>\n%s\n#line 1 \"%s\"\n%s\n\n%s\n",
+          is_simple ? "#include <simple-before.cu>" : "", name, text,
+          is_simple ? "#include <simple-after.cu>" : "");
+  const GstGpuJob job = {
+    .source = { source->name, whole },
+    .headers = gst_gpu_kernel_texts,
+    .target = *target,
+    .reads_files = contains (code, "#\\s*include\\b(?!\\s*<gst/gpu/kernel\\.h>)"),
+  };
+  gboolean was_cached;
+  GBytes *image = gst_gpu_compile (&job, &was_cached, error);
+
+  *has_compiled = image && !was_cached;
+  return image;
+}
+
+GBytes *
+gst_gpu_source_compile (
+    const GstGpuSource *source, const GstGpuTarget *target, gboolean *has_compiled, GError **error)
+{
+  gsize size;
+  const gchar *text = g_bytes_get_data (source->contents, &size);
+
+  *has_compiled = FALSE;
+  if (g_str_has_prefix (text, FATBIN_MAGIC)) {
+    if (is_whole_fatbin ((const guint8 *) text, size))
+      return g_bytes_ref (source->contents);
+    gst_gpu_refuse (error, "The fatbin is truncated.");
+    return NULL;
+  }
+
+  g_autofree gchar *code = strip_comments (text);
+  if (contains (code, "\\A\\s*\\.version\\b"))
+    return g_bytes_ref (source->contents);
+  if (strlen (text) == size)
+    return compile (source, text + (g_str_has_prefix (text, "\xef\xbb\xbf") ? 3 : 0), code, target,
+        has_compiled, error);
+
+  gst_gpu_refuse (error, "It is not CUDA source in UTF-8, PTX or a fatbin.");
+  return NULL;
+}
+
+/* Leaves @value as it is, unless the module has such a symbol of that @size. */
+static void
+read_symbol (GstGpuModule *module, const gchar *name, gpointer value, gsize size)
+{
+  g_autoptr (GBytes) bytes = gst_gpu_module_read (module, name);
+
+  if (bytes && g_bytes_get_size (bytes) == size)
+    memcpy (value, g_bytes_get_data (bytes, NULL), size);
+}
+
+static gboolean
+inspect (GstGpuProgram *program, GError **error)
+{
+  GstGpuModule *module = program->module;
+  g_autoptr (GBytes) params = gst_gpu_module_read (module, "gst_gpu_params");
+  guint *block = program->block;
+  int version = 0;
+
+  read_symbol (module, "gst_gpu_version", &version, sizeof version);
+  read_symbol (module, "gst_gpu_uses_previous", &program->uses_previous, sizeof (int));
+  program->declarations = params
+      ? g_strndup (g_bytes_get_data (params, NULL), g_bytes_get_size (params))
+      : g_strdup ("");
+  program->kernel = gst_gpu_module_find_kernel (module, "gst_gpu_custom");
+  program->is_full_form = program->kernel == NULL;
+  if (program->is_full_form) {
+    program->kernel = gst_gpu_module_find_kernel (module, "process_planes");
+    read_symbol (module, "gst_gpu_block_size", block, sizeof program->block);
+  }
+
+  if (version < 1)
+    return gst_gpu_refuse (error, "It was compiled without <gst/gpu/kernel.h>.");
+  if (version > GPU_KERNEL_VERSION)
+    return gst_gpu_refuse (error,
+        "It was compiled for version %d of <gst/gpu/kernel.h>, and this gpuprocess knows up to %d.",
+        version, GPU_KERNEL_VERSION);
+  if (!program->kernel)
+    return gst_gpu_refuse (
+        error, "It does not define __global__ void process_planes (const GpuKernelArgs args).");
+  if (MIN (block[0], block[1]) < 1 || (guint64) block[0] * block[1] > MOST_THREADS)
+    return gst_gpu_refuse (error, "GPU_BLOCK_SIZE (%d, %d) is not 1 to %d threads.", (int) block[0],
+        (int) block[1], MOST_THREADS);
+  return TRUE;
+}
+
+GstGpuProgram *
+gst_gpu_program_new (
+    GstGpuDevice *device, const GstGpuSource *source, gboolean *has_compiled, GError **error)
+{
+  g_autoptr (GstGpuProgram) program = g_atomic_rc_box_new0 (GstGpuProgram);
+  g_autoptr (GBytes) image = NULL;
+  GstGpuTarget target;
+
+  *has_compiled = FALSE;
+  program->block[0] = GPU_BLOCK_WIDTH;
+  program->block[1] = GPU_BLOCK_HEIGHT;
+  if (gst_gpu_device_get_target (device, &target, error))
+    image = gst_gpu_source_compile (source, &target, has_compiled, error);
+  if (image)
+    program->module = gst_gpu_module_new (device, g_bytes_get_data (image, NULL), error);
+  return program->module && inspect (program, error) ? g_steal_pointer (&program) : NULL;
+}
+
+static void
+clear_program (gpointer data)
+{
+  GstGpuProgram *program = data;
+
+  gst_gpu_fence_wait (program->last_use, NULL);
+  gst_gpu_fence_unref (program->last_use);
+  g_clear_pointer (&program->module, gst_gpu_module_free);
+  g_free (program->declarations);
+}
+
+void
+gst_gpu_program_unref (GstGpuProgram *program)
+{
+  g_atomic_rc_box_release_full (program, clear_program);
+}
