@@ -223,6 +223,10 @@ gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **erro
       gst_gpu_plan_is_idle (&base->in, &base->out, &settings) &&
       gst_gpu_frame_is_whole (frame, &base->in) &&
       gst_gpu_needs_are_met (&base->downstream, frame, &base->in)) {
+    /* Its scratch memory, and the frame that a kernel would take for the previous, are of no use
+     * now. */
+    if (self->plan)
+      g_clear_pointer (&self->engine, gst_gpu_engine_free);
     note_plan (self, NULL);
     return gst_buffer_ref (frame->buffer);
   }
