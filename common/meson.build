@@ -55,6 +55,14 @@ common_sources = files(
   'process/settings.c',
   'process/taps.c',
   'process/warp.c',
+  'storage/catalog.c',
+  'storage/crew.c',
+  'storage/cufile.c',
+  'storage/index.c',
+  'storage/reader.c',
+  'storage/store.c',
+  'storage/writer.c',
+  'storage/y4m.c',
 )
 if have_cuda
   common_sources += files('device/cuda-driver.c', 'device/cuda.c')

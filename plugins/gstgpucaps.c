@@ -83,20 +83,20 @@ gst_gpu_caps_new_processable (GstPadDirection side)
   return gst_gpu_caps_move (caps, GST_GPU_CAPS_GPU, NULL);
 }
 
-static void
-add_pad_template (GstElementClass *klass, const gchar *name, GstPadDirection side, GstCaps *caps)
+void
+gst_gpu_add_pad_template (GstElementClass *klass, GstPadDirection side, GstCaps *caps)
 {
   GST_MINI_OBJECT_FLAG_SET (caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
-  gst_element_class_add_pad_template (
-      klass, gst_pad_template_new (name, side, GST_PAD_ALWAYS, caps));
+  gst_element_class_add_pad_template (klass,
+      gst_pad_template_new (side == GST_PAD_SINK ? "sink" : "src", side, GST_PAD_ALWAYS, caps));
   gst_caps_unref (caps);
 }
 
 void
 gst_gpu_add_pad_templates (GstElementClass *klass, GstCaps *sink, GstCaps *src)
 {
-  add_pad_template (klass, "sink", GST_PAD_SINK, sink);
-  add_pad_template (klass, "src", GST_PAD_SRC, src);
+  gst_gpu_add_pad_template (klass, GST_PAD_SINK, sink);
+  gst_gpu_add_pad_template (klass, GST_PAD_SRC, src);
 }
 
 static GstCaps *

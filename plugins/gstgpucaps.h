@@ -16,7 +16,8 @@ GstCaps *gst_gpu_caps_new_transferable (GstGpuCapsMemory memory);
 /* All that gpuprocess takes on that side. */
 GstCaps *gst_gpu_caps_new_processable (GstPadDirection side);
 
-/* Adds the two pads. Takes over the caps. */
+/* These add one pad or both, and take over the caps. */
+void gst_gpu_add_pad_template (GstElementClass *klass, GstPadDirection side, GstCaps *caps);
 void gst_gpu_add_pad_templates (GstElementClass *klass, GstCaps *sink, GstCaps *src);
 
 /* A copy of @caps in @memory, narrowed by @filter unless that is NULL. */

@@ -18,6 +18,7 @@
 #include "gstgpufixate.h"
 #include "gstgpukernel.h"
 #include "gstgpumeta.h"
+#include "gstgpureport.h"
 #include "gstgpusettings.h"
 #include "gstgputransform.h"
 #include "memory/span.h"
@@ -171,9 +172,7 @@ follow_frame (GstGpuProcess *self, const GstGpuFrame *frame, gboolean has_kernel
   GstGpuContext *context = gst_gpu_frame_get_context (frame);
 
   if (!context) {
-    g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_FORMAT,
-        "A frame is not in GPU memory, although its caps say so. Put a gpuupload before this "
-        "element.");
+    g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_FORMAT, GST_GPU_NOT_ON_GPU);
     return FALSE;
   }
   if (!base->lane || base->lane->context != context) {

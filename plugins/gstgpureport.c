@@ -52,6 +52,13 @@ gst_gpu_report_error (GstElement *element, GstGpuStats *stats, const GError *err
     case GST_GPU_ERROR_NO_DEVICE:
       GST_ELEMENT_ERROR (element, RESOURCE, NOT_FOUND, ("%s", error->message), (NULL));
       break;
+    case GST_GPU_ERROR_READ:
+      GST_ELEMENT_ERROR (element, RESOURCE, READ, ("%s", error->message), (NULL));
+      break;
+    case GST_GPU_ERROR_WRITE:
+      GST_ELEMENT_ERROR (element, RESOURCE, WRITE, ("%s", error->message), (NULL));
+      break;
+    case GST_GPU_ERROR_DISK_FULL:
     case GST_GPU_ERROR_NO_MEMORY:
       GST_ELEMENT_ERROR (element, RESOURCE, NO_SPACE_LEFT, ("%s", error->message), (NULL));
       break;

@@ -6,6 +6,9 @@
 
 #include "memory/stats.h"
 
+#define GST_GPU_NOT_ON_GPU \
+  "A frame is not in GPU memory, although its caps say so. Put a gpuupload before this element."
+
 /* Posts @error, and returns the flow result that it calls for. A bad frame is only a warning, is
  * counted as dropped, and gives GST_BASE_TRANSFORM_FLOW_DROPPED. A failed device is reported once
  * per pipeline, however many elements notice. */

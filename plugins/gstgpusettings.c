@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gstgpusettings.h"
 
+#include "gstgpuproperties.h"
 #include "gstgpuvalues.h"
 
 #define LIVE (G_PARAM_READWRITE | GST_PARAM_MUTABLE_PLAYING | G_PARAM_STATIC_STRINGS)
@@ -9,53 +10,26 @@
 /* A property's id is one more than the offset of its field. */
 #define ID(field) ((guint) offsetof (GstGpuSettings, field) + 1)
 
-static GType
-scale_method_get_type (void)
-{
-  static const GEnumValue values[] = {
-    { GST_GPU_SCALE_NEAREST, "The nearest pixel", "nearest" },
-    { GST_GPU_SCALE_BILINEAR, "Bilinear", "bilinear" },
-    { GST_GPU_SCALE_BICUBIC, "Bicubic, with a = -0.5", "bicubic" },
-    { GST_GPU_SCALE_LANCZOS, "Lanczos, with three lobes", "lanczos" },
-    { GST_GPU_SCALE_AREA, "The mean of exactly what each pixel covers", "area" },
-    { 0 },
-  };
-  static GType type;
+static const GEnumValue scale_method_values[] = {
+  { GST_GPU_SCALE_NEAREST, "The nearest pixel", "nearest" },
+  { GST_GPU_SCALE_BILINEAR, "Bilinear", "bilinear" },
+  { GST_GPU_SCALE_BICUBIC, "Bicubic, with a = -0.5", "bicubic" },
+  { GST_GPU_SCALE_LANCZOS, "Lanczos, with three lobes", "lanczos" },
+  { GST_GPU_SCALE_AREA, "The mean of exactly what each pixel covers", "area" },
+  { 0 },
+};
 
-  if (g_once_init_enter (&type))
-    g_once_init_leave (&type, g_enum_register_static ("GstGpuScaleMethod", values));
-  return type;
-}
+static const GEnumValue tone_mapping_values[] = {
+  { GST_GPU_TONE_MAPPING_NONE, "Clip what is too bright", "none" },
+  { GST_GPU_TONE_MAPPING_BT2390, "Compress highlights, by ITU-R BT.2390", "bt2390" },
+  { 0 },
+};
 
-static GType
-tone_mapping_get_type (void)
-{
-  static const GEnumValue values[] = {
-    { GST_GPU_TONE_MAPPING_NONE, "Clip what is too bright", "none" },
-    { GST_GPU_TONE_MAPPING_BT2390, "Compress highlights, by ITU-R BT.2390", "bt2390" },
-    { 0 },
-  };
-  static GType type;
-
-  if (g_once_init_enter (&type))
-    g_once_init_leave (&type, g_enum_register_static ("GstGpuToneMapping", values));
-  return type;
-}
-
-static GType
-dither_get_type (void)
-{
-  static const GEnumValue values[] = {
-    { GST_GPU_DITHER_NONE, "Round to the nearest code", "none" },
-    { GST_GPU_DITHER_BAYER, "Ordered, with Bayer's 8x8 matrix", "bayer" },
-    { 0 },
-  };
-  static GType type;
-
-  if (g_once_init_enter (&type))
-    g_once_init_leave (&type, g_enum_register_static ("GstGpuDither", values));
-  return type;
-}
+static const GEnumValue dither_values[] = {
+  { GST_GPU_DITHER_NONE, "Round to the nearest code", "none" },
+  { GST_GPU_DITHER_BAYER, "Ordered, with Bayer's 8x8 matrix", "bayer" },
+  { 0 },
+};
 
 static GParamSpec *
 margin_new (const gchar *name, const gchar *nick)
@@ -100,7 +74,8 @@ install_geometry (GObjectClass *klass)
 
   g_object_class_install_property (klass, ID (scale_method),
       g_param_spec_enum ("scale-method", "Scale method", "The filter that changes the size",
-          scale_method_get_type (), (gint) defaults->scale_method, LIVE));
+          gst_gpu_enum_type ("GstGpuScaleMethod", scale_method_values),
+          (gint) defaults->scale_method, LIVE));
   g_object_class_install_property (klass, ID (antialias),
       g_param_spec_boolean ("antialias", "Antialias",
           "Widen the filter when shrinking, so that every input pixel counts", defaults->antialias,
@@ -145,7 +120,8 @@ install_colour (GObjectClass *klass)
           GST_TYPE_VIDEO_PRIMARIES_MODE, (gint) defaults->primaries_mode, LIVE));
   g_object_class_install_property (klass, ID (tone_mapping),
       g_param_spec_enum ("tone-mapping", "Tone mapping", "How HDR is fitted into a smaller range",
-          tone_mapping_get_type (), (gint) defaults->tone_mapping, LIVE));
+          gst_gpu_enum_type ("GstGpuToneMapping", tone_mapping_values),
+          (gint) defaults->tone_mapping, LIVE));
 
   install_number (klass, ID (brightness), "brightness", "Brightness", "As in videobalance", -1, 1);
   install_number (klass, ID (contrast), "contrast", "Contrast", "As in videobalance", 0, 2);
@@ -156,8 +132,8 @@ install_colour (GObjectClass *klass)
           "lut-location", "Look-up table location", "A .cube file, 1D or 3D", NULL, LIVE));
 
   g_object_class_install_property (klass, ID (dither),
-      g_param_spec_enum ("dither", "Dither", "How values become codes", dither_get_type (),
-          (gint) defaults->dither, LIVE));
+      g_param_spec_enum ("dither", "Dither", "How values become codes",
+          gst_gpu_enum_type ("GstGpuDither", dither_values), (gint) defaults->dither, LIVE));
 }
 
 static void
@@ -193,10 +169,6 @@ gst_gpu_settings_install_properties (GObjectClass *klass)
       GST_GPU_MAX_BLUR);
   install_number (klass, ID (sharpen), "sharpen", "Sharpen", "The amount of unsharp masking", 0,
       GST_GPU_MAX_SHARPEN);
-
-  gst_type_mark_as_plugin_api (scale_method_get_type (), 0);
-  gst_type_mark_as_plugin_api (tone_mapping_get_type (), 0);
-  gst_type_mark_as_plugin_api (dither_get_type (), 0);
 }
 
 gboolean

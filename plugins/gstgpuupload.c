@@ -225,10 +225,7 @@ gst_gpu_upload_class_init (GstGpuUploadClass *klass)
   object_class->get_property = gst_gpu_upload_get_property;
   object_class->finalize = gst_gpu_upload_finalize;
 
-  g_object_class_install_property (object_class, PROP_DEVICE,
-      g_param_spec_string ("device", "Device",
-          "auto, cuda, cuda:N or cpu. GST_GPU_DEVICE sets the default", "auto",
-          G_PARAM_READWRITE | GST_PARAM_MUTABLE_READY | G_PARAM_STATIC_STRINGS));
+  g_object_class_install_property (object_class, PROP_DEVICE, gst_gpu_param_spec_device ());
   g_object_class_install_property (
       object_class, PROP_MAX_IN_FLIGHT, gst_gpu_param_spec_max_in_flight ());
   g_object_class_install_property (

@@ -34,6 +34,16 @@ rig_dep = declare_dependency(
 fake_camera = shared_library('fake-camera', 'support/fake-camera.c',
                              dependencies: [libdl, dependency('threads')])
 
+fake_cufile = shared_library('fake-cufile', 'support/fake-cufile.c', include_directories: common_inc,
+                             dependencies: gst_deps)
+recording_dep = declare_dependency(
+  link_whole: static_library('recording', 'support/fake-disk.c', 'support/recording.c',
+                             dependencies: [reference_dep, gst_check, gst_app]),
+  link_with: fake_cufile,
+  link_args: '-rdynamic',
+  dependencies: libdl,
+)
+
 test_env = {
   'GST_PLUGIN_PATH_1_0': get_option('b_sanitize') == 'none' ? plugin_dir : '',
   'GST_REGISTRY_1_0': meson.current_build_dir() / 'registry.bin',
@@ -53,6 +63,11 @@ programs = {
   'elements/kernel': {},
   'elements/no-gpu': {'env': {'GST_GPU_DEVICE': 'cpu'}},
   'elements/process': {},
+  'elements/record': {'deps': recording_dep},
+  'elements/replay': {
+    'deps': recording_dep,
+    'env': {'FIXTURES': meson.current_source_dir() / 'fixtures'},
+  },
   'elements/sources': {},
   'elements/transfer': {},
   'kernels/convert': {},
@@ -108,6 +123,7 @@ if get_option('b_sanitize') == 'none'
 
   test('elements/launch', find_program('elements/launch'), args: [fake_camera, demo],
        env: test_env, depends: plugin, timeout: 300)
+  test('elements/files', find_program('elements/files'), env: test_env, depends: plugin, timeout: 300)
   test('bench/kernels', kernel_bench, args: ['--runs=1', '--batches=1', 'area', 'bayer'],
        env: test_env, timeout: 300)
   test('bench/smoke', bench, args: ['--no-peer', '--windows=1', 'small', 'crop'],

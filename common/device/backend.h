@@ -20,6 +20,10 @@ struct _GstGpuDeviceClass {
   void (*unpin) (GstGpuDevice *device, guint8 *host);
   const GstGpuKernel *(*load) (GstGpuDevice *device, const GstGpuKernelCode *code, GError **error);
 
+  /* Both or neither are set. */
+  void (*enter) (GstGpuDevice *device);
+  void (*leave) (GstGpuDevice *device);
+
   /* As the functions of module.h. All or none are set. */
   gboolean (*get_target) (GstGpuDevice *device, GstGpuTarget *target, GError **error);
   GstGpuCode *(*code_new) (GstGpuDevice *device, gconstpointer image, GError **error);

@@ -42,6 +42,18 @@ leave (const GstGpuCudaDevice *self, CUresult result)
   })
 
 static void
+cuda_enter (GstGpuDevice *device)
+{
+  enter (GST_GPU_CUDA_DEVICE (device));
+}
+
+static void
+cuda_leave (GstGpuDevice *device)
+{
+  leave (GST_GPU_CUDA_DEVICE (device), CUDA_SUCCESS);
+}
+
+static void
 cuda_unpin (GstGpuDevice *device, guint8 *host)
 {
   CALL (device, MemHostUnregister, host);
@@ -352,6 +364,8 @@ gst_gpu_cuda_device_class_init (GstGpuCudaDeviceClass *klass)
   device_class->pin = cuda_pin;
   device_class->unpin = cuda_unpin;
   device_class->load = cuda_load;
+  device_class->enter = cuda_enter;
+  device_class->leave = cuda_leave;
   device_class->get_target = cuda_get_target;
   device_class->code_new = cuda_code_new;
   device_class->code_free = cuda_code_free;

@@ -215,3 +215,17 @@ gst_gpu_device_init (GstGpuDevice *device)
   priv->spare_events[FALSE] = g_ptr_array_new ();
   priv->spare_events[TRUE] = g_ptr_array_new ();
 }
+
+void
+gst_gpu_device_enter (GstGpuDevice *device)
+{
+  if (GST_GPU_DEVICE_GET_CLASS (device)->enter)
+    GST_GPU_DEVICE_GET_CLASS (device)->enter (device);
+}
+
+void
+gst_gpu_device_leave (GstGpuDevice *device)
+{
+  if (GST_GPU_DEVICE_GET_CLASS (device)->leave)
+    GST_GPU_DEVICE_GET_CLASS (device)->leave (device);
+}

@@ -61,6 +61,11 @@ guint8 *gst_gpu_device_pin (
 /* Undoes a pin. No queued work may use the memory, and it must still be mapped. */
 void gst_gpu_device_unpin (GstGpuDevice *device, guint8 *host);
 
+/* Between these two, the thread's CUDA context is the device's, for a library that needs it. They
+ * are the one exception to the rule above. */
+void gst_gpu_device_enter (GstGpuDevice *device);
+void gst_gpu_device_leave (GstGpuDevice *device);
+
 /* Makes @code ready to launch. Loading it again is cheap. */
 const GstGpuKernel *gst_gpu_device_load (
     GstGpuDevice *device, const GstGpuKernelCode *code, GError **error);

@@ -13,4 +13,7 @@ typedef enum {
   GST_GPU_ERROR_SETTINGS,  /* a property or environment variable has a bad value */
   GST_GPU_ERROR_FORMAT,    /* a stream that cannot be served */
   GST_GPU_ERROR_BAD_FRAME, /* one buffer is unusable; the next may be fine */
+  GST_GPU_ERROR_READ,      /* a file cannot be opened, read or understood */
+  GST_GPU_ERROR_WRITE,     /* or written */
+  GST_GPU_ERROR_DISK_FULL,
 } GstGpuError;

@@ -116,6 +116,22 @@ gst_gpu_layout_set_dimensions (GstGpuLayout *layout, guint width, guint height)
   }
 }
 
+GstGpuLayout
+gst_gpu_layout_tighten (const GstGpuLayout *layout)
+{
+  GstGpuLayout tight = *layout;
+
+  if (tight.format)
+    gst_gpu_layout_set_dimensions (&tight, tight.width, tight.height);
+  tight.size = 0;
+  for (GstGpuPlane *plane = tight.planes; plane < tight.planes + tight.n_planes; plane++) {
+    plane->offset = tight.size;
+    plane->stride = (gssize) plane->row_size;
+    tight.size += plane->row_size * plane->rows;
+  }
+  return tight;
+}
+
 static guint
 parse_peak (const GstCaps *caps)
 {

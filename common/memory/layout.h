@@ -42,6 +42,9 @@ gboolean gst_gpu_frame_info_from_caps (GstGpuFrameInfo *info, const GstCaps *cap
 /* Sets the picture's size, and with it each plane's rows and row size. */
 void gst_gpu_layout_set_dimensions (GstGpuLayout *layout, guint width, guint height);
 
+/* The same frame with no padding at all, as FFmpeg's rawvideo has it. */
+GstGpuLayout gst_gpu_layout_tighten (const GstGpuLayout *layout);
+
 /* The range of the buffer that a plane's rows cover. */
 gssize gst_gpu_plane_get_start (const GstGpuPlane *plane);
 gssize gst_gpu_plane_get_end (const GstGpuPlane *plane);

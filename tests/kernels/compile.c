@@ -143,6 +143,7 @@ GST_START_TEST (parameters_lie_where_a_compiler_puts_them)
     int e;
   } p;
 
+  g_assert (custom);
   memcpy (&p, custom->params, sizeof p);
   fail_unless (p.a == 0.5f && p.b == 5400000.125 && p.c == -1e-3 && p.d == 16 && p.e == -7);
   fail_unless (p.grid.is_double && p.grid.shape[1] == 3 && p.grid.shape[2] == 1);

@@ -7,6 +7,15 @@
 
 static GMutex reports_lock;
 
+/* The base classes of sources and sinks add a vague error of their own to any of ours. */
+static gboolean
+is_echo (GstMessage *message, const GError *error)
+{
+  return g_str_has_prefix (G_OBJECT_TYPE_NAME (GST_MESSAGE_SRC (message)), "GstGpuFile") &&
+      (g_error_matches (error, GST_CORE_ERROR, GST_CORE_ERROR_STATE_CHANGE) ||
+          g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED));
+}
+
 static GstBusSyncReply
 collect (GstBus *bus, GstMessage *message, gpointer reports)
 {
@@ -19,7 +28,8 @@ collect (GstBus *bus, GstMessage *message, gpointer reports)
     g_autoptr (GError) error = NULL;
 
     (is_error ? gst_message_parse_error : gst_message_parse_warning) (message, &error, NULL);
-    g_string_append_printf (reports, "%s: %s\n", is_error ? "error" : "warning", error->message);
+    if (!is_echo (message, error))
+      g_string_append_printf (reports, "%s: %s\n", is_error ? "error" : "warning", error->message);
   }
   if (is_error || type == GST_MESSAGE_EOS)
     return GST_BUS_PASS;

@@ -205,11 +205,12 @@ g_thread_pool_push (GThreadPool *pool, gpointer data, GError **error)
   return NEXT (g_thread_pool_push) (pool, data, error);
 }
 
-/* A GAsyncQueue frees its list node under a lock that GLib takes without calling the above. */
+/* A GAsyncQueue frees its list node, and the table of quarks compares its names, under locks that
+ * GLib takes without calling the above. */
 const char *__tsan_default_suppressions (void);
 
 const char *
 __tsan_default_suppressions (void)
 {
-  return "race:^g_queue_pop_tail$\n";
+  return "race:^g_queue_pop_tail$\nrace:^g_str_equal$\n";
 }

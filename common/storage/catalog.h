@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What frames a file holds, and where. It comes from an index, from Y4M's headers, or from caps. */
+#pragma once
+
+#include "storage/store.h"
+
+/* A run of frames with the same caps. */
+typedef struct {
+  GstCaps *caps; /* with no memory feature */
+  GstGpuFrameInfo info;
+  GstGpuLayout layout; /* in the file */
+} GstGpuTake;
+
+typedef struct {
+  guint64 offset;
+  GstClockTime pts, duration;
+  guint flags; /* GstBufferFlags and GstVideoBufferFlags */
+  guint take;
+} GstGpuEntry;
+
+typedef struct {
+  GArray *takes; /* of GstGpuTake */
+  guint64 n_frames;
+  gchar *warning; /* about a last frame that was left out, or NULL */
+
+  /* Either each frame is listed, or they are @pitch bytes apart from the start of the file. */
+  GArray *entries;
+  guint64 pitch;
+} GstGpuCatalog;
+
+typedef struct {
+  const GstCaps *caps; /* makes it a plain raw file, whatever else it has; or NULL */
+  GstGpuPacking packing;
+  guint alignment;
+} GstGpuRawFormat;
+
+GstGpuCatalog *gst_gpu_catalog_load (
+    const GstGpuStore *store, const GstGpuRawFormat *raw, GError **error);
+void gst_gpu_catalog_free (GstGpuCatalog *catalog);
+
+GstGpuEntry gst_gpu_catalog_get (const GstGpuCatalog *catalog, guint64 number);
+
+/* The frame that shows at @time, or the next if none does. It may be n_frames. */
+guint64 gst_gpu_catalog_find (const GstGpuCatalog *catalog, GstClockTime time);
+
+/* Where the last frame ends, or GST_CLOCK_TIME_NONE. */
+GstClockTime gst_gpu_catalog_get_end (const GstGpuCatalog *catalog);
+
+/* For the readers of each kind. Their errors give the cause alone. */
+
+/* Adds a take with the layout that @packing gives. The result is valid until the next is added. */
+GstGpuTake *gst_gpu_catalog_add_take (
+    GstGpuCatalog *catalog, const GstCaps *caps, GstGpuPacking packing, GError **error);
+
+/* Frame @number of the last take, timed by its frame rate. */
+GstGpuEntry gst_gpu_catalog_make_entry (
+    const GstGpuCatalog *catalog, guint64 number, guint64 offset);
+
+gboolean gst_gpu_catalog_refuse (GError **error, const gchar *format, ...) G_GNUC_PRINTF (2, 3);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstGpuCatalog, gst_gpu_catalog_free)

@@ -1,0 +1,410 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "storage/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+
+#include "storage/cufile.h"
+
+/* Of offsets, sizes and addresses, for the direct path. */
+#define SECTOR ((gsize) 4096)
+#define EAGER_SIZE ((gsize) 256 << 10)
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* before Linux 5.14 it fails, and frames go by write() */
+#endif
+
+gboolean
+gst_gpu_fail_on_file (GError **error, GstGpuError code, const gchar *action, const gchar *path)
+{
+  const int cause = errno;
+  g_autofree gchar *name = g_filename_display_name (path);
+
+  g_set_error (error, GST_GPU_ERROR,
+      cause == ENOSPC || cause == EDQUOT ? GST_GPU_ERROR_DISK_FULL : code, "Cannot %s %s: %s.",
+      action, name, cause ? g_strerror (cause) : "it ends too soon");
+  return FALSE;
+}
+
+static gboolean
+fail (const GstGpuStore *store, const gchar *action, GError **error)
+{
+  return gst_gpu_fail_on_file (
+      error, store->writable ? GST_GPU_ERROR_WRITE : GST_GPU_ERROR_READ, action, store->path);
+}
+
+GstGpuStore *
+gst_gpu_store_open (const gchar *path, gboolean writable, GError **error)
+{
+  /* Not blocking, in case it is a pipe. */
+  const int flags = O_CLOEXEC | O_NONBLOCK | (writable ? O_RDWR : O_RDONLY);
+  GstGpuStore *store = g_new (GstGpuStore, 1);
+  GStatBuf status;
+
+  *store = (GstGpuStore){ g_strdup (path), open (path, flags), writable, .direct_fd = -1 };
+  g_mutex_init (&store->writing);
+  if (store->fd < 0 && writable && errno == ENOENT) {
+    store->fd = open (path, flags | O_CREAT, 0666);
+    store->was_created = store->fd >= 0;
+  }
+
+  if (store->fd < 0 || fstat (store->fd, &status) != 0) {
+    fail (store, "open", error);
+  } else if (!S_ISREG (status.st_mode)) {
+    errno = S_ISDIR (status.st_mode) ? EISDIR : ESPIPE;
+    fail (store, "use anything but a regular file, such as", error);
+  } else {
+    return store;
+  }
+  gst_gpu_store_close (store);
+  return NULL;
+}
+
+static GstGpuDevice *
+device_of (const GstGpuStore *store)
+{
+  return gst_gpu_context_get_device (store->lane->context);
+}
+
+static void
+detach_cufile (GstGpuStore *store)
+{
+  const GstGpuCufile *cufile = g_steal_pointer (&store->cufile);
+
+  if (cufile) {
+    gst_gpu_device_enter (device_of (store));
+    cufile->HandleDeregister (store->handle);
+    gst_gpu_device_leave (device_of (store));
+  }
+  if (store->direct_fd >= 0)
+    close (store->direct_fd);
+  store->direct_fd = -1;
+}
+
+void
+gst_gpu_store_close (GstGpuStore *store)
+{
+  detach_cufile (store);
+  if (store->mapping)
+    munmap (store->mapping, store->mapping_size);
+  g_mutex_clear (&store->writing);
+  if (store->fd >= 0)
+    close (store->fd);
+  if (store->was_created)
+    g_unlink (store->path);
+  g_free (store->path);
+  g_free (store);
+}
+
+/* Says whether the data can bypass the host, and if that is not certain, gives the @reason. */
+static gboolean
+attach_cufile (GstGpuStore *store, gboolean *can_bypass, const gchar **reason, GError **error)
+{
+  const GstGpuCufile *cufile = gst_gpu_cufile_get (device_of (store), error);
+  GstGpuCufileProperties properties = { 0 };
+
+  if (!cufile)
+    return FALSE;
+
+  store->direct_fd =
+      open (store->path, O_CLOEXEC | O_DIRECT | (store->writable ? O_RDWR : O_RDONLY));
+  GstGpuCufileDescription description = { 1,
+    { store->direct_fd >= 0 ? store->direct_fd : store->fd } };
+  gst_gpu_device_enter (device_of (store));
+  const int code = cufile->HandleRegister (&store->handle, &description).code;
+  const gboolean has_driver =
+      cufile->DriverGetProperties (&properties).code == 0 && properties.driver_major > 0;
+  gst_gpu_device_leave (device_of (store));
+  if (code != 0) {
+    g_set_error (
+        error, GST_GPU_ERROR, GST_GPU_ERROR_SETTINGS, "cuFile refuses the file: error %d.", code);
+    return FALSE;
+  }
+
+  store->cufile = cufile;
+  *can_bypass = has_driver && store->direct_fd >= 0;
+  store->is_direct = *can_bypass && !(properties.controls & GST_GPU_CUFILE_ALLOWS_COMPAT);
+  *reason = store->direct_fd < 0 ? "The file system refuses O_DIRECT."
+      : !has_driver              ? "The nvidia-fs driver is not loaded."
+      : store->is_direct ? "cuFile has nvidia-fs, and is not allowed to go through the host."
+                         : "cuFile has nvidia-fs, but is allowed to go through the host.";
+  return TRUE;
+}
+
+/* In a file that lives in memory, a write costs only page allocation and copying. write() does that
+ * for one thread at a time, a mapping for all. It is made once, because that stops them too. */
+static void
+map_if_in_memory (GstGpuStore *store)
+{
+  struct statfs system;
+
+  if (fstatfs (store->fd, &system) != 0 || system.f_type != TMPFS_MAGIC)
+    return;
+
+  const gsize size = system.f_blocks * system.f_bsize;
+  guint8 *mapping = mmap (NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, store->fd, 0);
+  if (mapping != MAP_FAILED) {
+    store->mapping = mapping;
+    store->mapping_size = size;
+  }
+}
+
+gboolean
+gst_gpu_store_attach (
+    GstGpuStore *store, const GstGpuLane *lane, GstGpuIo io, gchar **reason, GError **error)
+{
+  const gchar *why =
+      io == GST_GPU_IO_POSIX ? "It was asked for." : "The nvidia-fs driver is not loaded.";
+  g_autoptr (GError) refusal = NULL;
+  gboolean can_bypass = FALSE;
+
+  store->lane = lane;
+  if (io == GST_GPU_IO_CUFILE || (io == GST_GPU_IO_AUTO && gst_gpu_cufile_may_be_direct ()))
+    attach_cufile (store, &can_bypass, &why, &refusal);
+
+  /* Through the host, cuFile is the slower. */
+  if (refusal || (io == GST_GPU_IO_AUTO && !can_bypass))
+    detach_cufile (store);
+  if (refusal && io == GST_GPU_IO_CUFILE) {
+    g_propagate_prefixed_error (
+        error, g_steal_pointer (&refusal), "Cannot use io=cufile; io=posix works anywhere. ");
+    return FALSE;
+  }
+  if (store->writable && !store->cufile)
+    map_if_in_memory (store);
+  *reason = g_strdup (refusal ? refusal->message : why);
+  return TRUE;
+}
+
+GstGpuActiveIo
+gst_gpu_store_get_active_io (GstGpuStore *store)
+{
+  if (!store->cufile)
+    return GST_GPU_ACTIVE_IO_POSIX;
+  return store->is_direct ? GST_GPU_ACTIVE_IO_CUFILE_DIRECT : GST_GPU_ACTIVE_IO_CUFILE_COMPAT;
+}
+
+gboolean
+gst_gpu_store_truncate (GstGpuStore *store, guint64 size, GError **error)
+{
+  store->was_created = FALSE;
+  return ftruncate (store->fd, (off_t) size) == 0 || fail (store, "truncate", error);
+}
+
+guint
+gst_gpu_store_get_depth (gsize size)
+{
+  return (guint) CLAMP (((gsize) 256 << 20) / MAX (size, 1), 2, 8);
+}
+
+void
+gst_gpu_stage_clear (GstGpuStage *stage, GstGpuStore *store)
+{
+  if (stage->is_registered && store->cufile) {
+    gst_gpu_device_enter (device_of (store));
+    ((const GstGpuCufile *) store->cufile)->BufDeregister (stage->block->address);
+    gst_gpu_device_leave (device_of (store));
+  }
+  gst_clear_buffer (&stage->buffer);
+  *stage = (GstGpuStage){ NULL };
+}
+
+gboolean
+gst_gpu_stage_prepare (
+    GstGpuStage *stage, GstGpuStore *store, gsize size, gboolean zeroed, GError **error)
+{
+  const GstGpuCufile *cufile = store->cufile;
+  const gsize room = cufile ? GST_ROUND_UP_N (size, SECTOR) + SECTOR : size;
+
+  if (!stage->buffer || gst_buffer_get_size (stage->buffer) < room) {
+    g_autoptr (GstAllocator) allocator = gst_gpu_allocator_new (store->lane->context,
+        cufile ? GST_GPU_PLACE_DEVICE : GST_GPU_PLACE_HOST, store->lane->stats);
+    GstMemory *memory;
+
+    gst_gpu_stage_clear (stage, store);
+    if (!(memory = gst_allocator_alloc (allocator, room, NULL))) {
+      gst_gpu_allocator_take_error (allocator, error);
+      return FALSE;
+    }
+    stage->buffer = gst_buffer_new ();
+    stage->block = gst_gpu_memory_get_block (memory);
+    gst_buffer_append_memory (stage->buffer, memory);
+
+    /* If there is no room left to register it, cuFile goes through buffers of its own. */
+    if (cufile) {
+      gst_gpu_device_enter (device_of (store));
+      stage->is_registered = cufile->BufRegister (stage->block->address, room, 0).code == 0;
+      gst_gpu_device_leave (device_of (store));
+    }
+  }
+
+  if (zeroed)
+    gst_buffer_memset (stage->buffer, 0, 0, room);
+  return gst_gpu_fence_wait (stage->block->written, error);
+}
+
+gsize
+gst_gpu_store_get_skew (const GstGpuStore *store, guint64 offset)
+{
+  return store->cufile ? offset % SECTOR : 0;
+}
+
+GstGpuFrame
+gst_gpu_stage_get_frame (const GstGpuStage *stage, const GstGpuLayout *layout, gsize skew)
+{
+  GstGpuFrame frame = { stage->buffer, *layout,
+    { 0, 0, (gint) layout->width, (gint) layout->height } };
+
+  for (guint p = 0; p < layout->n_planes; p++)
+    frame.layout.planes[p].offset += skew;
+  frame.layout.size += skew;
+  return frame;
+}
+
+/* Notes the @count that a call gave, and says whether to go on. */
+static gboolean
+advance (gssize count, gsize *done)
+{
+  if (count == 0)
+    errno = 0;
+  *done += MAX (count, 0);
+  return count > 0 || (count == -1 && errno == EINTR);
+}
+
+gboolean
+gst_gpu_read_all (int fd, gpointer data, gsize size, guint64 offset)
+{
+  gsize done = 0;
+
+  while (done < size &&
+      advance (pread (fd, (guint8 *) data + done, size - done, (off_t) (offset + done)), &done))
+    continue;
+  return done == size;
+}
+
+gboolean
+gst_gpu_write_all (int fd, gconstpointer data, gsize size, guint64 offset)
+{
+  gsize done = 0;
+
+  while (done < size &&
+      advance (
+          pwrite (fd, (const guint8 *) data + done, size - done, (off_t) (offset + done)), &done))
+    continue;
+  return done == size;
+}
+
+/* Asks for @size bytes, of which it must get @needed. */
+static gboolean
+move_by_cufile (GstGpuStore *store, const GstGpuStage *stage, gsize skew, guint64 offset,
+    gsize size, gsize needed, GError **error)
+{
+  const GstGpuCufile *cufile = store->cufile;
+  const gchar *action = store->writable ? "write" : "read";
+  gssize count = 0;
+  gsize done = 0;
+
+  gst_gpu_device_enter (device_of (store));
+  do {
+    count = (store->writable ? cufile->Write : cufile->Read) (store->handle, stage->block->address,
+        size - done, (off_t) (offset + done), (off_t) (skew + done));
+  } while (advance (count, &done) && done < needed);
+  const int cause = errno;
+  gst_gpu_device_leave (device_of (store));
+
+  errno = count < -1 ? EIO : cause;
+  if (done < needed)
+    fail (store, action, error);
+  if (count < -1)
+    g_prefix_error (error, "cuFile gives error %d. ", (int) -count);
+  return done >= needed;
+}
+
+gboolean
+gst_gpu_store_read (
+    GstGpuStore *store, const GstGpuStage *stage, guint64 offset, gsize size, GError **error)
+{
+  const gsize skew = gst_gpu_store_get_skew (store, offset);
+
+  if (store->cufile)
+    return move_by_cufile (
+        store, stage, 0, offset - skew, GST_ROUND_UP_N (skew + size, SECTOR), skew + size, error);
+  return gst_gpu_read_all (store->fd, stage->block->host, size, offset) ||
+      fail (store, "read", error);
+}
+
+/* For less than a sector, which a neighbouring frame may share. */
+static gboolean
+write_by_host (
+    GstGpuStore *store, const guint8 *address, guint64 offset, gsize size, GError **error)
+{
+  guint8 bytes[SECTOR];
+  const GstGpuCopy copy = {
+    .dst = bytes, .src = address, .width = size, .rows = 1, .pageable = TRUE
+  };
+
+  return size == 0 ||
+      (gst_gpu_queue_copy (store->lane->queue, &copy, error) &&
+          (gst_gpu_write_all (store->fd, bytes, size, offset) || fail (store, "write", error)));
+}
+
+void
+gst_gpu_store_expect (GstGpuStore *store, guint64 offset, gsize size)
+{
+  /* If this fails, so does the mapping, and write() finds out why. */
+  if (store->mapping)
+    gst_gpu_store_truncate (store, offset + size, NULL);
+}
+
+/* The pages are made ready first, which reports a lack of room as an error rather than a signal. */
+static gboolean
+write_by_mapping (const GstGpuStore *store, const guint8 *data, guint64 offset, gsize size)
+{
+  const gsize lead = offset % (gsize) sysconf (_SC_PAGESIZE);
+
+  if (offset + size > store->mapping_size ||
+      madvise (store->mapping + offset - lead, lead + size, MADV_POPULATE_WRITE) != 0)
+    return FALSE;
+
+  memcpy (store->mapping + offset, data, size);
+  madvise (store->mapping + offset - lead, lead + size, MADV_DONTNEED);
+  return TRUE;
+}
+
+static gboolean
+write_by_posix (GstGpuStore *store, const guint8 *data, guint64 offset, gsize size, GError **error)
+{
+  if (write_by_mapping (store, data, offset, size))
+    return TRUE;
+
+  /* The kernel would make the others spin meanwhile. */
+  g_mutex_lock (&store->writing);
+  const gboolean ok =
+      gst_gpu_write_all (store->fd, data, size, offset) || fail (store, "write", error);
+  g_mutex_unlock (&store->writing);
+
+  /* So that the disk works all along, and little is left for the sync at the end. */
+  if (size >= EAGER_SIZE)
+    sync_file_range (store->fd, (off_t) offset, (off_t) size, SYNC_FILE_RANGE_WRITE);
+  return ok;
+}
+
+gboolean
+gst_gpu_store_write (GstGpuStore *store, const GstGpuStage *stage, gsize skew, guint64 offset,
+    gsize size, GError **error)
+{
+  if (!store->cufile)
+    return write_by_posix (store, stage->block->host + skew, offset, size, error);
+
+  const guint8 *address = stage->block->address + skew;
+  const gsize head = MIN (size, -offset % SECTOR), middle = (size - head) / SECTOR * SECTOR;
+  return write_by_host (store, address, offset, head, error) &&
+      (middle == 0 ||
+          move_by_cufile (store, stage, skew + head, offset + head, middle, middle, error)) &&
+      write_by_host (
+          store, address + head + middle, offset + head + middle, size - head - middle, error);
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A file of frames, and the two ways between it and a device. Reads and writes block, and any
+ * number of threads may make them at once. */
+#pragma once
+
+#include "memory/lane.h"
+
+typedef enum {
+  GST_GPU_IO_AUTO,
+  GST_GPU_IO_CUFILE,
+  GST_GPU_IO_POSIX,
+} GstGpuIo;
+
+typedef enum {
+  GST_GPU_ACTIVE_IO_POSIX,
+  GST_GPU_ACTIVE_IO_CUFILE_COMPAT,
+  GST_GPU_ACTIVE_IO_CUFILE_DIRECT,
+} GstGpuActiveIo;
+
+typedef enum {
+  GST_GPU_PACKING_GSTREAMER,
+  GST_GPU_PACKING_TIGHT,
+} GstGpuPacking;
+
+typedef struct {
+  gchar *path;
+  int fd;
+
+  /*< private >*/
+  gboolean writable, was_created;
+  const GstGpuLane *lane;
+  gconstpointer cufile;
+  gpointer handle;
+  int direct_fd;
+  gboolean is_direct;
+  guint8 *mapping;
+  gsize mapping_size;
+  GMutex writing;
+
+} GstGpuStore;
+
+/* Opens a regular file. For writing it is created if need be, but nothing in it is lost yet. */
+GstGpuStore *gst_gpu_store_open (const gchar *path, gboolean writable, GError **error);
+
+/* Removes a file that it created and nobody has claimed. Its stages must be cleared first. */
+void gst_gpu_store_close (GstGpuStore *store);
+
+/* Chooses the way to @lane, which must outlive the store, and gives the @reason as a sentence. */
+gboolean gst_gpu_store_attach (
+    GstGpuStore *store, const GstGpuLane *lane, GstGpuIo io, gchar **reason, GError **error);
+
+GstGpuActiveIo gst_gpu_store_get_active_io (GstGpuStore *store);
+
+/* Cuts the file to @size bytes, and keeps it from then on. */
+gboolean gst_gpu_store_truncate (GstGpuStore *store, guint64 size, GError **error);
+
+/* Where a frame rests between the file and its buffer: pinned memory, or for cuFile registered
+ * device memory. A zeroed one is empty. */
+typedef struct {
+  GstBuffer *buffer;
+  GstGpuBlock *block;
+  gboolean is_registered;
+} GstGpuStage;
+
+/* How many frames of @size bytes are worth having on their way at once. */
+guint gst_gpu_store_get_depth (gsize size);
+
+/* Makes room for a frame of @size bytes. With @zeroed, the stage then holds zeros. */
+gboolean gst_gpu_stage_prepare (
+    GstGpuStage *stage, GstGpuStore *store, gsize size, gboolean zeroed, GError **error);
+void gst_gpu_stage_clear (GstGpuStage *stage, GstGpuStore *store);
+
+/* Where in a stage the byte at @offset of the file is best put. */
+gsize gst_gpu_store_get_skew (const GstGpuStore *store, guint64 offset);
+
+/* A frame with @layout that starts @skew bytes into @stage. It holds no reference. */
+GstGpuFrame gst_gpu_stage_get_frame (
+    const GstGpuStage *stage, const GstGpuLayout *layout, gsize skew);
+
+/* Call this before each write, in the order of their offsets. It may lengthen the file. */
+void gst_gpu_store_expect (GstGpuStore *store, guint64 offset, gsize size);
+
+/* Reads to the skew that suits @offset. */
+gboolean gst_gpu_store_read (
+    GstGpuStore *store, const GstGpuStage *stage, guint64 offset, gsize size, GError **error);
+gboolean gst_gpu_store_write (GstGpuStore *store, const GstGpuStage *stage, gsize skew,
+    guint64 offset, gsize size, GError **error);
+
+/* Plain reads and writes of all @size bytes. On failure errno says why, and is 0 at the file's end.
+ */
+gboolean gst_gpu_read_all (int fd, gpointer data, gsize size, guint64 offset);
+gboolean gst_gpu_write_all (int fd, gconstpointer data, gsize size, guint64 offset);
+
+/* Sets "Cannot @action @path" with errno's reason, and returns FALSE. */
+gboolean gst_gpu_fail_on_file (
+    GError **error, GstGpuError code, const gchar *action, const gchar *path);

@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "storage/writer.h"
+
+#include <fcntl.h>
+#include <glib/gstdio.h>
+
+#include "memory/transfer.h"
+#include "storage/crew.h"
+#include "storage/index.h"
+
+#define MOST_SLOTS 8
+
+typedef struct {
+  GstGpuStage stage;
+  guint take; /* that the stage was prepared for */
+  GstGpuTransfer *transfer;
+  guint64 offset;
+  gsize skew, size;
+  GString *lines;   /* for the index */
+  gboolean is_done; /* under the lock */
+  GError *error;
+} Slot;
+
+struct _GstGpuWriter {
+  GstGpuStore *store;
+  GstGpuPacking packing;
+  guint alignment;
+  gchar *index_path;
+  int index_fd; /* -1 until the recording has begun */
+  GstGpuCrew *workers;
+
+  GstGpuLayout layout;
+  guint take, depth;
+  GString *take_lines; /* until a frame takes them along */
+  guint64 end;         /* of the frames so far */
+
+  GMutex lock;
+  GCond listed;
+  guint64 n_added, n_settled; /* frame n has slot n % depth */
+  guint64 index_size, listed_end;
+  GError *error;
+  Slot slots[MOST_SLOTS];
+};
+
+static gboolean
+fail_on_index (const GstGpuWriter *writer, GError **error)
+{
+  return gst_gpu_fail_on_file (error, GST_GPU_ERROR_WRITE, "write", writer->index_path);
+}
+
+/* Called with the lock held. */
+static void
+settle (GstGpuWriter *writer, Slot *slot)
+{
+  if (!writer->error)
+    writer->error = g_steal_pointer (&slot->error);
+  g_clear_error (&slot->error);
+  slot->is_done = FALSE;
+
+  if (!writer->error &&
+      (gst_gpu_write_all (
+           writer->index_fd, slot->lines->str, slot->lines->len, writer->index_size) ||
+          fail_on_index (writer, &writer->error))) {
+    writer->index_size += slot->lines->len;
+    writer->listed_end = slot->offset + slot->size;
+  }
+}
+
+static void
+store_frame (gpointer data, gpointer user_data)
+{
+  GstGpuWriter *writer = user_data;
+  Slot *slot = data;
+  const gboolean is_staged = gst_gpu_transfer_finish (slot->transfer, &slot->error);
+
+  g_clear_pointer (&slot->transfer, gst_gpu_transfer_free);
+  if (is_staged)
+    gst_gpu_store_write (
+        writer->store, &slot->stage, slot->skew, slot->offset, slot->size, &slot->error);
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&writer->lock);
+  slot->is_done = TRUE;
+  for (; (slot = &writer->slots[writer->n_settled % writer->depth])->is_done; writer->n_settled++)
+    settle (writer, slot);
+  g_cond_signal (&writer->listed);
+}
+
+GstGpuWriter *
+gst_gpu_writer_new (GstGpuStore *store, GstGpuPacking packing, guint alignment)
+{
+  GstGpuWriter *writer = g_new (GstGpuWriter, 1);
+
+  *writer = (GstGpuWriter){ store, packing, alignment, gst_gpu_index_get_path (store->path), -1,
+    gst_gpu_crew_new ("gpu-write", MOST_SLOTS, store_frame, writer), .depth = 1,
+    .take_lines = g_string_new (NULL) };
+  g_mutex_init (&writer->lock);
+  g_cond_init (&writer->listed);
+  for (guint i = 0; i < MOST_SLOTS; i++)
+    writer->slots[i].lines = g_string_new (NULL);
+  return writer;
+}
+
+/* Sleeps until at most @count frames are on their way. */
+static gboolean
+wait_until_only (GstGpuWriter *writer, guint count, GError **error)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&writer->lock);
+
+  while (writer->n_added - writer->n_settled > (writer->error ? 0 : count))
+    g_cond_wait (&writer->listed, &writer->lock);
+  if (!writer->error)
+    return TRUE;
+
+  /* What is not listed only takes up room. */
+  if (writer->index_fd >= 0 && ftruncate (writer->index_fd, (off_t) writer->index_size) == 0)
+    gst_gpu_store_truncate (writer->store, writer->listed_end, NULL);
+  g_propagate_error (error, g_error_copy (writer->error));
+  return FALSE;
+}
+
+gboolean
+gst_gpu_writer_drain (GstGpuWriter *writer, GError **error)
+{
+  return wait_until_only (writer, 0, error);
+}
+
+void
+gst_gpu_writer_free (GstGpuWriter *writer)
+{
+  gst_gpu_writer_drain (writer, NULL);
+  gst_gpu_crew_free (writer->workers);
+  for (Slot *slot = writer->slots; slot < writer->slots + MOST_SLOTS; slot++) {
+    gst_gpu_stage_clear (&slot->stage, writer->store);
+    g_string_free (slot->lines, TRUE);
+  }
+  if (writer->index_fd >= 0)
+    close (writer->index_fd);
+  g_string_free (writer->take_lines, TRUE);
+  g_clear_error (&writer->error);
+  g_cond_clear (&writer->listed);
+  g_mutex_clear (&writer->lock);
+  g_free (writer->index_path);
+  g_free (writer);
+}
+
+void
+gst_gpu_writer_set_caps (GstGpuWriter *writer, const GstCaps *caps, const GstGpuFrameInfo *info)
+{
+  gst_gpu_writer_drain (writer, NULL);
+  writer->layout = writer->packing == GST_GPU_PACKING_TIGHT ? gst_gpu_layout_tighten (&info->layout)
+                                                            : info->layout;
+  writer->take++;
+  gst_gpu_index_append_take (g_string_truncate (writer->take_lines, 0), caps, &writer->layout);
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&writer->lock);
+  writer->depth = MIN (gst_gpu_store_get_depth (writer->layout.size), MOST_SLOTS);
+}
+
+gboolean
+gst_gpu_writer_has_begun (const GstGpuWriter *writer)
+{
+  return writer->index_fd >= 0;
+}
+
+/* An empty index takes the old one's place in one step, and only then do the old frames go. So at
+ * no moment does an index list frames that are not there. */
+static gboolean
+begin (GstGpuWriter *writer, GError **error)
+{
+  if (gst_gpu_writer_has_begun (writer))
+    return TRUE;
+
+  g_autofree gchar *fresh = g_strconcat (writer->index_path, ".new", NULL);
+  const int fd = open (fresh, O_CLOEXEC | O_WRONLY | O_CREAT | O_TRUNC, 0666);
+  writer->index_size = strlen (GST_GPU_INDEX_HEADER);
+  if (fd >= 0 && gst_gpu_write_all (fd, GST_GPU_INDEX_HEADER, writer->index_size, 0) &&
+      g_rename (fresh, writer->index_path) == 0) {
+    writer->index_fd = fd;
+    return gst_gpu_store_truncate (writer->store, 0, error);
+  }
+
+  fail_on_index (writer, error);
+  if (fd >= 0) {
+    close (fd);
+    g_unlink (fresh);
+  }
+  return FALSE;
+}
+
+gboolean
+gst_gpu_writer_add (
+    GstGpuWriter *writer, const GstGpuLane *lane, const GstGpuFrame *frame, GError **error)
+{
+  const gboolean is_padded = gst_gpu_layout_has_padding (&writer->layout);
+  Slot *slot = &writer->slots[writer->n_added % writer->depth];
+
+  if (!wait_until_only (writer, writer->depth - 1, error) ||
+      (slot->take != writer->take &&
+          !gst_gpu_stage_prepare (
+              &slot->stage, writer->store, writer->layout.size, is_padded, error)) ||
+      !begin (writer, error))
+    return FALSE;
+
+  slot->take = writer->take;
+  slot->offset = (writer->end + writer->alignment - 1) / writer->alignment * writer->alignment;
+  slot->size = writer->layout.size;
+  /* Padding stays zero only if it stays where it is. */
+  slot->skew = is_padded ? 0 : gst_gpu_store_get_skew (writer->store, slot->offset);
+
+  const GstGpuFrame staged = gst_gpu_stage_get_frame (&slot->stage, &writer->layout, slot->skew);
+  if (!(slot->transfer = gst_gpu_transfer_start (lane, frame, &staged, error)))
+    return FALSE;
+
+  gst_gpu_index_append_frame (
+      g_string_assign (slot->lines, writer->take_lines->str), slot->offset, frame->buffer);
+  g_string_truncate (writer->take_lines, 0);
+  writer->end = slot->offset + slot->size;
+  gst_gpu_store_expect (writer->store, slot->offset, slot->size);
+
+  g_mutex_lock (&writer->lock);
+  writer->n_added++;
+  g_mutex_unlock (&writer->lock);
+  gst_gpu_crew_add (writer->workers, slot);
+  return TRUE;
+}
+
+gboolean
+gst_gpu_writer_sync (GstGpuWriter *writer, GError **error)
+{
+  g_autofree gchar *folder = g_path_get_dirname (writer->index_path);
+
+  if (!gst_gpu_writer_drain (writer, error))
+    return FALSE;
+  if (fsync (writer->store->fd) != 0)
+    return gst_gpu_fail_on_file (error, GST_GPU_ERROR_WRITE, "write", writer->store->path);
+  if (fsync (writer->index_fd) != 0)
+    return fail_on_index (writer, error);
+
+  /* For their names. Not every file system can. */
+  const int fd = open (folder, O_CLOEXEC | O_RDONLY | O_DIRECTORY);
+  if (fd >= 0) {
+    fsync (fd);
+    close (fd);
+  }
+  return TRUE;
+}

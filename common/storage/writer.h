@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Takes frames from the device to a file and its index, several at once and behind the caller's
+ * back. A frame enters the index only when it and all before it are in the file. After a failure
+ * every call fails, and the recording ends with the last frame before it. */
+#pragma once
+
+#include "storage/store.h"
+
+typedef struct _GstGpuWriter GstGpuWriter;
+
+/* Frames start on multiples of @alignment. @store must outlive the writer, which one thread uses at
+ * a time. An earlier recording stays until the first frame. */
+GstGpuWriter *gst_gpu_writer_new (GstGpuStore *store, GstGpuPacking packing, guint alignment);
+
+/* Waits for the frames on their way. */
+void gst_gpu_writer_free (GstGpuWriter *writer);
+
+/* For the frames that follow. */
+void gst_gpu_writer_set_caps (
+    GstGpuWriter *writer, const GstCaps *caps, const GstGpuFrameInfo *info);
+
+/* Holds the frame until it has been copied. The store is attached to @lane. */
+gboolean gst_gpu_writer_add (
+    GstGpuWriter *writer, const GstGpuLane *lane, const GstGpuFrame *frame, GError **error);
+
+/* Waits until all frames are in the file. */
+gboolean gst_gpu_writer_drain (GstGpuWriter *writer, GError **error);
+
+/* And until the file and its index would survive a power cut. It must have begun. */
+gboolean gst_gpu_writer_sync (GstGpuWriter *writer, GError **error);
+
+gboolean gst_gpu_writer_has_begun (const GstGpuWriter *writer);

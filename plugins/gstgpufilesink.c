@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/**
+ * SECTION:element-gpufilesink
+ *
+ * Records raw frames from the GPU, through GPUDirect Storage where that works, with an index from
+ * which gpufilesrc replays them.
+ *
+ * ## Example launch line
+ * |[
+ * gst-launch-1.0 -e v4l2src ! gpuupload ! gpufilesink location=take.raw
+ * ]|
+ */
+#include <gst/base/gstbasesink.h>
+
+#include "gstgpucaps.h"
+#include "gstgpuelements.h"
+#include "gstgpufile.h"
+#include "gstgpuneeds.h"
+#include "gstgpureport.h"
+#include "memory/span.h"
+#include "storage/writer.h"
+
+G_DECLARE_FINAL_TYPE (GstGpuFileSink, gst_gpu_file_sink, GST, GPU_FILE_SINK, GstBaseSink)
+
+struct _GstGpuFileSink {
+  GstBaseSink parent;
+
+  GstGpuFile file;
+  GstGpuWriter *writer;
+  GstGpuFrameInfo info;
+  gboolean has_failed; /* and said so */
+};
+
+G_DEFINE_TYPE (GstGpuFileSink, gst_gpu_file_sink, GST_TYPE_BASE_SINK)
+GST_ELEMENT_REGISTER_DEFINE (
+    gpufilesink, "gpufilesink", GST_RANK_NONE, gst_gpu_file_sink_get_type ())
+
+#define PARENT_CLASS GST_BASE_SINK_CLASS (gst_gpu_file_sink_parent_class)
+
+static gboolean
+open_recording (GstGpuFileSink *self)
+{
+  GstGpuFile *file = &self->file;
+  g_autoptr (GError) error = NULL;
+
+  if (!gst_gpu_file_open (file, TRUE, &error))
+    return gst_gpu_file_fail (file, error);
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (self));
+  self->writer = gst_gpu_writer_new (file->store, file->packing, file->alignment);
+  self->has_failed = FALSE;
+  return TRUE;
+}
+
+static gboolean
+sync_recording (GstGpuFileSink *self)
+{
+  g_autoptr (GError) error = NULL;
+
+  if (!gst_gpu_writer_sync (self->writer, &error) && !self->has_failed)
+    self->has_failed = !gst_gpu_file_fail (&self->file, error);
+  return !self->has_failed;
+}
+
+static void
+close_recording (GstGpuFileSink *self)
+{
+  if (self->writer && gst_gpu_writer_has_begun (self->writer))
+    sync_recording (self);
+  g_clear_pointer (&self->writer, gst_gpu_writer_free);
+  gst_gpu_file_close (&self->file);
+}
+
+/* Not start and stop, which lie beyond READY. That state is enough to go on to another file. */
+static GstStateChangeReturn
+gst_gpu_file_sink_change_state (GstElement *element, GstStateChange transition)
+{
+  GstGpuFileSink *self = GST_GPU_FILE_SINK (element);
+  const gboolean starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
+
+  if (starts && !open_recording (self))
+    return GST_STATE_CHANGE_FAILURE;
+
+  const GstStateChangeReturn result =
+      GST_ELEMENT_CLASS (PARENT_CLASS)->change_state (element, transition);
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY ||
+      (starts && result == GST_STATE_CHANGE_FAILURE))
+    close_recording (self);
+  return result;
+}
+
+static gboolean
+gst_gpu_file_sink_set_caps (GstBaseSink *sink, GstCaps *caps)
+{
+  GstGpuFileSink *self = GST_GPU_FILE_SINK (sink);
+  g_autoptr (GError) error = NULL;
+
+  if (!gst_gpu_frame_info_from_caps (&self->info, caps, &error))
+    return gst_gpu_file_fail (&self->file, error);
+
+  gst_gpu_writer_set_caps (self->writer, caps, &self->info);
+  return TRUE;
+}
+
+static gboolean
+gst_gpu_file_sink_propose_allocation (GstBaseSink *sink, GstQuery *query)
+{
+  GstGpuFrameInfo info;
+  GstCaps *caps;
+
+  gst_query_parse_allocation (query, &caps, NULL);
+  if (!caps || !gst_gpu_frame_info_from_caps (&info, caps, NULL))
+    return FALSE;
+
+  gst_gpu_needs_to_query (
+      &(GstGpuNeeds){ .video_meta = TRUE, .min_buffers = 4, .mode = GST_GPU_TRANSFER_DMA }, query,
+      &info, NULL);
+  return TRUE;
+}
+
+static gboolean
+gst_gpu_file_sink_query (GstBaseSink *sink, GstQuery *query)
+{
+  /* Upstream asks these when it wants its buffers back. The next frame reports any failure. */
+  if (GST_QUERY_TYPE (query) == GST_QUERY_DRAIN || GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION)
+    gst_gpu_writer_drain (GST_GPU_FILE_SINK (sink)->writer, NULL);
+
+  return PARENT_CLASS->query (sink, query);
+}
+
+static gboolean
+attach (GstGpuFileSink *self, const GstGpuFrame *frame, GError **error)
+{
+  GstGpuContext *context = gst_gpu_frame_get_context (frame);
+
+  if (context)
+    return gst_gpu_file_attach (&self->file, context, error);
+
+  g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_FORMAT, GST_GPU_NOT_ON_GPU);
+  return FALSE;
+}
+
+static GstFlowReturn
+gst_gpu_file_sink_render (GstBaseSink *sink, GstBuffer *buffer)
+{
+  GstGpuFileSink *self = GST_GPU_FILE_SINK (sink);
+  g_auto (GstGpuFrame) frame = { NULL };
+  g_autoptr (GError) error = NULL;
+
+  if (self->has_failed)
+    return GST_FLOW_ERROR;
+
+  if (gst_gpu_frame_init (&frame, buffer, &self->info, &error) &&
+      (self->file.lane || attach (self, &frame, &error)) &&
+      gst_gpu_frame_apply_crop (&frame, &self->info, &error) &&
+      gst_gpu_writer_add (self->writer, self->file.lane, &frame, &error)) {
+    gst_gpu_file_count_frame (&self->file);
+    return GST_FLOW_OK;
+  }
+
+  const GstFlowReturn flow = gst_gpu_report_error (GST_ELEMENT (self), self->file.stats, error);
+  self->has_failed = flow < GST_FLOW_OK;
+  return MIN (flow, GST_FLOW_OK);
+}
+
+static gboolean
+gst_gpu_file_sink_event (GstBaseSink *sink, GstEvent *event)
+{
+  GstGpuFileSink *self = GST_GPU_FILE_SINK (sink);
+
+  /* A stream that could not start ends with EOS too, so one with no frames replaces nothing. */
+  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && gst_gpu_writer_has_begun (self->writer) &&
+      !sync_recording (self)) {
+    gst_event_unref (event);
+    return FALSE;
+  }
+  return PARENT_CLASS->event (sink, event);
+}
+
+static void
+gst_gpu_file_sink_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+{
+  gst_gpu_file_set_property (&GST_GPU_FILE_SINK (object)->file, id, value, pspec);
+}
+
+static void
+gst_gpu_file_sink_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  gst_gpu_file_get_property (&GST_GPU_FILE_SINK (object)->file, id, value, pspec);
+}
+
+static void
+gst_gpu_file_sink_finalize (GObject *object)
+{
+  gst_gpu_file_finalize (&GST_GPU_FILE_SINK (object)->file);
+
+  G_OBJECT_CLASS (gst_gpu_file_sink_parent_class)->finalize (object);
+}
+
+static void
+gst_gpu_file_sink_class_init (GstGpuFileSinkClass *klass)
+{
+  GObjectClass *object_class = G_OBJECT_CLASS (klass);
+  GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
+  GstBaseSinkClass *sink_class = GST_BASE_SINK_CLASS (klass);
+
+  object_class->set_property = gst_gpu_file_sink_set_property;
+  object_class->get_property = gst_gpu_file_sink_get_property;
+  object_class->finalize = gst_gpu_file_sink_finalize;
+  gst_gpu_file_install_properties (object_class);
+
+  gst_element_class_set_static_metadata (element_class, "GPU file sink", "Sink/File/Video/Hardware",
+      "Records raw frames from the GPU", GST_GPU_AUTHOR);
+  gst_gpu_add_pad_template (
+      element_class, GST_PAD_SINK, gst_gpu_caps_new_transferable (GST_GPU_CAPS_GPU));
+
+  element_class->change_state = gst_gpu_file_sink_change_state;
+  sink_class->set_caps = gst_gpu_file_sink_set_caps;
+  sink_class->propose_allocation = gst_gpu_file_sink_propose_allocation;
+  sink_class->query = gst_gpu_file_sink_query;
+  sink_class->render = gst_gpu_file_sink_render;
+  sink_class->event = gst_gpu_file_sink_event;
+}
+
+static void
+gst_gpu_file_sink_init (GstGpuFileSink *self)
+{
+  gst_gpu_file_init (&self->file, GST_ELEMENT (self));
+  gst_base_sink_set_sync (GST_BASE_SINK (self), FALSE);
+}

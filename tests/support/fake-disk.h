@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Stands between the program and its file system calls, to make them fail. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+  gint64 capacity; /* of any one file; 0 for no limit */
+  gboolean refuses_direct, fails_sync;
+  gint n_syncs; /* atomic */
+} FakeDisk;
+
+extern FakeDisk fake_disk;
