@@ -3,6 +3,7 @@ common_sources = files(
   'device/cpu-stream.c',
   'device/cpu.c',
   'device/device.c',
+  'device/error.c',
   'device/fence.c',
   'device/holder.c',
   'device/link.c',

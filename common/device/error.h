@@ -17,3 +17,9 @@ typedef enum {
   GST_GPU_ERROR_WRITE,     /* or written */
   GST_GPU_ERROR_DISK_FULL,
 } GstGpuError;
+
+/* Sets an error whose text may quote bytes that are not UTF-8, and returns FALSE. */
+gboolean gst_gpu_fail (GError **error, GstGpuError code, const gchar *format, ...)
+    G_GNUC_PRINTF (3, 4);
+
+#define gst_gpu_refuse(error, ...) gst_gpu_fail (error, GST_GPU_ERROR_SETTINGS, __VA_ARGS__)

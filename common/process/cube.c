@@ -196,7 +196,7 @@ set_table (GpuTable *table, const Table *from, gboolean video_in, GError **error
 static gboolean
 parse (Parser *parser, GpuLut *shape, const gchar *text, gsize size, GError **error)
 {
-  const gsize skip = size >= 3 && memcmp (text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+  const gsize skip = gst_gpu_text_get_start (text, size);
 
   if (size > 0 && memchr (text, '\0', size))
     return gst_gpu_refuse (error, "It is not text in ASCII or UTF-8.");

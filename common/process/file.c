@@ -3,20 +3,14 @@
 
 #include <errno.h>
 #include <glib/gstdio.h>
+#include <string.h>
 
-gboolean
-gst_gpu_refuse (GError **error, const gchar *format, ...)
+gsize
+gst_gpu_text_get_start (const gchar *text, gsize size)
 {
-  va_list args;
+  static const gchar mark[] = "\xef\xbb\xbf";
 
-  va_start (args, format);
-  g_autofree gchar *text = g_strdup_vprintf (format, args);
-  va_end (args);
-
-  /* It may quote a file. */
-  g_autofree gchar *valid = g_utf8_make_valid (text, -1);
-  g_set_error_literal (error, GST_GPU_ERROR, GST_GPU_ERROR_SETTINGS, valid);
-  return FALSE;
+  return size >= strlen (mark) && memcmp (text, mark, strlen (mark)) == 0 ? strlen (mark) : 0;
 }
 
 GBytes *

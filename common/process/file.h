@@ -8,5 +8,5 @@
  * error gives the cause alone. */
 GBytes *gst_gpu_file_read (const gchar *path, gsize limit, GError **error);
 
-/* Sets an error about a setting, and returns FALSE. */
-gboolean gst_gpu_refuse (GError **error, const gchar *format, ...) G_GNUC_PRINTF (2, 3);
+/* How many bytes at the start of @text are a byte-order mark. */
+gsize gst_gpu_text_get_start (const gchar *text, gsize size);

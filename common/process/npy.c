@@ -93,14 +93,16 @@ read_header (GstGpuArray *array, Header *header, const guint8 *file, gsize size,
 }
 
 static GBytes *
-read_data (const GstGpuArray *array, const Header *header, const guint8 *from)
+read_data (const GstGpuArray *array, const Header *header, GBytes *file)
 {
+  const guint8 *from = (const guint8 *) g_bytes_get_data (file, NULL) + header->size;
   const gsize item = array->item_size, count = gst_gpu_array_count (array);
   const gsize flip = header->is_swapped ? item - 1 : 0;
   const gsize *n = array->shape;
 
   if (!header->is_fortran && !header->is_swapped)
-    return g_bytes_new (from, count * item);
+    return (guintptr) from % item == 0 ? g_bytes_new_from_bytes (file, header->size, count * item)
+                                       : g_bytes_new (from, count * item);
 
   guint8 *data = g_malloc (count * item);
   for (gsize i = 0; i < count; i++) {
@@ -121,12 +123,13 @@ read_data (const GstGpuArray *array, const Header *header, const guint8 *from)
 }
 
 GstGpuArray *
-gst_gpu_npy_parse (const guint8 *file, gsize size, GError **error)
+gst_gpu_npy_parse (GBytes *file, GError **error)
 {
+  const gsize size = g_bytes_get_size (file);
   GstGpuArray array = { .shape = { 1, 1, 1, 1 } };
   Header header = { 0 };
 
-  if (!read_header (&array, &header, file, size, error))
+  if (!read_header (&array, &header, g_bytes_get_data (file, NULL), size, error))
     return NULL;
 
   const gsize needed = gst_gpu_array_count (&array) * array.item_size;
@@ -138,7 +141,7 @@ gst_gpu_npy_parse (const guint8 *file, gsize size, GError **error)
     return NULL;
   }
 
-  array.data = read_data (&array, &header, file + header.size);
+  array.data = read_data (&array, &header, file);
   return g_atomic_rc_box_dup (sizeof array, &array);
 }
 
@@ -147,8 +150,7 @@ gst_gpu_npy_load (const gchar *path, GError **error)
 {
   g_autoptr (GBytes) file = gst_gpu_file_read (path, GST_GPU_NPY_LIMIT, error);
 
-  return file ? gst_gpu_npy_parse (g_bytes_get_data (file, NULL), g_bytes_get_size (file), error)
-              : NULL;
+  return file ? gst_gpu_npy_parse (file, error) : NULL;
 }
 
 gsize

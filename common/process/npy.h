@@ -17,7 +17,7 @@ typedef struct {
 } GstGpuArray;
 
 /* Errors give the cause, and leave it to the caller to say of what. */
-GstGpuArray *gst_gpu_npy_parse (const guint8 *file, gsize size, GError **error);
+GstGpuArray *gst_gpu_npy_parse (GBytes *file, GError **error);
 GstGpuArray *gst_gpu_npy_load (const gchar *path, GError **error);
 
 gsize gst_gpu_array_count (const GstGpuArray *array);

@@ -125,8 +125,8 @@ gst_gpu_source_compile (
   if (contains (code, "\\A\\s*\\.version\\b"))
     return g_bytes_ref (source->contents);
   if (strlen (text) == size)
-    return compile (source, text + (g_str_has_prefix (text, "\xef\xbb\xbf") ? 3 : 0), code, target,
-        has_compiled, error);
+    return compile (
+        source, text + gst_gpu_text_get_start (text, size), code, target, has_compiled, error);
 
   gst_gpu_refuse (error, "It is not CUDA source in UTF-8, PTX or a fatbin.");
   return NULL;

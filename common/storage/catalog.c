@@ -8,20 +8,6 @@
 
 #define CUT_SHORT "The last frame is incomplete, and is left out."
 
-gboolean
-gst_gpu_catalog_refuse (GError **error, const gchar *format, ...)
-{
-  va_list args;
-
-  va_start (args, format);
-  g_autofree gchar *text = g_strdup_vprintf (format, args);
-  va_end (args);
-
-  g_autofree gchar *valid = g_utf8_make_valid (text, -1);
-  g_set_error_literal (error, GST_GPU_ERROR, GST_GPU_ERROR_READ, valid);
-  return FALSE;
-}
-
 GstGpuTake *
 gst_gpu_catalog_add_take (
     GstGpuCatalog *catalog, const GstCaps *caps, GstGpuPacking packing, GError **error)
@@ -82,13 +68,12 @@ gst_gpu_catalog_find (const GstGpuCatalog *catalog, GstClockTime time)
 {
   guint64 low = 0, high = catalog->n_frames;
 
-  /* Listed timestamps may be missing, or start again. */
-  while (!catalog->pitch && low < high &&
+  while (catalog->is_unordered && low < high &&
       (is_over (catalog, low, time) ||
           (time > 0 && !GST_CLOCK_TIME_IS_VALID (gst_gpu_catalog_get (catalog, low).pts))))
     low++;
 
-  while (catalog->pitch && low < high) {
+  while (!catalog->is_unordered && low < high) {
     const guint64 middle = low + (high - low) / 2;
 
     if (is_over (catalog, middle, time))
@@ -136,6 +121,8 @@ check_entries (GstGpuCatalog *catalog, guint64 file_size, GError **error)
     const GstGpuEntry *entry = &g_array_index (catalog->entries, GstGpuEntry, i);
     const gsize size = g_array_index (catalog->takes, GstGpuTake, entry->take).layout.size;
 
+    catalog->is_unordered |=
+        !GST_CLOCK_TIME_IS_VALID (entry->pts) || (i > 0 && entry->pts < entry[-1].pts);
     if (entry->offset <= file_size && size <= file_size - entry->offset)
       continue;
     if (entry->offset > file_size || i + 1 < catalog->entries->len)

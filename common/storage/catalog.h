@@ -26,6 +26,7 @@ typedef struct {
   /* Either each frame is listed, or they are @pitch bytes apart from the start of the file. */
   GArray *entries;
   guint64 pitch;
+  gboolean is_unordered; /* listed timestamps are missing, or start again */
 } GstGpuCatalog;
 
 typedef struct {
@@ -56,6 +57,6 @@ GstGpuTake *gst_gpu_catalog_add_take (
 GstGpuEntry gst_gpu_catalog_make_entry (
     const GstGpuCatalog *catalog, guint64 number, guint64 offset);
 
-gboolean gst_gpu_catalog_refuse (GError **error, const gchar *format, ...) G_GNUC_PRINTF (2, 3);
+#define gst_gpu_catalog_refuse(error, ...) gst_gpu_fail (error, GST_GPU_ERROR_READ, __VA_ARGS__)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstGpuCatalog, gst_gpu_catalog_free)

@@ -3,9 +3,6 @@
 
 #include <dlfcn.h>
 
-#define REFUSE(error, ...) \
-  (g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_SETTINGS, __VA_ARGS__), FALSE)
-
 gboolean
 gst_gpu_cufile_may_be_direct (void)
 {
@@ -27,22 +24,22 @@ open_library (GstGpuCufile *cufile, GstGpuDevice *device, GError **error)
   if (!library || !FIND (DriverOpen) || !FIND (DriverGetProperties) || !FIND (HandleRegister) ||
       !FIND (HandleDeregister) || !FIND (BufRegister) || !FIND (BufDeregister) || !FIND (Read) ||
       !FIND (Write))
-    return REFUSE (error, "The cuFile library cannot be loaded: %s.", dlerror ());
+    return gst_gpu_refuse (error, "The cuFile library cannot be loaded: %s.", dlerror ());
 #undef FIND
 
   gst_gpu_device_enter (device);
   const int code = cufile->DriverOpen ().code;
   gst_gpu_device_leave (device);
-  return code == 0 || REFUSE (error, "cuFile does not start: error %d.", code);
+  return code == 0 || gst_gpu_refuse (error, "cuFile does not start: error %d.", code);
 }
 
 static gboolean
 check_platform (GstGpuDevice *device, GError **error)
 {
   if (!g_str_has_prefix (gst_gpu_device_get_name (device), "cuda"))
-    return g_getenv ("GST_GPU_CUFILE") || REFUSE (error, "cuFile needs an NVIDIA GPU.");
+    return g_getenv ("GST_GPU_CUFILE") || gst_gpu_refuse (error, "cuFile needs an NVIDIA GPU.");
   return g_file_test ("/proc/modules", G_FILE_TEST_EXISTS) ||
-      REFUSE (error, "There is no /proc/modules, without which cuFile hangs as it starts.");
+      gst_gpu_refuse (error, "There is no /proc/modules, without which cuFile hangs as it starts.");
 }
 
 const GstGpuCufile *

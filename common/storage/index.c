@@ -4,8 +4,6 @@
 #include <glib/gstdio.h>
 #include <string.h>
 
-#define MAGIC "gst-gpu-index "
-#define VERSION 1
 #define LARGEST_INDEX ((gint64) 1 << 30)
 #define LONGEST_LINE 65536
 
@@ -128,14 +126,14 @@ read_lines (GstGpuCatalog *catalog, FILE *file, GError **error)
   gboolean needs_layout = FALSE;
   guint64 version = 0;
 
-  if (!fgets (line, LONGEST_LINE, file) || !g_str_has_prefix (line, MAGIC) ||
+  if (!fgets (line, LONGEST_LINE, file) || !g_str_has_prefix (line, GST_GPU_INDEX_MAGIC) ||
       !g_ascii_string_to_unsigned (
-          g_strchomp (line) + strlen (MAGIC), 10, 1, G_MAXINT, &version, NULL))
+          g_strchomp (line) + strlen (GST_GPU_INDEX_MAGIC), 10, 1, G_MAXINT, &version, NULL))
     return gst_gpu_catalog_refuse (error, "Its index is damaged: the first line is not a header.");
-  if (version > VERSION)
+  if (version > GST_GPU_INDEX_VERSION)
     return gst_gpu_catalog_refuse (error,
         "Its index has version %d, from a newer gst-gpu. This one knows up to %d.", (int) version,
-        VERSION);
+        GST_GPU_INDEX_VERSION);
 
   for (guint number = 2; fgets (line, LONGEST_LINE, file); number++) {
     const gboolean is_whole = g_str_has_suffix (line, "\n");

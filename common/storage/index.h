@@ -5,7 +5,9 @@
 
 #include "storage/catalog.h"
 
-#define GST_GPU_INDEX_HEADER "gst-gpu-index 1\n"
+#define GST_GPU_INDEX_MAGIC "gst-gpu-index "
+#define GST_GPU_INDEX_VERSION 1
+#define GST_GPU_INDEX_HEADER GST_GPU_INDEX_MAGIC G_STRINGIFY (GST_GPU_INDEX_VERSION) "\n"
 
 gchar *gst_gpu_index_get_path (const gchar *location);
 

@@ -198,7 +198,7 @@ gst_gpu_store_truncate (GstGpuStore *store, guint64 size, GError **error)
 guint
 gst_gpu_store_get_depth (gsize size)
 {
-  return (guint) CLAMP (((gsize) 256 << 20) / MAX (size, 1), 2, 8);
+  return (guint) CLAMP (((gsize) 256 << 20) / MAX (size, 1), 2, GST_GPU_STORE_MAX_DEPTH);
 }
 
 void

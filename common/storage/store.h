@@ -62,6 +62,8 @@ typedef struct {
   gboolean is_registered;
 } GstGpuStage;
 
+#define GST_GPU_STORE_MAX_DEPTH 8
+
 /* How many frames of @size bytes are worth having on their way at once. */
 guint gst_gpu_store_get_depth (gsize size);
 

@@ -8,8 +8,6 @@
 #include "storage/crew.h"
 #include "storage/index.h"
 
-#define MOST_SLOTS 8
-
 typedef struct {
   GstGpuStage stage;
   guint take; /* that the stage was prepared for */
@@ -39,7 +37,7 @@ struct _GstGpuWriter {
   guint64 n_added, n_settled; /* frame n has slot n % depth */
   guint64 index_size, listed_end;
   GError *error;
-  Slot slots[MOST_SLOTS];
+  Slot slots[GST_GPU_STORE_MAX_DEPTH];
 };
 
 static gboolean
@@ -91,11 +89,11 @@ gst_gpu_writer_new (GstGpuStore *store, GstGpuPacking packing, guint alignment)
   GstGpuWriter *writer = g_new (GstGpuWriter, 1);
 
   *writer = (GstGpuWriter){ store, packing, alignment, gst_gpu_index_get_path (store->path), -1,
-    gst_gpu_crew_new ("gpu-write", MOST_SLOTS, store_frame, writer), .depth = 1,
+    gst_gpu_crew_new ("gpu-write", GST_GPU_STORE_MAX_DEPTH, store_frame, writer), .depth = 1,
     .take_lines = g_string_new (NULL) };
   g_mutex_init (&writer->lock);
   g_cond_init (&writer->listed);
-  for (guint i = 0; i < MOST_SLOTS; i++)
+  for (guint i = 0; i < GST_GPU_STORE_MAX_DEPTH; i++)
     writer->slots[i].lines = g_string_new (NULL);
   return writer;
 }
@@ -129,7 +127,7 @@ gst_gpu_writer_free (GstGpuWriter *writer)
 {
   gst_gpu_writer_drain (writer, NULL);
   gst_gpu_crew_free (writer->workers);
-  for (Slot *slot = writer->slots; slot < writer->slots + MOST_SLOTS; slot++) {
+  for (Slot *slot = writer->slots; slot < writer->slots + GST_GPU_STORE_MAX_DEPTH; slot++) {
     gst_gpu_stage_clear (&slot->stage, writer->store);
     g_string_free (slot->lines, TRUE);
   }
@@ -153,7 +151,7 @@ gst_gpu_writer_set_caps (GstGpuWriter *writer, const GstCaps *caps, const GstGpu
   gst_gpu_index_append_take (g_string_truncate (writer->take_lines, 0), caps, &writer->layout);
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&writer->lock);
-  writer->depth = MIN (gst_gpu_store_get_depth (writer->layout.size), MOST_SLOTS);
+  writer->depth = gst_gpu_store_get_depth (writer->layout.size);
 }
 
 gboolean

@@ -105,9 +105,9 @@ static GstGpuArray *
 parse_npy (GBytes *file, gsize size, GError **error)
 {
   /* A copy of just that size, so that a sanitizer sees a read beyond it. */
-  g_autofree guint8 *data = g_memdup2 (g_bytes_get_data (file, NULL), size);
+  g_autoptr (GBytes) copy = g_bytes_new (g_bytes_get_data (file, NULL), size);
 
-  return gst_gpu_npy_parse (data, size, error);
+  return gst_gpu_npy_parse (copy, error);
 }
 
 GST_START_TEST (arrays_as_numpy_writes_them)

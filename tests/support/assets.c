@@ -79,8 +79,7 @@ array_new (const double *values, int item_size, const gchar *shape)
 {
   g_autoptr (GBytes) file = npy_of (values, item_size, shape);
   GError *error = NULL;
-  GstGpuArray *array =
-      gst_gpu_npy_parse (g_bytes_get_data (file, NULL), g_bytes_get_size (file), &error);
+  GstGpuArray *array = gst_gpu_npy_parse (file, &error);
 
   g_assert_no_error (error);
   return array;
