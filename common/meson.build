@@ -5,6 +5,7 @@ common_sources = files(
   'device/device.c',
   'device/error.c',
   'device/fence.c',
+  'device/foreign.c',
   'device/holder.c',
   'device/link.c',
   'device/module.c',
@@ -17,11 +18,15 @@ common_sources = files(
   'memory/frame.c',
   'memory/lane.c',
   'memory/layout.c',
+  'memory/loans.c',
+  'memory/nvcodec.c',
   'memory/pin.c',
+  'memory/planes.c',
   'memory/pool.c',
   'memory/span.c',
   'memory/staging.c',
   'memory/stats.c',
+  'memory/tensor-meta.c',
   'memory/transfer.c',
   'memory/workers.c',
   'process/affine.c',
@@ -49,12 +54,15 @@ common_sources = files(
   'process/params.c',
   'process/plan.c',
   'process/program.c',
+  'process/records.c',
   'process/resample-pixels.c',
+  'process/resample-planes.c',
   'process/resample-tiled.c',
   'process/resample.c',
   'process/scale.c',
   'process/settings.c',
   'process/taps.c',
+  'process/tensor.c',
   'process/warp.c',
   'storage/catalog.c',
   'storage/crew.c',
@@ -66,7 +74,7 @@ common_sources = files(
   'storage/y4m.c',
 )
 if have_cuda
-  common_sources += files('device/cuda-driver.c', 'device/cuda.c')
+  common_sources += files('device/cuda-driver.c', 'device/cuda-foreign.c', 'device/cuda.c')
 endif
 
 common_inc = include_directories('.', '..')
@@ -81,8 +89,40 @@ libgstgpu = shared_library('gstgpu-1.0', common_sources, kernel_image, kernel_te
   install: true,
 )
 
+common_dir = meson.current_build_dir()
+
 gstgpu_dep = declare_dependency(
   link_with: libgstgpu,
   include_directories: common_inc,
   dependencies: [gst_deps, libm],
 )
+
+public_header = files('gst/gpu/gpu.h')
+install_headers(public_header, subdir: 'gstreamer-1.0/gst/gpu')
+
+import('pkgconfig').generate(libgstgpu,
+  filebase: 'gstreamer-gpu-1.0',
+  name: 'GStreamer GPU',
+  description: 'Frames on an NVIDIA GPU, for applications',
+  requires: ['gstreamer-1.0', 'gstreamer-video-1.0'],
+  subdirs: 'gstreamer-1.0',
+)
+
+# The scanner runs a program against the library, which cannot load one that has a sanitizer.
+introspection = get_option('introspection').disable_auto_if(get_option('b_sanitize') != 'none')
+typelib = []
+if dependency('gobject-introspection-1.0', required: introspection).found()
+  typelib = import('gnome').generate_gir(libgstgpu,
+    sources: public_header,
+    namespace: 'GstGpu',
+    nsversion: '1.0',
+    identifier_prefix: 'Gst',
+    symbol_prefix: 'gst',
+    export_packages: 'gstreamer-gpu-1.0',
+    header: 'gst/gpu/gpu.h',
+    includes: ['Gst-1.0', 'GstVideo-1.0'],
+    dependencies: gst_deps,
+    extra_args: '--quiet',
+    install: true,
+  )
+endif

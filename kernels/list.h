@@ -11,6 +11,7 @@
 #include "gather.h"
 #include "resample.h"
 #include "scale.h"
+#include "shrink.h"
 #include "subsample.h"
 #include "v210.h"
 #include "warp.h"
@@ -31,6 +32,7 @@
   K (scale_short, GpuScaleArgs, 6, gpu_scale_short (args, x, y)) \
   K (scale_words, GpuScaleArgs, 3, gpu_scale (args, x, y, GPU_SCALE_WORDS, shared)) \
   K (scale_floats, GpuScaleArgs, 3, gpu_scale (args, x, y, GPU_SCALE_FLOATS, shared)) \
+  K (shrink, GpuShrinkArgs, 5, gpu_shrink (args, x, y, shared)) \
   GPU_DIRECT_KERNELS (K, semi_planar_420, GPU_SEMI_PLANAR_420) \
   GPU_DIRECT_KERNELS (K, deep_semi_planar_420, GPU_DEEP_SEMI_PLANAR_420) \
   GPU_DIRECT_KERNELS (K, planar_420, GPU_PLANAR_420) \

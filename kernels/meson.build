@@ -15,7 +15,19 @@ if have_cuda
   known = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
   gencode = []
   newest = ''
-  foreach arch : get_option('cuda-archs')
+  archs = get_option('cuda-archs')
+  if archs == ['native']
+    smi = find_program('nvidia-smi', required: false)
+    found = smi.found() ? run_command(smi, '--query-gpu=compute_cap', '--format=csv', check: false).stdout() : ''
+    archs = []
+    foreach code : known
+      arch = code.split('_')[1]
+      if arch == '75' or arch in found.replace('.', '').split()
+        archs += arch
+      endif
+    endforeach
+  endif
+  foreach arch : archs
     if 'sm_' + arch in known
       gencode += '-gencode=arch=compute_@0@,code=sm_@0@'.format(arch)
       newest = arch

@@ -52,6 +52,15 @@ typedef long long i64;
 #define gpu_log2 __log2f
 #define gpu_exp2 exp2f
 
+GPU_FUNCTION u16
+gpu_float_to_half (float value)
+{
+  u16 half;
+
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
+  return half;
+}
+
 /* A byte in a float's third is a subnormal number, or nearly: exact, and one instruction. */
 #define GPU_BYTE_BOOST GPU_FULL_BOOST
 #define gpu_faint_byte(word, k) __uint_as_float (__byte_perm (word, 0, 0x4044 + ((k) << 8)))
@@ -107,6 +116,21 @@ GPU_FUNCTION u32
 gpu_float_to_bits (float value)
 {
   return (GpuFloatBits){ .value = value }.bits;
+}
+
+/* To the nearest binary16, for a @value that is a number. */
+GPU_FUNCTION u16
+gpu_float_to_half (float value)
+{
+  const u32 sign = gpu_float_to_bits (value) >> 16 & 0x8000;
+  const float size = __builtin_fabsf (value);
+  const u32 bits = gpu_float_to_bits (size);
+
+  if (size >= 65520)
+    return (u16) (sign | 0x7c00);
+  if (size < 0x1p-14f)
+    return (u16) (sign | (gpu_float_to_bits (size + 0.5f) - gpu_float_to_bits (0.5f)));
+  return (u16) (sign | (bits - ((127 - 15) << 23) + 0xfff + (bits >> 13 & 1)) >> 13);
 }
 
 #define gpu_divide(a, b) ((a) / (b))

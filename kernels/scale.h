@@ -46,6 +46,20 @@ typedef struct {
   GpuSink sink;
 } GpuScaleArgs;
 
+/* Copies a block's two records to @to. */
+GPU_FUNCTION void
+gpu_fetch_records (const GpuBindings *bound, GpuRecords rows, GpuRecords columns, int block_x,
+    int block_y, GpuFloat4 *to)
+{
+  const GpuWord4 *tables = (const GpuWord4 *) bound->tables;
+
+  GPU_NO_UNROLL
+  GPU_FOR_ALL (i, rows.size + columns.size)
+    ((GpuWord4 *) to)[i] =
+        tables[i < rows.size ? rows.start + block_y * rows.size + i
+                             : columns.start + block_x * columns.size + i - rows.size];
+}
+
 /* Filters input column @column, and the one GPU_BLOCK_WIDTH further on. */
 GPU_FUNCTION void
 gpu_scale_group (const GpuScaleArgs *args, int kind, int first, int column,
@@ -140,17 +154,12 @@ gpu_scale_pair (const GpuScaleArgs *args, int kind, int x, int y, const float *w
 GPU_FUNCTION void
 gpu_scale (const GpuScaleArgs *args, int block_x, int block_y, int kind, GpuFloat4 *shared)
 {
-  const GpuWord4 *tables = (const GpuWord4 *) args->bound.tables;
   const int left = block_x * args->run, top = block_y * GPU_SCALE_HEIGHT;
   GpuFloat4 *rows = shared + (i64) GPU_SCALE_HEIGHT * GPU_SCALE_WIDTH;
   const int *first_rows = (const int *) rows,
             *first_columns = (const int *) (rows + args->rows.size);
 
-  GPU_NO_UNROLL
-  GPU_FOR_ALL (i, args->rows.size + args->columns.size)
-    ((GpuWord4 *) rows)[i] = tables[i < args->rows.size
-            ? args->rows.start + block_y * args->rows.size + i
-            : args->columns.start + block_x * args->columns.size + i - args->rows.size];
+  gpu_fetch_records (&args->bound, args->rows, args->columns, block_x, block_y, rows);
   GPU_BARRIER ();
 
   const int begin = gpu_min (first_columns[0], args->last_left);

@@ -15,6 +15,13 @@ typedef struct {
   GpuLut lut;
 } GpuShade;
 
+/* For a tensor of floats: a code is clipped, and then scaled rather than rounded. */
+typedef struct {
+  int size; /* of a float, or 0 for any other output */
+  float low, high;
+  float gain[3], bias[3];
+} GpuFloats;
+
 typedef struct {
   GpuShade shade;
   GpuMatrix matrix; /* to codes */
@@ -23,6 +30,7 @@ typedef struct {
   int pixel_size; /* 2, 4 or 8 if a pixel is one word, 16 if it is floats, else 0 */
   u32 filler;     /* that word's unused bits */
   int dither;
+  GpuFloats floats;
 } GpuSink;
 
 GPU_FUNCTION float
@@ -67,6 +75,31 @@ gpu_dither (int x, int y)
   return (rank - 31.5f) * (1 / 64.0f);
 }
 
+GPU_FUNCTION void
+gpu_store_floats (
+    const GpuBindings *bound, const GpuSink *sink, int x, int y, GpuFloat4 p, int inside)
+{
+  const GpuFloats *floats = &sink->floats;
+
+  GPU_UNROLL
+  for (int k = 0; k < 3; k++) {
+    const GpuComponent *output = &sink->outputs[k];
+
+    if (!output->depth)
+      continue;
+
+    const float code = inside ? gpu_transform_one (&sink->matrix, k, p) : sink->border[k];
+    const float value =
+        gpu_clamp_float (code, floats->low, floats->high) * floats->gain[k] + floats->bias[k];
+    u8 *at = gpu_row (&bound->dst, output->plane, y) + (output->offset + x * output->step);
+
+    if (floats->size == 4)
+      ((GpuWord *) at)->v = gpu_float_to_bits (value);
+    else
+      ((GpuHalfWord *) at)->v = gpu_float_to_half (value);
+  }
+}
+
 /* Stores sample (@x, @y) of the output components in the mask @outputs: from @p, which has been
  * shaded, or unless it is @inside the picture, from the border. */
 GPU_FUNCTION void
@@ -77,6 +110,10 @@ gpu_store (const GpuBindings *bound, const GpuSink *sink, int outputs, int x, in
   GpuWord2 pixel = { { sink->filler, 0 } };
   float dither = 0;
 
+  if (sink->floats.size) {
+    gpu_store_floats (bound, sink, x, y, p, inside);
+    return;
+  }
   if (sink->pixel_size == 16) {
     ((GpuFloat4 *) row)[x] = gpu_transform (&sink->matrix, p);
     return;

@@ -3,6 +3,7 @@
 
 #include "memory/allocator.h"
 #include "memory/layout.h"
+#include "memory/nvcodec.h"
 #include "process/format.h"
 
 static GstStructure *
@@ -57,12 +58,26 @@ bayer_new (void)
   return picture_new ("video/x-bayer", names);
 }
 
+static GstStructure *
+tensor_new (void)
+{
+  return gst_structure_new (
+      "other/tensors", "format", G_TYPE_STRING, "static", "num_tensors", G_TYPE_INT, 1, NULL);
+}
+
+GstCaps *
+gst_gpu_caps_new_tensor (void)
+{
+  g_autoptr (GstCaps) caps = gst_caps_new_full (tensor_new (), NULL);
+
+  return gst_gpu_caps_move (caps, GST_GPU_CAPS_GPU, NULL);
+}
+
 GstCaps *
 gst_gpu_caps_new_transferable (GstGpuCapsMemory memory)
 {
-  GstStructure *tensor = gst_structure_new (
-      "other/tensors", "format", G_TYPE_STRING, "static", "num_tensors", G_TYPE_INT, 1, NULL);
-  g_autoptr (GstCaps) caps = gst_caps_new_full (linear_video_new (), bayer_new (), tensor, NULL);
+  g_autoptr (GstCaps) caps =
+      gst_caps_new_full (linear_video_new (), bayer_new (), tensor_new (), NULL);
 
   return gst_gpu_caps_move (caps, memory, NULL);
 }
@@ -99,14 +114,23 @@ gst_gpu_add_pad_templates (GstElementClass *klass, GstCaps *sink, GstCaps *src)
   gst_gpu_add_pad_template (klass, GST_PAD_SRC, src);
 }
 
+static const gchar *
+get_feature (GstGpuCapsMemory memory)
+{
+  if (memory == GST_GPU_CAPS_HOST)
+    return GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY;
+  return memory == GST_GPU_CAPS_GPU ? GST_CAPS_FEATURE_MEMORY_GPU : GST_GPU_NVCODEC_FEATURE;
+}
+
 static GstCaps *
-merge_with_feature (GstCaps *result, const GstCaps *caps, const gchar *feature)
+merge_in_memory (GstCaps *result, const GstCaps *caps, GstGpuCapsMemory memory)
 {
   for (guint i = 0; i < gst_caps_get_size (caps); i++) {
-    GstCapsFeatures *features = feature ? gst_caps_features_new_single (feature) : NULL;
+    const GstStructure *structure = gst_caps_get_structure (caps, i);
 
-    result = gst_caps_merge_structure_full (
-        result, gst_structure_copy (gst_caps_get_structure (caps, i)), features);
+    if (memory != GST_GPU_CAPS_NVCODEC || gst_structure_has_name (structure, "video/x-raw"))
+      result = gst_caps_merge_structure_full (result, gst_structure_copy (structure),
+          memory == GST_GPU_CAPS_HOST ? NULL : gst_caps_features_new_single (get_feature (memory)));
   }
   return result;
 }
@@ -117,10 +141,28 @@ gst_gpu_caps_move (const GstCaps *caps, GstGpuCapsMemory memory, GstCaps *filter
   GstCaps *moved = gst_caps_is_any (caps) ? gst_caps_new_any () : gst_caps_new_empty ();
 
   if (memory & GST_GPU_CAPS_GPU)
-    moved = merge_with_feature (moved, caps, GST_CAPS_FEATURE_MEMORY_GPU);
+    moved = merge_in_memory (moved, caps, GST_GPU_CAPS_GPU);
   if (memory & GST_GPU_CAPS_HOST)
-    moved = merge_with_feature (moved, caps, NULL);
+    moved = merge_in_memory (moved, caps, GST_GPU_CAPS_HOST);
+  if (memory & GST_GPU_CAPS_NVCODEC && gst_gpu_nvcodec_is_available ())
+    moved = merge_in_memory (moved, caps, GST_GPU_CAPS_NVCODEC);
   return gst_gpu_caps_filter (moved, filter);
+}
+
+GstCaps *
+gst_gpu_caps_select (const GstCaps *caps, GstGpuCapsMemory memory)
+{
+  GstCaps *part = gst_caps_new_empty ();
+
+  for (guint i = 0; i < gst_caps_get_size (caps); i++) {
+    const GstCapsFeatures *features = gst_caps_get_features (caps, i);
+
+    if (gst_caps_features_is_any (features)
+            ? memory == GST_GPU_CAPS_HOST
+            : gst_caps_features_contains (features, get_feature (memory)))
+      gst_caps_append (part, gst_caps_copy_nth (caps, i));
+  }
+  return part;
 }
 
 GstCaps *

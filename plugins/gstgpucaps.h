@@ -7,6 +7,7 @@
 typedef enum {
   GST_GPU_CAPS_HOST = 1 << 0,
   GST_GPU_CAPS_GPU = 1 << 1,
+  GST_GPU_CAPS_NVCODEC = 1 << 2, /* only for raw video, and only if its library is there */
   GST_GPU_CAPS_BOTH = GST_GPU_CAPS_HOST | GST_GPU_CAPS_GPU,
 } GstGpuCapsMemory;
 
@@ -16,12 +17,19 @@ GstCaps *gst_gpu_caps_new_transferable (GstGpuCapsMemory memory);
 /* All that gpuprocess takes on that side. */
 GstCaps *gst_gpu_caps_new_processable (GstPadDirection side);
 
+/* One tensor of any type and size, on the GPU. */
+GstCaps *gst_gpu_caps_new_tensor (void);
+
 /* These add one pad or both, and take over the caps. */
 void gst_gpu_add_pad_template (GstElementClass *klass, GstPadDirection side, GstCaps *caps);
 void gst_gpu_add_pad_templates (GstElementClass *klass, GstCaps *sink, GstCaps *src);
 
 /* A copy of @caps in @memory, narrowed by @filter unless that is NULL. */
 GstCaps *gst_gpu_caps_move (const GstCaps *caps, GstGpuCapsMemory memory, GstCaps *filter);
+
+/* The part of @caps that names @memory, which is one kind. Caps that take any memory name the host.
+ */
+GstCaps *gst_gpu_caps_select (const GstCaps *caps, GstGpuCapsMemory memory);
 
 /* Takes over @caps, and narrows them by @filter unless that is NULL. */
 GstCaps *gst_gpu_caps_filter (GstCaps *caps, GstCaps *filter);

@@ -4,16 +4,17 @@
  *
  * Brings frames back from the GPU, bit for bit. It queues each copy and returns, and a thread of
  * its own pushes the frame the moment that it is complete. So the work on different frames overlaps
- * without a queue element, and downstream gets only finished, ordinary memory.
+ * without a queue element, and downstream gets only finished, ordinary memory. An
+ * element that asks for nvcodec's memory gets that instead, and the frame stays on the GPU.
  *
  * ## Example launch line
  * |[
  * gst-launch-1.0 videotestsrc ! gpuupload ! gpuprocess ! gpudownload ! autovideosink
  * ]|
  */
-#include "gstgpucaps.h"
 #include "gstgpucarry.h"
 #include "gstgpuelements.h"
+#include "gstgpuoutcaps.h"
 #include "gstgpuoutput.h"
 #include "gstgpureport.h"
 #include "gstgpusinkpool.h"
@@ -37,7 +38,7 @@ struct _GstGpuDownload {
   GstBufferPool *sink_pool;
 
   /* Under the stream lock. */
-  GstCaps *out_caps;
+  GstCaps *in_caps, *out_caps;
   gboolean input_on_gpu;
   GstGpuNeeds downstream;
   GstGpuLane *lane;
@@ -101,14 +102,31 @@ resume (GstGpuDownload *self)
   return !gst_pad_is_active (self->srcpad) || gst_gpu_output_start (self->output);
 }
 
-/* Asks downstream what it needs, once it has had the caps and every earlier frame. */
-static GstFlowReturn
-decide_allocation (GstGpuDownload *self)
+/* Sends the caps that suit downstream now, unless it has them. */
+static gboolean
+update_caps (GstGpuDownload *self, guint32 seqnum)
 {
-  const GstFlowReturn flow = gst_gpu_output_drain (self->output);
+  g_autoptr (GstCaps) last = self->out_caps;
 
-  if (flow != GST_FLOW_OK)
-    return flow;
+  self->out_caps = gst_gpu_out_caps_choose (self->srcpad, self->in_caps);
+  if (last && gst_caps_is_equal (last, self->out_caps))
+    return TRUE;
+
+  GstEvent *event = gst_event_new_caps (self->out_caps);
+  gst_event_set_seqnum (event, seqnum);
+  return gst_gpu_output_add_event (self->output, event);
+}
+
+/* Asks downstream what it needs, once it has had the caps and every frame before @input. */
+static GstFlowReturn
+decide_allocation (GstGpuDownload *self, GstBuffer *input, GError **error)
+{
+  if (!update_caps (self, gst_util_seqnum_next ()))
+    gst_clear_caps (&self->out_caps);
+
+  const GstFlowReturn flow = gst_gpu_output_drain (self->output);
+  if (flow != GST_FLOW_OK || !self->out_caps)
+    return flow == GST_FLOW_OK ? GST_FLOW_FLUSHING : flow;
 
   g_autoptr (GstQuery) query = gst_query_new_allocation (self->out_caps, TRUE);
   set_sink_pool (self, NULL);
@@ -120,15 +138,17 @@ decide_allocation (GstGpuDownload *self)
     return GST_FLOW_FLUSHING;
 
   self->downstream = gst_gpu_needs_from_query (query);
-  set_sink_pool (self, gst_gpu_adopt_sink_pool (query, &self->info, get_limit (self) + N_FINISHED));
-  return gst_gpu_output_get_flow (self->output);
+  set_sink_pool (self,
+      gst_gpu_adopt_sink_pool (query, &self->info, get_limit (self) + N_FINISHED,
+          gst_gpu_buffer_get_context (input), error));
+  return *error ? GST_FLOW_ERROR : gst_gpu_output_get_flow (self->output);
 }
 
 /* The element works wherever its frames are. */
 static GstFlowReturn
 follow_frame (GstGpuDownload *self, const GstGpuFrame *frame, GError **error)
 {
-  GstGpuContext *context = gst_gpu_memory_get_context (gst_buffer_peek_memory (frame->buffer, 0));
+  GstGpuContext *context = gst_gpu_buffer_get_context (frame->buffer);
 
   if (self->lane && (!context || self->lane->context == context))
     return GST_FLOW_OK;
@@ -181,17 +201,17 @@ start_frame (GstGpuDownload *self, GstBuffer *input, GstBuffer **output, GstGpuT
 }
 
 static GstFlowReturn
-ensure_negotiated (GstGpuDownload *self)
+ensure_negotiated (GstGpuDownload *self, GstBuffer *input, GError **error)
 {
   GstFlowReturn flow = gst_gpu_output_get_flow (self->output);
 
   if (flow != GST_FLOW_OK)
     return flow;
-  if (!self->out_caps)
+  if (!self->in_caps)
     return GST_FLOW_NOT_NEGOTIATED;
 
   if (self->input_on_gpu && gst_pad_check_reconfigure (self->srcpad)) {
-    flow = decide_allocation (self);
+    flow = decide_allocation (self, input, error);
     if (flow != GST_FLOW_OK)
       gst_pad_mark_reconfigure (self->srcpad);
   }
@@ -206,7 +226,7 @@ gst_gpu_download_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
   g_autoptr (GstBuffer) output = NULL;
   g_autoptr (GError) error = NULL;
   GstGpuTransfer *transfer = NULL;
-  GstFlowReturn flow = ensure_negotiated (self);
+  GstFlowReturn flow = ensure_negotiated (self, input, &error);
 
   /* Frames that need no copy take the same way out, or they would overtake the others. */
   if (flow == GST_FLOW_OK && self->input_on_gpu)
@@ -235,6 +255,7 @@ set_caps (GstGpuDownload *self, GstEvent *event)
   GstCaps *caps;
 
   gst_event_parse_caps (event, &caps);
+  gst_clear_caps (&self->in_caps);
   gst_clear_caps (&self->out_caps);
   if (!gst_gpu_frame_info_from_caps (&info, caps, &error)) {
     gst_gpu_report_error (GST_ELEMENT (self), self->stats, error);
@@ -245,14 +266,12 @@ set_caps (GstGpuDownload *self, GstEvent *event)
   self->info = info;
   GST_OBJECT_UNLOCK (self);
   self->input_on_gpu = gst_gpu_caps_are_on_gpu (caps);
-  self->out_caps = gst_gpu_caps_move (caps, GST_GPU_CAPS_HOST, NULL);
+  self->in_caps = gst_caps_ref (caps);
   gst_pad_mark_reconfigure (self->srcpad);
   if (!self->input_on_gpu)
     set_sink_pool (self, NULL);
 
-  GstEvent *moved = gst_event_new_caps (self->out_caps);
-  gst_event_set_seqnum (moved, gst_event_get_seqnum (event));
-  return gst_gpu_output_add_event (self->output, moved);
+  return update_caps (self, gst_event_get_seqnum (event));
 }
 
 static gboolean
@@ -290,41 +309,6 @@ gst_gpu_download_src_event (GstPad *pad, GstObject *parent, GstEvent *event)
 }
 
 static gboolean
-query_caps (GstGpuDownload *self, GstPad *pad, GstQuery *query)
-{
-  const gboolean is_sink = pad == self->sinkpad;
-  GstPad *other = is_sink ? self->srcpad : self->sinkpad;
-  const GstGpuCapsMemory here = is_sink ? GST_GPU_CAPS_BOTH : GST_GPU_CAPS_HOST;
-  const GstGpuCapsMemory there = is_sink ? GST_GPU_CAPS_HOST : GST_GPU_CAPS_BOTH;
-  g_autoptr (GstCaps) other_template = gst_pad_get_pad_template_caps (other);
-  GstCaps *filter;
-
-  gst_query_parse_caps (query, &filter);
-  g_autoptr (GstCaps) peer_filter = filter ? gst_gpu_caps_move (filter, there, NULL) : NULL;
-  g_autoptr (GstCaps) peer = gst_pad_peer_query_caps (other, peer_filter);
-  g_autoptr (GstCaps) possible =
-      gst_caps_intersect_full (peer, other_template, GST_CAPS_INTERSECT_FIRST);
-  g_autoptr (GstCaps) result = gst_gpu_caps_move (possible, here, filter);
-
-  gst_query_set_caps_result (query, result);
-  return TRUE;
-}
-
-static gboolean
-accept_caps (GstGpuDownload *self, GstQuery *query)
-{
-  g_autoptr (GstCaps) template = gst_pad_get_pad_template_caps (self->sinkpad);
-  GstCaps *caps;
-
-  gst_query_parse_accept_caps (query, &caps);
-  g_autoptr (GstCaps) moved = gst_gpu_caps_move (caps, GST_GPU_CAPS_HOST, NULL);
-  gst_query_set_accept_caps_result (query,
-      gst_caps_can_intersect (caps, template) &&
-          gst_pad_peer_query_accept_caps (self->srcpad, moved));
-  return TRUE;
-}
-
-static gboolean
 propose_allocation (GstGpuDownload *self, GstQuery *query)
 {
   GstGpuNeeds needs = { .video_meta = TRUE, .crop_meta = TRUE, .min_buffers = get_limit (self) };
@@ -353,9 +337,9 @@ gst_gpu_download_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 
   switch (GST_QUERY_TYPE (query)) {
     case GST_QUERY_CAPS:
-      return query_caps (self, pad, query);
+      return gst_gpu_out_caps_query (pad, self->srcpad, query);
     case GST_QUERY_ACCEPT_CAPS:
-      return accept_caps (self, query);
+      return gst_gpu_out_caps_accept (pad, self->srcpad, query);
     case GST_QUERY_ALLOCATION:
       return propose_allocation (self, query);
     default:
@@ -385,7 +369,7 @@ gst_gpu_download_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
   GstGpuDownload *self = GST_GPU_DOWNLOAD (parent);
 
   if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS)
-    return query_caps (self, pad, query);
+    return gst_gpu_out_caps_query (pad, self->sinkpad, query);
   if (!gst_pad_query_default (pad, parent, query))
     return FALSE;
 
@@ -426,6 +410,7 @@ gst_gpu_download_change_state (GstElement *element, GstStateChange transition)
     gst_gpu_output_discard (self->output);
     set_sink_pool (self, NULL);
     g_clear_pointer (&self->lane, gst_gpu_lane_free);
+    gst_clear_caps (&self->in_caps);
     gst_clear_caps (&self->out_caps);
   }
   return result;
@@ -500,7 +485,7 @@ gst_gpu_download_class_init (GstGpuDownloadClass *klass)
   gst_element_class_set_static_metadata (element_class, "GPU downloader", "Filter/Video/Hardware",
       "Brings frames back from the GPU", GST_GPU_AUTHOR);
   gst_gpu_add_pad_templates (element_class, gst_gpu_caps_new_transferable (GST_GPU_CAPS_BOTH),
-      gst_gpu_caps_new_transferable (GST_GPU_CAPS_HOST));
+      gst_gpu_caps_new_transferable (GST_GPU_DOWNLOAD_OUTPUTS));
   element_class->change_state = gst_gpu_download_change_state;
 }
 

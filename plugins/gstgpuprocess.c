@@ -191,19 +191,6 @@ follow_frame (GstGpuProcess *self, const GstGpuFrame *frame, gboolean has_kernel
   return TRUE;
 }
 
-static gboolean
-acquire_output (GstGpuTransform *base, GstGpuFrame *output, GError **error)
-{
-  GstGpuDevice *device = gst_gpu_context_get_device (base->lane->context);
-  const GstGpuOutputParams params = {
-    .place = gst_gpu_resolve_is_mapped (base->downstream.mode, device) ? GST_GPU_PLACE_MAPPED
-                                                                       : GST_GPU_PLACE_DEVICE,
-    .min_buffers = base->downstream.min_buffers + 1,
-  };
-
-  return gst_gpu_lane_acquire (base->lane, &base->out.layout, &params, output, error);
-}
-
 static GstBuffer *
 gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **error)
 {
@@ -230,15 +217,11 @@ gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **erro
     return gst_buffer_ref (frame->buffer);
   }
 
-  if (!follow_frame (self, frame, has_kernel, error) || !acquire_output (base, &output, error) ||
-      !gst_gpu_engine_run (self->engine, &settings, frame, &output, error))
+  if (!follow_frame (self, frame, has_kernel, error) ||
+      !gst_gpu_transform_acquire (base, &base->out.layout, &output, error) ||
+      !gst_gpu_engine_run (self->engine, &settings, frame, &output, error) ||
+      !gst_gpu_transform_commit (base, frame, &output, error))
     return NULL;
-
-  g_autoptr (GstGpuFence) done = gst_gpu_lane_commit (base->lane, &output, error);
-  if (!done)
-    return NULL;
-  gst_gpu_transform_hold (
-      base, done, frame->buffer, gst_buffer_ref (frame->buffer), (GDestroyNotify) gst_buffer_unref);
 
   note_plan (self, gst_gpu_engine_get_plan (self->engine));
   gst_gpu_copy_metadata (output.buffer, frame->buffer,

@@ -2,14 +2,7 @@
 #include "gstgpuselect.h"
 
 #include "gstgpuelements.h"
-
-const gchar *
-gst_gpu_default_device (void)
-{
-  const gchar *device = g_getenv ("GST_GPU_DEVICE");
-
-  return device && *device ? device : "auto";
-}
+#include "memory/nvcodec.h"
 
 static GstGpuContext *
 get_own_context (GstElement *element)
@@ -48,27 +41,33 @@ find_pipeline_context (GstElement *element)
   return get_own_context (element);
 }
 
+/* Takes over @selector, which may be NULL. */
 static void
-announce (GstElement *element, GstGpuContext *context)
+announce (GstElement *element, GstContext *selector)
 {
-  GstContext *selector = gst_context_new (GST_GPU_CONTEXT_TYPE, FALSE);
+  if (selector) {
+    gst_element_set_context (element, selector);
+    gst_element_post_message (
+        element, gst_message_new_have_context (GST_OBJECT (element), selector));
+  }
+}
 
-  gst_gpu_context_store (context, selector);
-  gst_element_set_context (element, selector);
-  gst_element_post_message (element, gst_message_new_have_context (GST_OBJECT (element), selector));
+/* NULL if the pipeline has one. A decoder that decodebin plugs asks there, not being linked yet. */
+static GstContext *
+get_nvcodec_selector (GstElement *element, GstGpuContext *context)
+{
+  g_autoptr (GstContext) earlier = gst_element_get_context (element, GST_GPU_NVCODEC_CONTEXT_TYPE);
+
+  return earlier ? NULL : gst_gpu_nvcodec_share (context);
 }
 
 static GstGpuContext *
 open_best_device (GstElement *element, GError **error)
 {
   g_autoptr (GError) no_gpu = NULL;
-  GstGpuContext *context = gst_gpu_context_get ("cuda", &no_gpu);
+  GstGpuContext *context = gst_gpu_context_get_best (&no_gpu, error);
 
-  if (context)
-    return context;
-
-  context = gst_gpu_context_get ("cpu", error);
-  if (context)
+  if (context && no_gpu)
     GST_ELEMENT_WARNING (element, RESOURCE, NOT_FOUND,
         ("Running on the CPU, which is much slower. %s", no_gpu->message), (NULL));
   return context;
@@ -77,7 +76,7 @@ open_best_device (GstElement *element, GError **error)
 static gboolean
 is_gpu (GstGpuContext *context)
 {
-  return g_str_has_prefix (gst_gpu_device_get_name (gst_gpu_context_get_device (context)), "cuda");
+  return g_str_has_prefix (gst_gpu_context_get_device_name (context), "cuda");
 }
 
 GstGpuContext *
@@ -86,27 +85,52 @@ gst_gpu_select_context (GstElement *element, const gchar *device, GError **error
   g_autoptr (GstGpuContext) shared = find_pipeline_context (element);
   const gboolean any = g_str_equal (device, "auto");
 
-  if (shared && (any || (g_str_equal (device, "cuda") && is_gpu (shared))))
-    return g_steal_pointer (&shared);
+  GstGpuContext *context;
 
-  GstGpuContext *context =
-      any ? open_best_device (element, error) : gst_gpu_context_get (device, error);
+  if (shared && (any || (g_str_equal (device, "cuda") && is_gpu (shared))))
+    context = gst_object_ref (shared);
+  else
+    context = any ? open_best_device (element, error) : gst_gpu_context_get (device, error);
+
   if (context && !shared)
-    announce (element, context);
+    announce (element, gst_gpu_context_to_selector (context, FALSE));
+  if (context)
+    announce (element, get_nvcodec_selector (element, context));
   return context;
+}
+
+static gboolean
+asks_for (GstQuery *query, const gchar *wanted)
+{
+  const gchar *type;
+
+  return GST_QUERY_TYPE (query) == GST_QUERY_CONTEXT &&
+      gst_query_parse_context_type (query, &type) && g_str_equal (type, wanted);
+}
+
+static gboolean
+answer (GstElement *element, GstQuery *query, const gchar *type)
+{
+  g_autoptr (GstContext) selector = gst_element_get_context (element, type);
+
+  if (selector)
+    gst_query_set_context (query, selector);
+  return selector != NULL;
 }
 
 gboolean
 gst_gpu_answer_context_query (GstElement *element, GstQuery *query)
 {
-  const gchar *type;
+  return asks_for (query, GST_GPU_CONTEXT_TYPE) && answer (element, query, GST_GPU_CONTEXT_TYPE);
+}
 
-  if (GST_QUERY_TYPE (query) != GST_QUERY_CONTEXT || !gst_query_parse_context_type (query, &type) ||
-      !g_str_equal (type, GST_GPU_CONTEXT_TYPE))
+gboolean
+gst_gpu_answer_nvcodec_query (GstElement *element, const gchar *device, GstQuery *query)
+{
+  if (!asks_for (query, GST_GPU_NVCODEC_CONTEXT_TYPE) || !gst_gpu_nvcodec_is_available ())
     return FALSE;
 
-  g_autoptr (GstContext) selector = gst_element_get_context (element, GST_GPU_CONTEXT_TYPE);
-  if (selector)
-    gst_query_set_context (query, selector);
-  return selector != NULL;
+  /* The start reports any failure. */
+  g_autoptr (GstGpuContext) context = gst_gpu_select_context (element, device, NULL);
+  return context && answer (element, query, GST_GPU_NVCODEC_CONTEXT_TYPE);
 }

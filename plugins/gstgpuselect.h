@@ -4,13 +4,14 @@
 
 #include "memory/context.h"
 
-/* $GST_GPU_DEVICE, else "auto". */
-const gchar *gst_gpu_default_device (void);
-
 /* Returns the context for @device, the value of a "device" property. "auto" takes the pipeline's
  * context, else the first GPU, else the CPU with a warning; "cuda" takes the pipeline's if that is
- * a GPU. A pipeline that had no context is given this one. */
+ * a GPU. A pipeline that had no context is given this one, and so is nvcodec. */
 GstGpuContext *gst_gpu_select_context (GstElement *element, const gchar *device, GError **error);
 
 /* Answers @query if it asks for a context of our type, and @element has one. */
 gboolean gst_gpu_answer_context_query (GstElement *element, GstQuery *query);
+
+/* Answers @query if it is nvcodec's search for a CUDA context. That comes before @element starts,
+ * so this selects the context for @device early. */
+gboolean gst_gpu_answer_nvcodec_query (GstElement *element, const gchar *device, GstQuery *query);

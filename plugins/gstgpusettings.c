@@ -45,6 +45,22 @@ list_new (const gchar *name, const gchar *nick, const gchar *blurb)
   return gst_param_spec_array (name, nick, blurb, NULL, LIVE);
 }
 
+GParamSpec *
+gst_gpu_param_spec_scale_method (GParamFlags flags)
+{
+  return g_param_spec_enum ("scale-method", "Scale method", "The filter that changes the size",
+      gst_gpu_enum_type ("GstGpuScaleMethod", scale_method_values),
+      (gint) gst_gpu_settings_default.scale_method, flags);
+}
+
+GParamSpec *
+gst_gpu_param_spec_antialias (GParamFlags flags)
+{
+  return g_param_spec_boolean ("antialias", "Antialias",
+      "Widen the filter when shrinking, so that every input pixel counts",
+      gst_gpu_settings_default.antialias, flags);
+}
+
 static void
 install_geometry (GObjectClass *klass)
 {
@@ -72,14 +88,9 @@ install_geometry (GObjectClass *klass)
 
   g_object_class_override_property (klass, ID (framing.direction), "video-direction");
 
-  g_object_class_install_property (klass, ID (scale_method),
-      g_param_spec_enum ("scale-method", "Scale method", "The filter that changes the size",
-          gst_gpu_enum_type ("GstGpuScaleMethod", scale_method_values),
-          (gint) defaults->scale_method, LIVE));
-  g_object_class_install_property (klass, ID (antialias),
-      g_param_spec_boolean ("antialias", "Antialias",
-          "Widen the filter when shrinking, so that every input pixel counts", defaults->antialias,
-          LIVE));
+  g_object_class_install_property (
+      klass, ID (scale_method), gst_gpu_param_spec_scale_method (LIVE));
+  g_object_class_install_property (klass, ID (antialias), gst_gpu_param_spec_antialias (LIVE));
   g_object_class_install_property (klass, ID (add_borders),
       g_param_spec_boolean ("add-borders", "Add borders",
           "Keep the picture's shape with borders, if the output has another", defaults->add_borders,
@@ -178,7 +189,7 @@ gst_gpu_settings_is_framing (guint id)
 }
 
 void
-gst_gpu_settings_set (GstGpuSettings *settings, guint id, const GValue *value)
+gst_gpu_settings_set (gpointer settings, guint id, const GValue *value)
 {
   gpointer field = G_STRUCT_MEMBER_P (settings, id - 1);
 
@@ -195,7 +206,7 @@ gst_gpu_settings_set (GstGpuSettings *settings, guint id, const GValue *value)
 }
 
 void
-gst_gpu_settings_get (const GstGpuSettings *settings, guint id, GValue *value)
+gst_gpu_settings_get (gconstpointer settings, guint id, GValue *value)
 {
   gconstpointer field = G_STRUCT_MEMBER_P (settings, id - 1);
 

@@ -3,6 +3,7 @@
 
 #include "gstgpuelements.h"
 #include "memory/allocator.h"
+#include "memory/nvcodec.h"
 #include "memory/pool.h"
 
 static gboolean
@@ -17,8 +18,8 @@ is_special (GstBufferPool *pool, GstAllocator *allocator, guint max_buffers)
           G_OBJECT_TYPE (pool) != GST_TYPE_VIDEO_BUFFER_POOL);
 }
 
-GstBufferPool *
-gst_gpu_adopt_sink_pool (GstQuery *query, const GstGpuFrameInfo *info, guint n_held)
+static GstBufferPool *
+adopt (GstQuery *query, const GstGpuFrameInfo *info, guint n_held)
 {
   g_autoptr (GstBufferPool) pool = NULL;
   g_autoptr (GstAllocator) offered = NULL;
@@ -60,6 +61,35 @@ gst_gpu_adopt_sink_pool (GstQuery *query, const GstGpuFrameInfo *info, guint n_h
   if (ok && gst_buffer_pool_set_active (pool, TRUE))
     return g_steal_pointer (&pool);
 
-  GST_INFO_OBJECT (pool, "cannot be used, so frames will come in pinned memory");
+  GST_INFO_OBJECT (pool, "cannot be used");
   return NULL;
+}
+
+GstBufferPool *
+gst_gpu_adopt_sink_pool (GstQuery *query, const GstGpuFrameInfo *info, guint n_held,
+    GstGpuContext *context, GError **error)
+{
+  GstBufferPool *pool = adopt (query, info, n_held);
+  GstCaps *caps;
+
+  gst_query_parse_allocation (query, &caps, NULL);
+  if (!gst_caps_features_contains (gst_caps_get_features (caps, 0), GST_GPU_NVCODEC_FEATURE) ||
+      gst_gpu_nvcodec_is_pool (pool))
+    return pool;
+
+  if (pool)
+    gst_buffer_pool_set_active (pool, FALSE);
+  gst_clear_object (&pool);
+
+  g_autoptr (GstBufferPool) own = context ? gst_gpu_nvcodec_pool_new (context) : NULL;
+  g_autoptr (GstQuery) offer = gst_query_new_allocation (caps, TRUE);
+
+  gst_query_add_allocation_pool (offer, own, 0, 0, 0);
+  gst_query_add_allocation_meta (offer, GST_VIDEO_META_API_TYPE, NULL);
+  pool = adopt (offer, info, n_held);
+  if (!pool)
+    gst_gpu_fail (error, GST_GPU_ERROR_FORMAT, "Downstream asks for CUDA memory, but %s.",
+        own ? "nvcodec has no room for such frames, or cannot hold their format"
+            : "the frames are not on a GPU");
+  return pool;
 }

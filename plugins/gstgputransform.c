@@ -69,6 +69,32 @@ gst_gpu_transform_hold (GstGpuTransform *self, GstGpuFence *fence, GstBuffer *in
       self->holder, fence, data, release, missed ? GST_GPU_RELEASE_AT_ONCE : GST_GPU_RELEASE_SOON);
 }
 
+gboolean
+gst_gpu_transform_commit (
+    GstGpuTransform *self, const GstGpuFrame *input, const GstGpuFrame *output, GError **error)
+{
+  g_autoptr (GstGpuFence) done = gst_gpu_lane_commit (self->lane, output, error);
+
+  if (done)
+    gst_gpu_transform_hold (self, done, input->buffer, gst_buffer_ref (input->buffer),
+        (GDestroyNotify) gst_buffer_unref);
+  return done != NULL;
+}
+
+gboolean
+gst_gpu_transform_acquire (
+    GstGpuTransform *self, const GstGpuLayout *layout, GstGpuFrame *output, GError **error)
+{
+  GstGpuDevice *device = gst_gpu_context_get_device (self->lane->context);
+  const GstGpuOutputParams params = {
+    .place = gst_gpu_resolve_is_mapped (self->downstream.mode, device) ? GST_GPU_PLACE_MAPPED
+                                                                       : GST_GPU_PLACE_DEVICE,
+    .min_buffers = self->downstream.min_buffers + 1,
+  };
+
+  return gst_gpu_lane_acquire (self->lane, layout, &params, output, error);
+}
+
 guint
 gst_gpu_transform_get_limit (GstGpuTransform *self, gsize frame_size)
 {

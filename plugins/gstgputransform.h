@@ -50,6 +50,14 @@ gboolean gst_gpu_transform_use_context (
 void gst_gpu_transform_hold (GstGpuTransform *self, GstGpuFence *fence, GstBuffer *input,
     gpointer data, GDestroyNotify release);
 
+/* Marks @output as written by the work queued so far, and holds @input until that has ended. */
+gboolean gst_gpu_transform_commit (
+    GstGpuTransform *self, const GstGpuFrame *input, const GstGpuFrame *output, GError **error);
+
+/* Gets an output frame with @layout, where downstream wants it. */
+gboolean gst_gpu_transform_acquire (
+    GstGpuTransform *self, const GstGpuLayout *layout, GstGpuFrame *output, GError **error);
+
 /* The most inputs that the element holds at once, if they have @frame_size bytes. */
 guint gst_gpu_transform_get_limit (GstGpuTransform *self, gsize frame_size);
 

@@ -4,7 +4,7 @@
  *
  * Moves video, Bayer frames and tensors to the GPU, bit for bit. It offers upstream a pool of
  * pinned memory, pins in place the memory that upstream keeps reusing, and stages the rest. A frame
- * goes downstream while its copy is still running.
+ * goes downstream while its copy is still running. nvcodec's frames stay on the GPU.
  *
  * ## Example launch line
  * |[
@@ -14,9 +14,13 @@
 #include "gstgpucaps.h"
 #include "gstgpucarry.h"
 #include "gstgpuelements.h"
+#include "gstgpumeta.h"
 #include "gstgpuselect.h"
 #include "gstgputransform.h"
+#include "memory/nvcodec.h"
 #include "memory/pool.h"
+
+#define INPUTS (GST_GPU_CAPS_BOTH | GST_GPU_CAPS_NVCODEC)
 
 G_DECLARE_FINAL_TYPE (GstGpuUpload, gst_gpu_upload, GST, GPU_UPLOAD, GstGpuTransform)
 
@@ -69,8 +73,7 @@ static GstCaps *
 gst_gpu_upload_transform_caps (
     GstBaseTransform *trans, GstPadDirection direction, GstCaps *caps, GstCaps *filter)
 {
-  return gst_gpu_caps_move (
-      caps, direction == GST_PAD_SINK ? GST_GPU_CAPS_GPU : GST_GPU_CAPS_BOTH, filter);
+  return gst_gpu_caps_move (caps, direction == GST_PAD_SINK ? GST_GPU_CAPS_GPU : INPUTS, filter);
 }
 
 static gboolean
@@ -84,7 +87,12 @@ gst_gpu_upload_set_caps (GstBaseTransform *trans, GstCaps *in_caps, GstCaps *out
 static gboolean
 gst_gpu_upload_query (GstBaseTransform *trans, GstPadDirection direction, GstQuery *query)
 {
+  g_autofree gchar *device = NULL;
+
+  if (GST_QUERY_TYPE (query) == GST_QUERY_CONTEXT)
+    g_object_get (trans, "device", &device, NULL);
   return gst_gpu_answer_context_query (GST_ELEMENT (trans), query) ||
+      gst_gpu_answer_nvcodec_query (GST_ELEMENT (trans), device, query) ||
       PARENT_CLASS->query (trans, direction, query);
 }
 
@@ -103,7 +111,9 @@ gst_gpu_upload_propose_allocation (GstBaseTransform *trans, GstQuery *decided, G
   if (!caps || !gst_gpu_frame_info_from_caps (&info, caps, NULL))
     return FALSE;
 
-  const gboolean on_gpu = gst_gpu_caps_are_on_gpu (caps);
+  /* nvcodec makes a pool of its own. */
+  const gboolean on_gpu = gst_gpu_caps_are_on_gpu (caps) ||
+      gst_caps_features_contains (gst_caps_get_features (caps, 0), GST_GPU_NVCODEC_FEATURE);
   const GstGpuNeeds needs = {
     .video_meta = TRUE,
     .crop_meta = base->downstream.crop_meta,
@@ -141,6 +151,20 @@ can_pass_through (const GstGpuUpload *self, const GstGpuFrame *frame)
 }
 
 static GstBuffer *
+lend_nvcodec_frame (const GstGpuTransform *base, const GstGpuFrame *frame, GError **error)
+{
+  GstBuffer *output = gst_gpu_nvcodec_lend (frame->buffer, base->lane->context, error);
+
+  if (output) {
+    gst_gpu_buffer_describe (output, &frame->layout);
+    gst_gpu_copy_metadata (output, frame->buffer,
+        &(GstGpuChange){ { frame->visible, frame->visible }, .keep_crop = TRUE });
+    gst_gpu_stats_add (base->stats, GST_GPU_STAT_FRAMES_ON_DEVICE, 1);
+  }
+  return output;
+}
+
+static GstBuffer *
 gst_gpu_upload_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **error)
 {
   const GstGpuUpload *self = GST_GPU_UPLOAD (base);
@@ -151,6 +175,10 @@ gst_gpu_upload_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **error
     gst_gpu_stats_add (base->stats, GST_GPU_STAT_FRAMES_POOLED, !self->input_on_gpu);
     return gst_buffer_ref (frame->buffer);
   }
+
+  if (gst_gpu_nvcodec_can_lend (frame->buffer, base->lane->context) &&
+      gst_gpu_needs_are_met (&base->downstream, frame, &base->in))
+    return lend_nvcodec_frame (base, frame, error);
 
   GstGpuTransfer *transfer = gst_gpu_carry (base->lane, &carry, frame, &output, error);
   if (!transfer)
@@ -234,7 +262,7 @@ gst_gpu_upload_class_init (GstGpuUploadClass *klass)
 
   gst_element_class_set_static_metadata (element_class, "GPU uploader", "Filter/Video/Hardware",
       "Moves frames to the GPU", GST_GPU_AUTHOR);
-  gst_gpu_add_pad_templates (element_class, gst_gpu_caps_new_transferable (GST_GPU_CAPS_BOTH),
+  gst_gpu_add_pad_templates (element_class, gst_gpu_caps_new_transferable (INPUTS),
       gst_gpu_caps_new_transferable (GST_GPU_CAPS_GPU));
 
   trans_class->start = gst_gpu_upload_start;

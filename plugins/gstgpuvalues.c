@@ -8,8 +8,9 @@
 
 #define LARGEST_GAIN 256
 
-static gboolean
-read_list (const GValue *list, double *numbers, guint count, const gchar *form, GError **error)
+gboolean
+gst_gpu_read_list (
+    const GValue *list, double *numbers, guint count, const gchar *form, GError **error)
 {
   if (gst_value_array_get_size (list) != count)
     return gst_gpu_refuse (error, "It takes %u numbers, %s, and has %u.", count, form,
@@ -35,7 +36,7 @@ gst_gpu_load_white_balance (GstGpuSettings *settings, const GValue *value, GErro
 {
   double *gains = settings->white_balance;
 
-  if (!read_list (value, gains, 3, "<r,g,b>", error))
+  if (!gst_gpu_read_list (value, gains, 3, "<r,g,b>", error))
     return FALSE;
   for (int c = 0; c < 3; c++) {
     if (gains[c] < 0 || gains[c] > LARGEST_GAIN)
@@ -49,7 +50,7 @@ gst_gpu_load_undistort (GstGpuSettings *settings, const GValue *value, GError **
 {
   double *lens = settings->undistort;
 
-  return read_list (value, lens, 9, "<fx,fy,cx,cy,k1,k2,p1,p2,k3>", error) &&
+  return gst_gpu_read_list (value, lens, 9, "<fx,fy,cx,cy,k1,k2,p1,p2,k3>", error) &&
       ((lens[0] != 0 && lens[1] != 0) ||
           gst_gpu_refuse (error, "A focal length is 0, so the camera matrix is singular."));
 }
@@ -59,7 +60,7 @@ gst_gpu_load_perspective (GstGpuSettings *settings, const GValue *value, GError 
 {
   double inverse[9];
 
-  return read_list (value, settings->perspective, 9, "a 3x3 matrix row by row", error) &&
+  return gst_gpu_read_list (value, settings->perspective, 9, "a 3x3 matrix row by row", error) &&
       (gst_gpu_invert_3x3 (settings->perspective, inverse) ||
           gst_gpu_refuse (error, "The matrix is singular."));
 }

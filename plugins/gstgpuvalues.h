@@ -5,6 +5,10 @@
 
 #include "process/settings.h"
 
+/* @form shows the @count numbers, for an error. */
+gboolean gst_gpu_read_list (
+    const GValue *list, double *numbers, guint count, const gchar *form, GError **error);
+
 gboolean gst_gpu_load_white_balance (GstGpuSettings *settings, const GValue *value, GError **error);
 gboolean gst_gpu_load_undistort (GstGpuSettings *settings, const GValue *value, GError **error);
 gboolean gst_gpu_load_perspective (GstGpuSettings *settings, const GValue *value, GError **error);

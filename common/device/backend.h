@@ -2,6 +2,7 @@
 /* What a kind of device implements. Private to this folder. */
 #pragma once
 
+#include "device/foreign.h"
 #include "device/module.h"
 #include "device/queue.h"
 
@@ -45,6 +46,15 @@ struct _GstGpuDeviceClass {
       GstGpuDevice *device, GstGpuStream *stream, GstGpuEvent *event, GError **error);
   /* Waits for the event's latest recording; a later one does not affect the wait. */
   gboolean (*wait) (GstGpuDevice *device, GstGpuStream *stream, GstGpuEvent *event, GError **error);
+
+  /* As the functions of foreign.h. @event has been recorded, or is to be. */
+  gboolean (*foreign_wait) (
+      GstGpuDevice *device, gpointer stream, GstGpuEvent *event, GError **error);
+  gboolean (*foreign_record) (
+      GstGpuDevice *device, gpointer stream, GstGpuEvent *event, GError **error);
+  gboolean (*adopt) (GstGpuDevice *device, guint8 *address, gsize size, GError **error);
+  void (*disown) (GstGpuDevice *device, guint8 *address, gsize size); /* may be NULL */
+  gpointer (*get_cuda_context) (GstGpuDevice *device);                /* may be NULL */
 
   /* Only an event that @wakes interrupts the host when it is reached. */
   GstGpuEvent *(*event_new) (GstGpuDevice *device, gboolean wakes, GError **error);

@@ -95,8 +95,13 @@ run_jobs (gpointer stream)
 static void
 push_job (GstGpuStream *stream, GDestroyNotify run, GDestroyNotify free_data, gpointer data)
 {
-  Job *job = g_new (Job, 1);
+  if (!stream) {
+    run (data);
+    free_data (data);
+    return;
+  }
 
+  Job *job = g_new (Job, 1);
   *job = (Job){ .link.data = job, .run = run, .free = free_data, .data = data };
   g_mutex_lock (&stream->lock);
   g_queue_push_tail_link (&stream->jobs, &job->link);

@@ -11,6 +11,7 @@ void gst_gpu_cpu_stream_free (GstGpuStream *stream);
 /* Has the stream's thread call @run on @data, and then g_free() it. */
 void gst_gpu_cpu_stream_push (GstGpuStream *stream, GDestroyNotify run, gpointer data);
 
+/* For these two, a @stream of NULL is the calling thread. */
 void gst_gpu_cpu_stream_record (GstGpuStream *stream, GstGpuEvent *event);
 void gst_gpu_cpu_stream_wait (GstGpuStream *stream, GstGpuEvent *event);
 void gst_gpu_cpu_stream_finish (GstGpuStream *stream);

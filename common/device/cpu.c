@@ -25,6 +25,8 @@ struct _GstGpuCpuDevice {
   /* Only submitting threads take the lock; see cpu-stream.h. */
   GMutex lock;
   GTree *ranges;
+  GArray *adopted; /* of Range; these may overlap */
+  GHashTable *streams;
   GstGpuWorkHook hook;
   gpointer hook_data;
   struct {
@@ -155,12 +157,25 @@ cpu_load (GstGpuDevice *device, const GstGpuKernelCode *code, GError **error)
 static GstGpuStream *
 cpu_stream_new (GstGpuDevice *device, const gchar *name, GError **error)
 {
-  return admit (device, GST_GPU_CALL_STREAM_NEW, error) ? gst_gpu_cpu_stream_new (name) : NULL;
+  GstGpuCpuDevice *self = GST_GPU_CPU_DEVICE (device);
+
+  if (!admit (device, GST_GPU_CALL_STREAM_NEW, error))
+    return NULL;
+
+  GstGpuStream *stream = gst_gpu_cpu_stream_new (name);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_hash_table_add (self->streams, stream);
+  return stream;
 }
 
 static void
 cpu_stream_free (GstGpuDevice *device, GstGpuStream *stream)
 {
+  GstGpuCpuDevice *self = GST_GPU_CPU_DEVICE (device);
+
+  g_mutex_lock (&self->lock);
+  g_hash_table_remove (self->streams, stream);
+  g_mutex_unlock (&self->lock);
   gst_gpu_cpu_stream_free (stream);
 }
 
@@ -206,6 +221,19 @@ submit (GstGpuCpuDevice *self, GstGpuStream *stream, Work *work)
   gst_gpu_cpu_stream_push (stream, run_work, work);
 }
 
+/* Called with the lock held. */
+static const Range *
+find_range (const GstGpuCpuDevice *self, const Range *part)
+{
+  for (guint i = 0; i < self->adopted->len; i++) {
+    const Range *range = &g_array_index (self->adopted, Range, i);
+
+    if (range->start <= part->start && part->end <= range->end)
+      return range;
+  }
+  return g_tree_lookup (self->ranges, part);
+}
+
 /* Whether one side of @copy lies where it may: within one known range, or else, for a pageable
  * copy, outside all of them. */
 static gboolean
@@ -215,7 +243,7 @@ check_side (GstGpuCpuDevice *self, const GstGpuCopy *copy, gboolean is_dst, gboo
   const gsize stride = is_dst ? copy->dst_stride : copy->src_stride;
   const Range side = { .start = start, .end = start + (copy->rows - 1) * stride + copy->width };
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
-  const Range *range = g_tree_lookup (self->ranges, &side);
+  const Range *range = find_range (self, &side);
 
   *on_host = !range || range->on_host;
   if (copy->rows > 1 && stride < copy->width)
@@ -254,7 +282,7 @@ cpu_launch (GstGpuDevice *device, GstGpuStream *stream, const GstGpuLaunch *laun
 {
   /* What every CUDA device accepts. */
   const gboolean fits = launch->grid[0] > 0 && launch->grid[1] > 0 && launch->grid[1] <= 65535 &&
-      launch->shared_size <= 48 << 10 && launch->args_size <= 4 << 10;
+      launch->shared_size <= GST_GPU_MOST_SHARED && launch->args_size <= 4 << 10;
 
   if (!admit (device, GST_GPU_CALL_LAUNCH, error))
     return FALSE;
@@ -288,6 +316,56 @@ cpu_wait (GstGpuDevice *device, GstGpuStream *stream, GstGpuEvent *event, GError
     return FALSE;
   gst_gpu_cpu_stream_wait (stream, event);
   return TRUE;
+}
+
+static gboolean
+check_stream (GstGpuDevice *device, gpointer stream, GError **error)
+{
+  GstGpuCpuDevice *self = GST_GPU_CPU_DEVICE (device);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  return !stream || g_hash_table_contains (self->streams, stream) ||
+      gst_gpu_refuse (error,
+          "A CUDA stream was given, but the frame is on the %s device. Give NULL.",
+          gst_gpu_device_get_name (device));
+}
+
+static gboolean
+cpu_foreign_wait (GstGpuDevice *device, gpointer stream, GstGpuEvent *event, GError **error)
+{
+  return check_stream (device, stream, error) && cpu_wait (device, stream, event, error);
+}
+
+static gboolean
+cpu_foreign_record (GstGpuDevice *device, gpointer stream, GstGpuEvent *event, GError **error)
+{
+  if (stream == GST_GPU_FOREIGN_ALL)
+    stream = NULL;
+  return check_stream (device, stream, error) && cpu_record (device, stream, event, error);
+}
+
+static gboolean
+cpu_adopt (GstGpuDevice *device, guint8 *address, gsize size, GError **error)
+{
+  GstGpuCpuDevice *self = GST_GPU_CPU_DEVICE (device);
+  const Range range = { (guintptr) address, (guintptr) address + size };
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  g_array_append_val (self->adopted, range);
+  return TRUE;
+}
+
+static void
+cpu_disown (GstGpuDevice *device, guint8 *address, gsize size)
+{
+  GstGpuCpuDevice *self = GST_GPU_CPU_DEVICE (device);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  const Range *ranges = &g_array_index (self->adopted, Range, 0);
+  guint i = 0;
+
+  while (ranges[i].start != (guintptr) address || ranges[i].end != (guintptr) address + size)
+    i++;
+  g_array_remove_index_fast (self->adopted, i);
 }
 
 static GstGpuEvent *
@@ -373,6 +451,8 @@ gst_gpu_cpu_device_finalize (GObject *object)
   if (g_tree_nnodes (self->ranges) > 0)
     g_critical ("%d blocks are still allocated or pinned", g_tree_nnodes (self->ranges));
   g_tree_unref (self->ranges);
+  g_array_unref (self->adopted);
+  g_hash_table_unref (self->streams);
   g_mutex_clear (&self->lock);
 
   G_OBJECT_CLASS (gst_gpu_cpu_device_parent_class)->finalize (object);
@@ -396,6 +476,10 @@ gst_gpu_cpu_device_class_init (GstGpuCpuDeviceClass *klass)
   device_class->launch = cpu_launch;
   device_class->record = cpu_record;
   device_class->wait = cpu_wait;
+  device_class->foreign_wait = cpu_foreign_wait;
+  device_class->foreign_record = cpu_foreign_record;
+  device_class->adopt = cpu_adopt;
+  device_class->disown = cpu_disown;
   device_class->event_new = cpu_event_new;
   device_class->event_free = cpu_event_free;
   device_class->event_poll = cpu_event_poll;
@@ -407,4 +491,6 @@ gst_gpu_cpu_device_init (GstGpuCpuDevice *self)
 {
   g_mutex_init (&self->lock);
   self->ranges = g_tree_new_full (compare_ranges, NULL, g_free, NULL);
+  self->adopted = g_array_new (FALSE, FALSE, sizeof (Range));
+  self->streams = g_hash_table_new (NULL, NULL);
 }

@@ -48,6 +48,11 @@ resolve (void *library)
         !*function)
       return FALSE;
   }
+
+  int version = 0;
+  if (!driver.DriverGetVersion (&version) && version >= 12050)
+    get_address ("cuCtxRecordEvent", (void **) &driver.CtxRecordEvent, 12050,
+        CU_GET_PROC_ADDRESS_DEFAULT, NULL);
   return TRUE;
 }
 

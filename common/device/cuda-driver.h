@@ -19,6 +19,10 @@
   F (DevicePrimaryCtxRelease, 11000) \
   F (CtxPushCurrent, 4000) \
   F (CtxPopCurrent, 4000) \
+  F (CtxGetCurrent, 4000) \
+  F (CtxGetDevice, 2000) \
+  F (CtxSynchronize, 2000) \
+  F (PointerGetAttributes, 7000) \
   F (MemAlloc, 3020) \
   F (MemFree, 3020) \
   F (MemHostAlloc, 2020) \
@@ -37,6 +41,7 @@
   F (LaunchKernel, 4000) \
   F (StreamCreate, 2000) \
   F (StreamDestroy, 4000) \
+  F (StreamGetCtx, 9020) \
   F (StreamSynchronize, 2000) \
   F (StreamWaitEvent, 3020) \
   F (EventCreate, 2000) \
@@ -51,6 +56,8 @@ typedef struct {
 #define MEMBER(name, version) PFN_cu##name##_v##version name;
   GST_GPU_CUDA_FUNCTIONS (MEMBER)
 #undef MEMBER
+
+  CUresult (*CtxRecordEvent) (CUcontext context, CUevent event); /* NULL before CUDA 12.5 */
 } GstGpuCudaDriver;
 
 /* Loads and initialises the driver on first use. Later calls give the same result. */

@@ -1,56 +1,21 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The cuda device: each operation is a driver call in the GPU's primary context. */
-#include "device/backend.h"
-#include "device/cuda-driver.h"
-
-G_DECLARE_FINAL_TYPE (GstGpuCudaDevice, gst_gpu_cuda_device, GST, GPU_CUDA_DEVICE, GstGpuDevice)
-
-struct _GstGpuCudaDevice {
-  GstGpuDevice parent;
-
-  const GstGpuCudaDriver *driver;
-  CUdevice handle;
-  CUcontext context;
-
-  GMutex lock;
-  GHashTable *modules; /* image -> CUmodule */
-};
+#include "device/cuda-device.h"
 
 G_DEFINE_TYPE (GstGpuCudaDevice, gst_gpu_cuda_device, GST_TYPE_GPU_DEVICE)
-
-static CUresult
-enter (const GstGpuCudaDevice *self)
-{
-  return self->driver->CtxPushCurrent (self->context);
-}
-
-static CUresult
-leave (const GstGpuCudaDevice *self, CUresult result)
-{
-  CUcontext popped;
-
-  self->driver->CtxPopCurrent (&popped);
-  return result;
-}
-
-/* Makes a driver call in our context, and leaves the thread's own as it was. */
-#define CALL(device, function, ...) \
-  G_GNUC_EXTENSION ({ \
-    const GstGpuCudaDevice *self_ = (const GstGpuCudaDevice *) (device); \
-    const CUresult entered_ = enter (self_); \
-    entered_ ? entered_ : leave (self_, self_->driver->function (__VA_ARGS__)); \
-  })
 
 static void
 cuda_enter (GstGpuDevice *device)
 {
-  enter (GST_GPU_CUDA_DEVICE (device));
+  const GstGpuCudaDevice *self = GST_GPU_CUDA_DEVICE (device);
+
+  self->driver->CtxPushCurrent (self->context);
 }
 
 static void
 cuda_leave (GstGpuDevice *device)
 {
-  leave (GST_GPU_CUDA_DEVICE (device), CUDA_SUCCESS);
+  GST_GPU_CUDA_DEVICE (device)->driver->CtxPopCurrent (&(CUcontext){ NULL });
 }
 
 static void
@@ -382,6 +347,7 @@ gst_gpu_cuda_device_class_init (GstGpuCudaDeviceClass *klass)
   device_class->event_free = cuda_event_free;
   device_class->event_poll = cuda_event_poll;
   device_class->event_sync = cuda_event_sync;
+  gst_gpu_cuda_foreign_init (device_class);
 }
 
 static void

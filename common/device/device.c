@@ -5,6 +5,7 @@
 
 typedef struct {
   gchar *name;
+  guint index;
   gchar *model;
   gboolean shares_host_memory;
   GMutex lock;
@@ -73,6 +74,7 @@ gst_gpu_device_open (const gchar *name, GError **error)
   if (device) {
     GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
     priv->name = format_name (cuda, index);
+    priv->index = index;
   }
   return device;
 }
@@ -93,6 +95,14 @@ gst_gpu_device_get_name (GstGpuDevice *device)
   const GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
 
   return priv->name;
+}
+
+guint
+gst_gpu_device_get_index (GstGpuDevice *device)
+{
+  const GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+
+  return priv->index;
 }
 
 const gchar *

@@ -39,6 +39,9 @@ GstGpuDevice *gst_gpu_device_open (const gchar *name, GError **error);
 /* "cuda:0", "cpu", "cpu:1". */
 const gchar *gst_gpu_device_get_name (GstGpuDevice *device);
 
+/* The number in that name. */
+guint gst_gpu_device_get_index (GstGpuDevice *device);
+
 /* What people call it: "NVIDIA H200". */
 const gchar *gst_gpu_device_get_model (GstGpuDevice *device);
 

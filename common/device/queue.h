@@ -20,6 +20,9 @@ typedef struct {
   gboolean pageable;
 } GstGpuCopy;
 
+/* What every GPU gives a block. */
+#define GST_GPU_MOST_SHARED ((gsize) 48 << 10)
+
 typedef struct {
   const GstGpuKernel *kernel;
   guint grid[2];  /* in blocks */

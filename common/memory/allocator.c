@@ -170,6 +170,19 @@ acquire_block (const GstGpuAllocator *self, gsize size, GError **error)
 }
 
 static GstMemory *
+root_new (
+    GstAllocator *allocator, GstGpuBlock *block, gsize size, const GstAllocationParams *params)
+{
+  GstGpuMemory *root = g_new0 (GstGpuMemory, 1);
+
+  root->block = block;
+  g_mutex_init (&root->lock);
+  gst_memory_init (&root->parent, params->flags, allocator, NULL,
+      params->prefix + size + params->padding, params->align, params->prefix, size);
+  return &root->parent;
+}
+
+static GstMemory *
 gst_gpu_allocator_alloc (GstAllocator *allocator, gsize size, GstAllocationParams *params)
 {
   GstGpuAllocator *self = GST_GPU_ALLOCATOR (allocator);
@@ -183,14 +196,8 @@ gst_gpu_allocator_alloc (GstAllocator *allocator, gsize size, GstAllocationParam
     return NULL;
   }
 
-  GstGpuMemory *root = g_new0 (GstGpuMemory, 1);
-  root->block = block;
-  root->skip = -(guintptr) (block->host ? block->host : block->address) & slack;
-  g_mutex_init (&root->lock);
-
-  GstMemory *memory = &root->parent;
-  gst_memory_init (
-      memory, params->flags, allocator, NULL, maxsize, params->align, params->prefix, size);
+  GstMemory *memory = root_new (allocator, block, size, params);
+  get_root (memory)->skip = -(guintptr) (block->host ? block->host : block->address) & slack;
   if (!zero_margins (memory))
     g_clear_pointer (&memory, gst_memory_unref);
   return memory;
@@ -220,6 +227,28 @@ gst_gpu_allocator_new (GstGpuContext *context, GstGpuPlace place, GstGpuStats *s
   return GST_ALLOCATOR (self);
 }
 
+GstBuffer *
+gst_gpu_buffer_new_wrapped (GstGpuContext *context, GstMemoryFlags flags, gpointer data, gsize size,
+    gpointer stream, gpointer user_data, GDestroyNotify notify, GError **error)
+{
+  g_return_val_if_fail (GST_IS_GPU_CONTEXT (context), NULL);
+  g_return_val_if_fail (data && size > 0, NULL);
+
+  GstGpuBlock *block = gst_gpu_block_wrap (
+      gst_gpu_context_get_device (context), data, size, stream, user_data, notify, error);
+  if (!block)
+    return NULL;
+
+  GstGpuStats *stats = gst_gpu_stats_new ();
+  g_autoptr (GstAllocator) allocator = gst_gpu_allocator_new (context, GST_GPU_PLACE_DEVICE, stats);
+  GstBuffer *buffer = gst_buffer_new ();
+
+  gst_gpu_stats_unref (stats);
+  gst_buffer_append_memory (
+      buffer, root_new (allocator, block, size, &(GstAllocationParams){ flags }));
+  return buffer;
+}
+
 void
 gst_gpu_allocator_take_error (GstAllocator *allocator, GError **error)
 {
@@ -243,6 +272,14 @@ GstGpuContext *
 gst_gpu_memory_get_context (GstMemory *memory)
 {
   return is_ours (memory) ? GST_GPU_ALLOCATOR (memory->allocator)->context : NULL;
+}
+
+GstGpuContext *
+gst_gpu_buffer_get_context (GstBuffer *buffer)
+{
+  return gst_buffer_n_memory (buffer) > 0
+      ? gst_gpu_memory_get_context (gst_buffer_peek_memory (buffer, 0))
+      : NULL;
 }
 
 GstGpuBlock *

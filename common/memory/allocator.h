@@ -8,8 +8,6 @@
 #include "memory/block.h"
 #include "memory/context.h"
 
-#define GST_CAPS_FEATURE_MEMORY_GPU "memory:GPUMemory"
-
 #define GST_TYPE_GPU_ALLOCATOR (gst_gpu_allocator_get_type ())
 G_DECLARE_FINAL_TYPE (GstGpuAllocator, gst_gpu_allocator, GST, GPU_ALLOCATOR, GstAllocator)
 
@@ -29,6 +27,9 @@ void gst_gpu_allocator_take_error (GstAllocator *allocator, GError **error);
 /* The next two return NULL for memory from any other allocator. */
 GstGpuContext *gst_gpu_memory_get_context (GstMemory *memory);
 GstGpuBlock *gst_gpu_memory_get_block (GstMemory *memory);
+
+/* The context of the first memory in @buffer, or NULL. */
+GstGpuContext *gst_gpu_buffer_get_context (GstBuffer *buffer);
 
 /* Where the visible bytes of one of our memories start in its block. */
 gsize gst_gpu_memory_get_block_offset (GstMemory *memory);

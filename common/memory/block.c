@@ -71,6 +71,11 @@ destroy (GstGpuBlock *block)
     case GST_GPU_BLOCK_ORDINARY:
       free (block->host);
       break;
+    case GST_GPU_BLOCK_FOREIGN:
+      gst_gpu_foreign_disown (block->device, block->address, block->size);
+      if (block->notify)
+        block->notify (block->user_data);
+      break;
   }
   g_object_unref (block->device);
   g_free (block);
@@ -162,6 +167,8 @@ allocate (GstGpuBlock *block, GError **error)
       if (block->host)
         return TRUE;
       break;
+    case GST_GPU_BLOCK_FOREIGN:
+      g_assert_not_reached ();
   }
   g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_NO_MEMORY,
       "Cannot allocate %" G_GSIZE_FORMAT " bytes of host memory.", block->size);
@@ -201,11 +208,27 @@ gst_gpu_block_acquire_pinned_or (
   return gst_gpu_block_acquire (device, fallback, size, stats, error);
 }
 
+GstGpuBlock *
+gst_gpu_block_wrap (GstGpuDevice *device, guint8 *address, gsize size, gpointer stream,
+    gpointer user_data, GDestroyNotify notify, GError **error)
+{
+  g_autoptr (GstGpuFence) ready = gst_gpu_foreign_signal (device, stream, error);
+
+  if (!ready || !gst_gpu_foreign_adopt (device, address, size, error))
+    return NULL;
+
+  GstGpuBlock *block = g_new (GstGpuBlock, 1);
+  *block = (GstGpuBlock){ g_object_ref (device), GST_GPU_BLOCK_FOREIGN, size, .address = address,
+    .written = g_steal_pointer (&ready), .notify = notify, .user_data = user_data };
+  return block;
+}
+
 void
 gst_gpu_block_release (GstGpuBlock *block)
 {
   /* malloc has a cache of its own. */
-  if (block->kind == GST_GPU_BLOCK_ORDINARY || gst_gpu_fence_has_failed (block->written)) {
+  if (block->kind == GST_GPU_BLOCK_ORDINARY || block->kind == GST_GPU_BLOCK_FOREIGN ||
+      gst_gpu_fence_has_failed (block->written)) {
     destroy (block);
     return;
   }

@@ -4,7 +4,7 @@
  * A block that stays unused for two seconds is freed. */
 #pragma once
 
-#include "device/fence.h"
+#include "device/foreign.h"
 #include "memory/budget.h"
 #include "memory/stats.h"
 
@@ -12,6 +12,7 @@ typedef enum {
   GST_GPU_BLOCK_DEVICE,
   GST_GPU_BLOCK_PINNED,
   GST_GPU_BLOCK_ORDINARY,
+  GST_GPU_BLOCK_FOREIGN, /* device memory that is only lent to us */
 } GstGpuBlockKind;
 
 typedef struct {
@@ -28,6 +29,8 @@ typedef struct {
   /*< private >*/
   GList link;
   gint64 expiry;
+  GDestroyNotify notify;
+  gpointer user_data;
 } GstGpuBlock;
 
 /* Returns a block of at least @size bytes with undefined contents, and counts it in @stats unless
@@ -38,6 +41,11 @@ GstGpuBlock *gst_gpu_block_acquire (
 /* As above: pinned if possible, else of the kind @fallback. */
 GstGpuBlock *gst_gpu_block_acquire_pinned_or (
     GstGpuDevice *device, GstGpuBlockKind fallback, gsize size, GstGpuStats *stats, GError **error);
+
+/* Returns a block of somebody else's memory, which is ready after the work on @stream. Unless it
+ * fails, @notify is called once the block is released and its last write has ended. */
+GstGpuBlock *gst_gpu_block_wrap (GstGpuDevice *device, guint8 *address, gsize size, gpointer stream,
+    gpointer user_data, GDestroyNotify notify, GError **error);
 
 /* Gives the block to the cache. Queued work that still uses it must end before its fence does. */
 void gst_gpu_block_release (GstGpuBlock *block);

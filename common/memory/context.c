@@ -67,6 +67,39 @@ gst_gpu_context_get (const gchar *name, GError **error)
   return self;
 }
 
+const gchar *
+gst_gpu_default_device (void)
+{
+  const gchar *device = g_getenv ("GST_GPU_DEVICE");
+
+  return device && *device ? device : "auto";
+}
+
+GstGpuContext *
+gst_gpu_context_get_best (GError **no_gpu, GError **error)
+{
+  GstGpuContext *self = gst_gpu_context_get ("cuda", no_gpu);
+
+  return self ? self : gst_gpu_context_get ("cpu", error);
+}
+
+GstGpuContext *
+gst_gpu_context_new (const gchar *device, GError **error)
+{
+  if (!device)
+    device = gst_gpu_default_device ();
+  return g_str_equal (device, "auto") ? gst_gpu_context_get_best (NULL, error)
+                                      : gst_gpu_context_get (device, error);
+}
+
+const gchar *
+gst_gpu_context_get_device_name (GstGpuContext *context)
+{
+  g_return_val_if_fail (GST_IS_GPU_CONTEXT (context), NULL);
+
+  return gst_gpu_device_get_name (context->device);
+}
+
 GstGpuDevice *
 gst_gpu_context_get_device (GstGpuContext *self)
 {
@@ -91,11 +124,24 @@ gst_gpu_context_get_queue (GstGpuContext *self)
   return self->queue;
 }
 
-void
-gst_gpu_context_store (GstGpuContext *self, GstContext *selector)
+GstContext *
+gst_gpu_context_to_selector (GstGpuContext *self, gboolean persistent)
 {
+  GstContext *selector = gst_context_new (GST_GPU_CONTEXT_TYPE, persistent);
+
   gst_structure_set (
       gst_context_writable_structure (selector), "context", GST_TYPE_GPU_CONTEXT, self, NULL);
+  return selector;
+}
+
+void
+gst_gpu_context_attach (GstGpuContext *context, GstElement *pipeline)
+{
+  g_return_if_fail (GST_IS_GPU_CONTEXT (context));
+  g_return_if_fail (GST_IS_ELEMENT (pipeline));
+
+  g_autoptr (GstContext) selector = gst_gpu_context_to_selector (context, TRUE);
+  gst_element_set_context (pipeline, selector);
 }
 
 GstGpuContext *

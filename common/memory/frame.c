@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "memory/frame.h"
 
+#include "memory/nvcodec.h"
+
 /* Positions in a frame, and a pixel beyond it, must fit 15 bits. */
 #define LARGEST_PADDED_SIDE (2 * GST_GPU_MAX_SIDE - 2)
 
-#define BAD_FRAME(error, ...) \
-  (g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_BAD_FRAME, __VA_ARGS__), FALSE)
+#define BAD_FRAME(error, ...) gst_gpu_fail (error, GST_GPU_ERROR_BAD_FRAME, __VA_ARGS__)
 
 static gboolean
 read_video_meta (GstGpuLayout *layout, const GstVideoMeta *meta, const GstGpuFrameInfo *info,
@@ -64,12 +65,32 @@ read_crop_meta (GstGpuFrame *frame, const GstVideoCropMeta *crop, GError **error
   return TRUE;
 }
 
+/* nvcodec's memory has a layout of its own, whether or not a meta says so. Uses @room for that. */
+static const GstVideoMeta *
+find_video_meta (GstBuffer *buffer, GstVideoMeta *room)
+{
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+  const GstVideoInfo *own = !meta && gst_buffer_n_memory (buffer) == 1
+      ? gst_gpu_nvcodec_get_layout (gst_buffer_peek_memory (buffer, 0))
+      : NULL;
+
+  if (!own)
+    return meta;
+
+  *room =
+      (GstVideoMeta){ .format = own->finfo->format, .width = own->width, .height = own->height };
+  memcpy (room->offset, own->offset, sizeof room->offset);
+  memcpy (room->stride, own->stride, sizeof room->stride);
+  return room;
+}
+
 gboolean
 gst_gpu_frame_init (
     GstGpuFrame *frame, GstBuffer *buffer, const GstGpuFrameInfo *info, GError **error)
 {
   const gboolean is_picture = info->layout.format != NULL;
-  const GstVideoMeta *meta = is_picture ? gst_buffer_get_video_meta (buffer) : NULL;
+  GstVideoMeta room;
+  const GstVideoMeta *meta = is_picture ? find_video_meta (buffer, &room) : NULL;
   const GstVideoCropMeta *crop = is_picture ? gst_buffer_get_video_crop_meta (buffer) : NULL;
   const gsize size = gst_buffer_get_size (buffer);
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "memory/span.h"
 
+#include "memory/nvcodec.h"
+
 GstMemory *
 gst_gpu_buffer_find_range (GstBuffer *buffer, gsize offset, gsize size, gsize *skip)
 {
@@ -57,6 +59,11 @@ gst_gpu_span_open (GstGpuSpan *span, const GstGpuLane *lane, GstBuffer *buffer, 
     if (span->address)
       return TRUE;
     span->block = NULL;
+  } else if (memory && gst_gpu_nvcodec_is_on_device (memory, lane->context)) {
+    span->ready = gst_gpu_nvcodec_map (memory, access, lane->context, &span->map, error);
+    if (span->ready)
+      span->address = span->map.data + skip;
+    return span->ready != NULL;
   } else if (memory) {
     span->pin = gst_gpu_pin_begin (memory, skip, access, lane, &span->host, &span->address);
   }
@@ -74,6 +81,7 @@ gst_gpu_span_close (GstGpuSpan *span)
     gst_memory_unmap (mapped, &span->map);
     gst_memory_unref (mapped);
   }
+  gst_gpu_fence_unref (span->ready);
   *span = (GstGpuSpan){ NULL };
 }
 
@@ -95,6 +103,18 @@ gst_gpu_frame_get_context (const GstGpuFrame *frame)
     context = gst_gpu_memory_get_context (memory);
   }
   return context;
+}
+
+GstGpuBlock *
+gst_gpu_frame_locate (const GstGpuFrame *frame, guint plane, guint8 **address)
+{
+  gsize skip = 0;
+  GstMemory *memory =
+      gst_gpu_buffer_find_range (frame->buffer, frame->layout.planes[plane].offset, 1, &skip);
+  GstGpuBlock *block = gst_gpu_memory_get_block (memory);
+
+  *address = block->address + gst_gpu_memory_get_block_offset (memory) + skip;
+  return block;
 }
 
 gboolean

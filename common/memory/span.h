@@ -9,6 +9,9 @@ typedef struct {
   guint8 *host;       /* NULL if they are on the device */
   GstGpuBlock *block; /* set if the memory is ours; wait for its fence before any access */
 
+  /* Set if the memory is nvcodec's, on the lane's GPU. Wait for it before any access. */
+  GstGpuFence *ready;
+
   /*< private >*/
   GstMapFlags access;
   GstGpuPin *pin;
@@ -28,6 +31,9 @@ GstMemory *gst_gpu_buffer_find_range (GstBuffer *buffer, gsize offset, gsize siz
 
 /* The context whose device can reach every plane of @frame where it lies, or NULL. */
 GstGpuContext *gst_gpu_frame_get_context (const GstGpuFrame *frame);
+
+/* For a frame that has a context: the block that holds a plane, and the address of its top row. */
+GstGpuBlock *gst_gpu_frame_locate (const GstGpuFrame *frame, guint plane, guint8 **address);
 
 /* Whether no part of @buffer is in device memory. */
 gboolean gst_gpu_buffer_is_on_host (GstBuffer *buffer);

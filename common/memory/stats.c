@@ -56,6 +56,7 @@ gst_gpu_stats_to_structure (GstGpuStats *stats)
     [GST_GPU_STAT_FRAMES_POOLED] = "frames-pooled",
     [GST_GPU_STAT_FRAMES_PINNED_IN_PLACE] = "frames-pinned-in-place",
     [GST_GPU_STAT_FRAMES_STAGED] = "frames-staged",
+    [GST_GPU_STAT_FRAMES_ON_DEVICE] = "frames-on-device",
     [GST_GPU_STAT_FRAMES_DROPPED] = "frames-dropped",
     [GST_GPU_STAT_ALLOCATIONS] = "allocations",
     [GST_GPU_STAT_WAIT_TIME] = "wait-time",

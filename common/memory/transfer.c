@@ -81,7 +81,7 @@ get_region (const Part *part, const guint8 *src, guint8 *dst)
 static GstGpuFence *
 last_write (const GstGpuSpan *span)
 {
-  return span->block ? span->block->written : NULL;
+  return span->block ? span->block->written : span->ready;
 }
 
 /* For a destination that the device can reach. */
@@ -125,9 +125,18 @@ finish_part (const GstGpuLane *lane, const Part *part, GError **error)
 static GstGpuStat
 get_way (const GstGpuSpan *span)
 {
-  if (span->block)
+  if (span->block || span->ready)
     return GST_GPU_STAT_FRAMES_POOLED;
   return span->address ? GST_GPU_STAT_FRAMES_PINNED_IN_PLACE : GST_GPU_STAT_FRAMES_STAGED;
+}
+
+/* Whether the copy is between nvcodec's memory and ours, on one GPU. */
+static gboolean
+stays_on_device (const GstGpuTransfer *transfer)
+{
+  const Part *part = transfer->parts;
+
+  return (part->src.ready && !part->dst.host) || (part->dst.ready && !part->src.host);
 }
 
 static void
@@ -135,6 +144,11 @@ count (const GstGpuTransfer *transfer)
 {
   GstGpuStat way = GST_GPU_STAT_FRAMES_POOLED;
   gsize size = 0;
+
+  if (stays_on_device (transfer)) {
+    gst_gpu_stats_add (transfer->lane->stats, GST_GPU_STAT_FRAMES_ON_DEVICE, 1);
+    return;
+  }
 
   for (guint p = 0; p < transfer->n_parts; p++) {
     const Part *part = &transfer->parts[p];
@@ -161,8 +175,9 @@ queue_parts (GstGpuTransfer *transfer, GError **error)
   const GstGpuLane *lane = transfer->lane;
   Part *const end = transfer->parts + transfer->n_parts;
   GstGpuLink *link = gst_gpu_context_get_link (lane->context, transfer->parts->dst.host != NULL);
+  const gboolean takes_turns = !stays_on_device (transfer);
 
-  if (!gst_gpu_link_wait_turn (link, lane->queue, error))
+  if (takes_turns && !gst_gpu_link_wait_turn (link, lane->queue, error))
     return FALSE;
   for (Part *part = transfer->parts; part < end; part++) {
     if (part->dst.address && !queue_part (lane, part, error))
@@ -172,7 +187,8 @@ queue_parts (GstGpuTransfer *transfer, GError **error)
   if (!transfer->fence)
     return FALSE;
 
-  gst_gpu_link_add (link, last_write (&transfer->parts->src), transfer->fence);
+  if (takes_turns)
+    gst_gpu_link_add (link, last_write (&transfer->parts->src), transfer->fence);
   for (Part *part = transfer->parts; part < end; part++) {
     if (part->dst.block)
       gst_gpu_block_set_written (part->dst.block, transfer->fence);

@@ -107,6 +107,24 @@ gst_gpu_draft_count_rows (const GstGpuDraft *draft)
   return rows.end - rows.begin;
 }
 
+/* A filter may overshoot RGB, as torchvision's does. Other input is clipped, as it is on its way to
+ * RGB anywhere else.
+ */
+static GpuFloats
+get_floats (const GstGpuDraft *draft)
+{
+  const GstGpuSettings *settings = draft->settings;
+  const gboolean clips = !draft->in->is_video || GST_VIDEO_INFO_IS_YUV (&draft->in->video);
+  GpuFloats floats = { (int) settings->float_size, clips ? 0 : -G_MAXFLOAT,
+    clips ? 255 : G_MAXFLOAT };
+
+  for (int c = 0; c < 3; c++) {
+    floats.gain[c] = (float) (1 / (255 * settings->std[c]));
+    floats.bias[c] = (float) (-settings->mean[c] / settings->std[c]);
+  }
+  return floats;
+}
+
 GpuSink
 gst_gpu_draft_get_sink (const GstGpuDraft *draft)
 {
@@ -129,6 +147,8 @@ gst_gpu_draft_get_sink (const GstGpuDraft *draft)
     sink.outputs[c] = format->components[c];
     sink.border[c] = (float) border[c];
   }
+  if (format == &draft->floats)
+    sink.floats = get_floats (draft);
   if (gst_gpu_format_get_rgb_size (format) == 4)
     sink.filler = gst_gpu_format_match_bytes (format, format, (int[4]){ 0 });
   return sink;

@@ -22,6 +22,7 @@ struct _GstGpuDraft {
   GstGpuView out_view;             /* and this is where */
   const GstGpuFrameInfo *final;    /* for the full form of a kernel, the real output */
   GstGpuFrameInfo staged;
+  GstGpuFormat floats; /* that of @out, if that is a tensor of floats */
 
   GArray *tables; /* of 32-bit words, which the passes find on the device */
 

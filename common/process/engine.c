@@ -170,13 +170,9 @@ bind_planes (const GstGpuLane *lane, const GstGpuFrame *frame, GpuPlanes *planes
   const GstGpuBlock *previous = NULL;
 
   for (guint p = 0; p < frame->layout.n_planes; p++) {
-    const GstGpuPlane *plane = &frame->layout.planes[p];
-    gsize skip;
-    GstMemory *memory = gst_gpu_buffer_find_range (frame->buffer, plane->offset, 1, &skip);
-    const GstGpuBlock *block = gst_gpu_memory_get_block (memory);
+    const GstGpuBlock *block = gst_gpu_frame_locate (frame, p, &planes->data[p]);
 
-    planes->data[p] = block->address + gst_gpu_memory_get_block_offset (memory) + skip;
-    planes->stride[p] = (int) plane->stride;
+    planes->stride[p] = (int) frame->layout.planes[p].stride;
     if (block != previous && !gst_gpu_queue_wait (lane->queue, block->written, error))
       return FALSE;
     previous = block;

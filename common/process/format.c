@@ -123,7 +123,7 @@ gst_gpu_format_get_pixel_size (const GstGpuFormat *format)
 guint
 gst_gpu_format_get_rgb_size (const GstGpuFormat *format)
 {
-  const gboolean is_bytes = format->model == GST_GPU_MODEL_RGB && format->components[0].depth == 8;
+  const gboolean is_bytes = format->model == GST_GPU_MODEL_RGB && format->components[0].size == 1;
 
   return is_bytes ? gst_gpu_format_get_pixel_size (format) : 0;
 }
@@ -132,6 +132,19 @@ gboolean
 gst_gpu_format_is_subsampled (const GstGpuFormat *format)
 {
   return format->components[1].sub_x > 0;
+}
+
+GstGpuFormat
+gst_gpu_format_widen (const GstGpuFormat *format, int size)
+{
+  GstGpuFormat wide = *format;
+
+  for (GpuComponent *c = wide.components; c < wide.components + GPU_MAX_COMPONENTS; c++) {
+    c->offset *= size;
+    c->step *= size;
+    c->size *= size;
+  }
+  return wide;
 }
 
 guint32

@@ -37,6 +37,9 @@ gboolean gst_gpu_format_is_subsampled (const GstGpuFormat *format);
 /* What pictures have between two passes. It is in no list. */
 const GstGpuFormat *gst_gpu_format_float (void);
 
+/* An 8-bit @format whose codes lie in floats of @size bytes. */
+GstGpuFormat gst_gpu_format_widen (const GstGpuFormat *format, int size);
+
 /* For two kinds of four-byte RGB. Gives the byte of @in that each byte of @out takes, or 4 if none,
  * and returns a word with 0xff in those last. */
 guint32 gst_gpu_format_match_bytes (const GstGpuFormat *in, const GstGpuFormat *out, int picks[4]);

@@ -23,15 +23,18 @@ gst_gpu_image_is_float (const GstGpuImage *image)
 }
 
 static GstGpuSamples
-get_samples (gint start, gint length, int sub, gboolean cosited)
+get_samples (const GstGpuImage *image, gboolean vertically, int sub)
 {
+  const gint start = vertically ? image->picture.y : image->picture.x;
+  const gint length = vertically ? image->picture.h : image->picture.w;
+  const gint limit = !image->overflows ? G_MAXINT : vertically ? image->height : image->width;
   const gint step = 1 << sub;
 
   return (GstGpuSamples){
-    .origin = cosited ? 0.5 : step / 2.0,
+    .origin = gst_gpu_image_is_cosited (image, vertically) ? 0.5 : step / 2.0,
     .step = step,
-    .begin = start >> sub,
-    .end = ((start + length - 1) >> sub) + 1,
+    .begin = MAX (start, 0) >> sub,
+    .end = ((MIN (start + length, limit) - 1) >> sub) + 1,
     .start = start,
     .length = length,
   };
@@ -40,16 +43,14 @@ get_samples (gint start, gint length, int sub, gboolean cosited)
 GstGpuSamples
 gst_gpu_image_get_columns (const GstGpuImage *image, int c)
 {
-  return get_samples (image->picture.x, image->picture.w, image->format->components[c].sub_x,
-      gst_gpu_image_is_cosited (image, FALSE));
+  return get_samples (image, FALSE, image->format->components[c].sub_x);
 }
 
 GstGpuSamples
 gst_gpu_image_get_rows (const GstGpuImage *image, int c, gint field)
 {
   const GpuComponent *component = &image->format->components[c];
-  GstGpuSamples rows = get_samples (
-      image->picture.y, image->picture.h, component->sub_y, gst_gpu_image_is_cosited (image, TRUE));
+  GstGpuSamples rows = get_samples (image, TRUE, component->sub_y);
 
   /* A picture that reaches the frame's bottom includes the extra chroma row of interlaced 4:2:0. */
   if (field >= 0 && component->sub_y > 0 && rows.end % 2 == 1 &&

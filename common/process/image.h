@@ -14,6 +14,7 @@ typedef struct {
   GstVideoChromaSite site;
   guint alignment; /* a power of two that divides the address of every row */
   GstVideoRectangle picture;
+  gboolean overflows; /* the picture may be larger than the frame, which shows part of it */
 } GstGpuImage;
 
 /* Whether chroma samples lie on luma samples, rather than midway between them. */

@@ -91,6 +91,11 @@ gst_gpu_stage_pack (GstGpuDraft *draft)
 
   for (guint p = 0; p < layout->n_planes; p++)
     output.rows[p] = (gint) layout->planes[p].rows;
+  output.overflows = draft->settings->covers;
+  if (draft->settings->float_size > 0) {
+    draft->floats = gst_gpu_format_widen (output.format, (int) draft->settings->float_size);
+    output.format = &draft->floats;
+  }
 
   /* Only resampling makes chroma and borders, and it filters before it shades. */
   if (is_subsampled && (draft->shade.has_light || draft->shade.has_lut))

@@ -2,7 +2,7 @@
 /* Turns a request into a short list of kernel passes. Needs no device. */
 #pragma once
 
-#include "device/device.h"
+#include "device/queue.h"
 #include "process/format.h"
 #include "process/geometry.h"
 #include "process/settings.h"

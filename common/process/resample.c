@@ -152,7 +152,7 @@ gst_gpu_step_resample (GstGpuDraft *draft)
   for (int g = 0; g < args.n_grids; g++)
     args.grids[g] = make_grid (draft, g);
 
-  if (gst_gpu_add_scale_pass (draft, &args))
+  if (gst_gpu_add_scale_pass (draft, &args) || gst_gpu_add_shrink_pass (draft, &args))
     return;
 
   const GstGpuKernelCode *gather = find_gather_kernel (draft, &args);

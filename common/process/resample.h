@@ -11,6 +11,9 @@ void gst_gpu_step_resample (GstGpuDraft *draft);
 /* Adds a pass of kernels/scale.h, if that can do what @args describe. */
 gboolean gst_gpu_add_scale_pass (GstGpuDraft *draft, const GpuGridArgs *args);
 
+/* The same for kernels/shrink.h. */
+gboolean gst_gpu_add_shrink_pass (GstGpuDraft *draft, const GpuGridArgs *args);
+
 /* Adds a pass of kernels/resample.h, which can do anything. */
 void gst_gpu_add_tiled_pass (GstGpuDraft *draft, const GpuGridArgs *args);
 

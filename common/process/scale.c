@@ -18,8 +18,18 @@ centre (double ideal, gint unit, gint *start, gint *length)
   }
 }
 
+/* Lets about @ideal pixels overflow @length, rounding as torchvision's Resize and CenterCrop do. */
 static void
-add_borders (const GstGpuDraft *draft, GstVideoRectangle *picture)
+overflow (double ideal, gint *start, gint *length)
+{
+  const gint size = (gint) MIN (ideal + 1e-6, G_MAXINT / 2);
+
+  *start = -(gint) rint ((size - *length) / 2.0);
+  *length = size;
+}
+
+static void
+keep_shape (const GstGpuDraft *draft, GstVideoRectangle *picture)
 {
   const GstVideoInfo *in = &draft->in->video;
   const GstVideoInfo *out = &draft->out->video;
@@ -35,6 +45,14 @@ add_borders (const GstGpuDraft *draft, GstVideoRectangle *picture)
   const double shape = seen * out->par_d / out->par_n;
   const double width = picture->h * shape;
   const double height = picture->w / shape;
+
+  if (draft->settings->covers) {
+    if (width > picture->w)
+      overflow (width, &picture->x, &picture->w);
+    else
+      overflow (height, &picture->y, &picture->h);
+    return;
+  }
 
   /* A size that was rounded to whole pixels needs none. */
   if (fabs (width - picture->w) < 1 || fabs (height - picture->h) < 1)
@@ -56,8 +74,8 @@ gst_gpu_stage_scale (GstGpuDraft *draft)
   if (gst_gpu_custom_resizes (draft->settings, FALSE))
     return;
 
-  if (draft->settings->add_borders)
-    add_borders (draft, &picture);
+  if (draft->settings->add_borders || draft->settings->covers)
+    keep_shape (draft, &picture);
   if (picture.w != draft->width || picture.h != draft->height)
     gst_gpu_draft_begin (draft, gst_gpu_step_resample);
 

@@ -8,6 +8,7 @@ const GstGpuSettings gst_gpu_settings_default = {
   .white_balance = { 1, 1, 1 },
   .contrast = 1,
   .saturation = 1,
+  .std = { 1, 1, 1 },
   .scale_method = GST_GPU_SCALE_BILINEAR,
   .antialias = TRUE,
   .add_borders = TRUE,

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What gpuprocess is asked to do. docs/elements.md describes each field as a property. */
+/* What gpuprocess or gputensor is asked to do. docs/process.md describes the fields as properties.
+ */
 #pragma once
 
 #include "memory/layout.h"
@@ -51,6 +52,7 @@ typedef struct {
   double undistort[9], perspective[9]; /* zeros if not set */
   double brightness, contrast, saturation, hue;
   double denoise, blur, sharpen;
+  double mean[3], std[3]; /* for a tensor of floats */
 
   GstGpuScaleMethod scale_method;
   gboolean antialias;
@@ -61,6 +63,8 @@ typedef struct {
   GstGpuToneMapping tone_mapping;
   GstGpuDither dither;
   gboolean kernel_resizes;
+  gboolean covers;  /* keep the shape by cutting off what does not fit, in place of borders */
+  guint float_size; /* of a tensor's samples; 0 for codes */
   guint32 padding;
 } GstGpuSettings;
 

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* GstGpuPlanes, of the public API. */
+#include "memory/loans.h"
+#include "memory/span.h"
+
+static gboolean
+read_frame (
+    GstGpuFrame *frame, GstBuffer *buffer, const GstCaps *caps, GstMapFlags access, GError **error)
+{
+  GstGpuFrameInfo info;
+
+  if (access & GST_MAP_WRITE &&
+      !(gst_buffer_is_writable (buffer) && gst_buffer_is_all_memory_writable (buffer)))
+    return gst_gpu_refuse (
+        error, "The buffer cannot be written, because it is shared or its memory is read-only.");
+
+  if (!gst_gpu_frame_info_from_caps (&info, caps, error) ||
+      !gst_gpu_frame_init (frame, buffer, &info, error) ||
+      !gst_gpu_frame_apply_crop (frame, &info, error))
+    return FALSE;
+
+  /* gpudownload's pinned output is within the device's reach, but its readers wait for no fence. */
+  return (gst_gpu_frame_get_context (frame) &&
+             gst_caps_features_contains (
+                 gst_caps_get_features (caps, 0), GST_CAPS_FEATURE_MEMORY_GPU)) ||
+      gst_gpu_fail (error, GST_GPU_ERROR_FORMAT,
+          "The buffer is not in GPU memory. It must come from a gpuupload, with no gpudownload "
+          "after that.");
+}
+
+gboolean
+gst_gpu_planes_borrow (GstGpuPlanes *planes, GstBuffer *buffer, const GstCaps *caps,
+    GstMapFlags access, gpointer stream, GError **error)
+{
+  g_return_val_if_fail (planes, FALSE);
+  g_return_val_if_fail (GST_IS_BUFFER (buffer), FALSE);
+  g_return_val_if_fail (GST_IS_CAPS (caps), FALSE);
+
+  g_auto (GstGpuFrame) frame = { NULL };
+
+  *planes = (GstGpuPlanes){ .access = access };
+  if (!read_frame (&frame, buffer, caps, access, error))
+    return FALSE;
+
+  for (guint p = 0; p < frame.layout.n_planes; p++) {
+    const GstGpuPlane *plane = &frame.layout.planes[p];
+    guint8 *address;
+    const GstGpuBlock *block = gst_gpu_frame_locate (&frame, p, &address);
+
+    if (!gst_gpu_foreign_wait (block->device, stream, block->written, error))
+      return FALSE;
+    planes->address[p] = (guintptr) address;
+    planes->stride[p] = plane->stride;
+    planes->row_size[p] = plane->row_size;
+    planes->rows[p] = plane->rows;
+  }
+
+  planes->context = gst_gpu_frame_get_context (&frame);
+  planes->width = frame.layout.width;
+  planes->height = frame.layout.height;
+  planes->n_planes = frame.layout.n_planes;
+  planes->buffer = g_steal_pointer (&frame.buffer);
+  return TRUE;
+}
+
+gboolean
+gst_gpu_planes_give_back (GstGpuPlanes *planes, gpointer stream, GError **error)
+{
+  g_return_val_if_fail (planes && planes->buffer, FALSE);
+
+  g_autoptr (GstBuffer) buffer = g_steal_pointer (&planes->buffer);
+  GError *failure = NULL;
+  g_autoptr (GstGpuFence) done =
+      gst_gpu_foreign_signal (gst_gpu_context_get_device (planes->context), stream, &failure);
+
+  if (!done)
+    done = gst_gpu_fence_new_failed (failure);
+
+  /* A written frame is guarded by its fence, and stays writable for its owner. */
+  if (!(planes->access & GST_MAP_WRITE))
+    gst_gpu_loans_add (g_steal_pointer (&buffer), done, stream);
+  for (guint i = 0; buffer && i < gst_buffer_n_memory (buffer); i++) {
+    GstMemory *memory = gst_buffer_peek_memory (buffer, i);
+
+    if (gst_gpu_memory_get_context (memory) == planes->context)
+      gst_gpu_block_set_written (gst_gpu_memory_get_block (memory), done);
+  }
+  return !gst_gpu_fence_has_failed (done) || gst_gpu_fence_wait (done, error);
+}
