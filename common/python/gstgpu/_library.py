@@ -1,0 +1,211 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""The C functions and structures that the package uses. A call releases the GIL."""
+
+import ctypes
+import functools
+import os
+from ctypes import c_char_p, c_double, c_int, c_size_t, c_ssize_t, c_uint, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any
+
+ALL_STREAMS = -1
+TIME_NONE = 2**64 - 1
+GPU_FEATURE = b"memory:GPUMemory"
+
+
+class Error(RuntimeError):
+    """A pipeline failed, or a frame cannot be used."""
+
+
+class GError(ctypes.Structure):
+    _fields_ = [("domain", c_uint), ("code", c_int), ("message", c_char_p)]
+
+
+class MiniObject(ctypes.Structure):
+    _fields_ = [
+        ("type", c_size_t),
+        ("state", c_int * 3),
+        ("functions", c_void_p * 3),
+        ("n_private", c_uint),
+        ("private", c_void_p),
+    ]
+
+
+class Buffer(ctypes.Structure):
+    _fields_ = [
+        ("parent", MiniObject),
+        ("pool", c_void_p),
+        ("pts", c_uint64),
+        ("dts", c_uint64),
+        ("duration", c_uint64),
+    ]
+
+
+class Message(ctypes.Structure):
+    _fields_ = [("parent", MiniObject), ("type", c_uint), ("time", c_uint64), ("src", c_void_p)]
+
+
+class FormatInfo(ctypes.Structure):
+    _fields_ = [
+        ("format", c_int),
+        ("name", c_char_p),
+        ("description", c_char_p),
+        ("flags", c_uint),
+        ("bits", c_uint),
+        ("n_components", c_uint),
+        ("shift", c_uint * 4),
+        ("depth", c_uint * 4),
+        ("pixel_stride", c_int * 4),
+        ("n_planes", c_uint),
+        ("plane", c_uint * 4),
+        ("poffset", c_uint * 4),
+        ("w_sub", c_uint * 4),
+        ("h_sub", c_uint * 4),
+    ]
+
+
+class Planes(ctypes.Structure):
+    _fields_ = [
+        ("buffer", c_void_p),
+        ("context", c_void_p),
+        ("width", c_uint),
+        ("height", c_uint),
+        ("n_planes", c_uint),
+        ("address", c_size_t * 4),
+        ("stride", c_ssize_t * 4),
+        ("row_size", c_size_t * 4),
+        ("rows", c_uint * 4),
+        ("access", c_uint),
+        ("reserved", c_void_p * 4),
+    ]
+
+
+class TensorMeta(ctypes.Structure):
+    _fields_ = [
+        ("flags", c_uint),
+        ("info", c_void_p),
+        ("width", c_uint),
+        ("height", c_uint),
+        ("scale_x", c_double),
+        ("scale_y", c_double),
+        ("offset_x", c_double),
+        ("offset_y", c_double),
+    ]
+
+
+# Each function's result and arguments, a letter for each.
+_TYPES: dict[str, Any] = {
+    "p": c_void_p,
+    "s": c_char_p,
+    "i": c_int,
+    "z": c_size_t,
+    "t": c_uint64,
+    "-": None,
+}
+_GSTREAMER = {
+    "g_error_free": "-p",
+    "g_free": "-p",
+    "g_object_class_find_property": "pps",
+    "g_object_get": "-pspp",
+    "gst_app_sink_try_pull_sample": "ppt",
+    "gst_app_sink_is_eos": "ip",
+    "gst_app_src_end_of_stream": "ip",
+    "gst_app_src_get_current_level_buffers": "tp",
+    "gst_app_src_push_buffer": "ipp",
+    "gst_app_src_set_caps": "-pp",
+    "gst_bin_get_by_name": "pps",
+    "gst_buffer_append": "ppp",
+    "gst_buffer_new": "p",
+    "gst_bus_set_flushing": "-pi",
+    "gst_bus_timed_pop_filtered": "ppti",
+    "gst_caps_features_from_string": "ps",
+    "gst_caps_from_string": "ps",
+    "gst_caps_get_structure": "ppi",
+    "gst_caps_is_fixed": "ip",
+    "gst_caps_set_features": "-pip",
+    "gst_element_get_bus": "pp",
+    "gst_element_set_state": "ipi",
+    "gst_init_check": "ippp",
+    "gst_message_parse_error": "-ppp",
+    "gst_message_parse_warning": "-ppp",
+    "gst_mini_object_ref": "pp",
+    "gst_mini_object_unref": "-p",
+    "gst_object_get_name": "pp",
+    "gst_object_ref_sink": "pp",
+    "gst_object_unref": "-p",
+    "gst_parse_launch_full": "pspip",
+    "gst_plugin_get_filename": "sp",
+    "gst_plugin_load_by_name": "ps",
+    "gst_plugin_load_file": "psp",
+    "gst_sample_get_buffer": "pp",
+    "gst_sample_get_caps": "pp",
+    "gst_structure_free": "-p",
+    "gst_structure_get_fraction": "ipspp",
+    "gst_structure_get_int": "ipsp",
+    "gst_structure_get_name": "sp",
+    "gst_structure_get_string": "sps",
+    "gst_structure_get_uint64": "ipsp",
+    "gst_structure_n_fields": "ip",
+    "gst_structure_nth_field_name": "spi",
+}
+_PLUGIN = {
+    "gst_buffer_add_video_meta_full": "ppiiiiipp",
+    "gst_gpu_buffer_get_tensor_meta": "pp",
+    "gst_gpu_buffer_new_wrapped": "ppipzpppp",
+    "gst_gpu_context_attach": "-pp",
+    "gst_gpu_context_get_device_name": "sp",
+    "gst_gpu_context_new": "psp",
+    "gst_gpu_planes_borrow": "ipppipp",
+    "gst_gpu_planes_give_back": "ippp",
+    "gst_video_format_from_string": "is",
+    "gst_video_format_get_info": "pi",
+}
+
+
+class Library:
+    """Has each of those functions as an attribute."""
+
+    def __init__(self) -> None:
+        self._bind("libgstapp-1.0.so.0", _GSTREAMER)
+        self.call(self.gst_init_check, None, None)
+
+        # A process can have only one copy of the plugin, so GStreamer's own comes first.
+        bundled = Path(__file__).parent / "lib" / "gstreamer-1.0" / "libgstgpu.so"
+        plugin = self.gst_plugin_load_by_name(b"gpu")
+        if not plugin and not bundled.exists():
+            raise Error("GStreamer has no gpu plugin. Install it, or name it in GST_PLUGIN_PATH.")
+        plugin = plugin or self.call(self.gst_plugin_load_file, os.fsencode(bundled))
+        self._bind(os.fsdecode(self.gst_plugin_get_filename(plugin)), _PLUGIN)
+        self.gst_object_unref(plugin)
+
+    def _bind(self, path: str, functions: dict[str, str]) -> None:
+        try:
+            library = ctypes.CDLL(path)
+            for name, letters in functions.items():
+                function = library[name]
+                function.restype, *function.argtypes = (_TYPES[letter] for letter in letters)
+                setattr(self, name, function)
+        except (OSError, AttributeError) as cause:
+            raise Error(f"{path} is missing or too old: {cause}") from None
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(name)
+
+    def take_message(self, error: c_void_p) -> str:
+        message: bytes = GError.from_address(error.value or 0).message
+        self.g_error_free(error)
+        return message.decode(errors="replace")
+
+    def call(self, function: Any, *arguments: object) -> int:
+        """Calls a function whose last argument is a GError **, and raises that."""
+        error = c_void_p()
+        result: int = function(*arguments, ctypes.byref(error))
+        if error:
+            raise Error(self.take_message(error))
+        return result
+
+
+@functools.cache
+def load() -> Library:
+    """Starts GStreamer on first use, so that importing the package is safe before a fork."""
+    return Library()
