@@ -4,7 +4,6 @@ if not gst_check.found()
   subdir_done()
 endif
 
-gst_app = dependency('gstreamer-app-1.0', include_type: 'system')
 tests_inc = include_directories('.')
 
 with_tsan = get_option('b_sanitize') == 'thread'
@@ -59,9 +58,11 @@ programs = {
   },
   'elements/controls': {'deps': dependency('gstreamer-controller-1.0', include_type: 'system')},
   'elements/devices': {},
+  'elements/embed': {},
   'elements/flow': {},
   'elements/kernel': {},
-  'elements/no-gpu': {'env': {'GST_GPU_DEVICE': 'cpu'}},
+  'elements/no-gpu': {'deps': libdl, 'env': {'GST_GPU_DEVICE': 'cpu'}},
+  'elements/nvcodec': {},
   'elements/process': {},
   'elements/record': {'deps': recording_dep},
   'elements/replay': {
@@ -69,6 +70,7 @@ programs = {
     'env': {'FIXTURES': meson.current_source_dir() / 'fixtures'},
   },
   'elements/sources': {},
+  'elements/tensor': {},
   'elements/transfer': {},
   'kernels/convert': {},
   'kernels/custom': {},
@@ -124,7 +126,10 @@ if get_option('b_sanitize') == 'none'
   test('elements/launch', find_program('elements/launch'), args: [fake_camera, demo],
        env: test_env, depends: plugin, timeout: 300)
   test('elements/files', find_program('elements/files'), env: test_env, depends: plugin, timeout: 300)
-  test('bench/kernels', kernel_bench, args: ['--runs=1', '--batches=1', 'area', 'bayer'],
+  test('python/package', find_program('python/run'), timeout: 600, depends: [plugin, typelib],
+       env: test_env + {'GI_TYPELIB_PATH': common_dir, 'LD_LIBRARY_PATH': common_dir,
+                        'EXAMPLE_PROGRAMS': meson.project_build_root() / 'pipelines'})
+  test('bench/kernels', kernel_bench, args: ['--runs=1', '--batches=1', 'area', 'bayer', 'tensor'],
        env: test_env, timeout: 300)
   test('bench/smoke', bench, args: ['--no-peer', '--windows=1', 'small', 'crop'],
        env: test_env, depends: plugin, timeout: 300)

@@ -9,6 +9,7 @@
 #include "bench/npp.h"
 #include "process/engine.h"
 #include "process/format.h"
+#include "process/tensor.h"
 #include "support/reference.h"
 
 /* Even the smallest frames then take more than twice the cache of an H200. */
@@ -23,11 +24,19 @@
 typedef struct {
   const gchar *name, *in, *out;
   Reference reference;
+  const GstGpuTensorSpec *tensor; /* in place of @out */
 } Row;
 
 #define PAIR(in, out) \
   { \
     in "-" out, UHD (in), UHD (out) \
+  }
+
+#define TENSOR(...) \
+  .tensor = &(const GstGpuTensorSpec) \
+  { \
+    640, 640, .scale_method = GST_GPU_SCALE_BILINEAR, .mean = { 0.485, 0.456, 0.406 }, \
+              .std = { 0.229, 0.224, 0.225 }, __VA_ARGS__ \
   }
 
 static const Row rows[] = {
@@ -37,6 +46,10 @@ static const Row rows[] = {
   { "area", UHD ("RGBA"), HD ("RGBA"), { .method = "area" } },
   { "lanczos", UHD ("RGBA"), HD ("RGBA"), { .method = "lanczos" } },
   { "gaussian", UHD ("RGBA"), UHD ("RGBA"), { .stages = STAGES (.blur = 1.3) } },
+  { "tensor", UHD ("NV12"), TENSOR (.antialias = TRUE) },
+  { "tensor-aliased", UHD ("NV12"), .reference = { .aliased = TRUE }, TENSOR () },
+  { "tensor-letterbox", UHD ("NV12"), .reference = { .to = { 0, 140, 640, 360 } },
+      TENSOR (.antialias = TRUE, .fit = GST_GPU_FIT_LETTERBOX) },
   PAIR ("NV12", "BGRx"),
   PAIR ("NV12", "RGBA"),
   PAIR ("I420", "BGRx"),
@@ -170,16 +183,23 @@ measure_copy (Bench *bench, guint8 *dst, const guint8 *src)
   return measure (bench, queue_copy);
 }
 
-static double
-measure_ours (Bench *bench, const gchar *in, const gchar *out, const GstGpuSettings *settings)
+static GstGpuFrameInfo
+parse (const gchar *text)
 {
-  g_autoptr (GstCaps) in_caps = gst_caps_from_string (in);
-  g_autoptr (GstCaps) out_caps = gst_caps_from_string (out);
+  g_autoptr (GstCaps) caps = gst_caps_from_string (text);
   GError *error = NULL;
+  GstGpuFrameInfo info;
 
-  require (gst_gpu_frame_info_from_caps (&bench->in, in_caps, &error) &&
-          gst_gpu_frame_info_from_caps (&bench->out, out_caps, &error),
-      &error);
+  require (gst_gpu_frame_info_from_caps (&info, caps, &error), &error);
+  return info;
+}
+
+static double
+measure_ours (Bench *bench, const Row *row, const GstGpuSettings *settings)
+{
+  bench->in = parse (row->in);
+  bench->out =
+      row->tensor ? gst_gpu_tensor_get_picture (row->tensor, &bench->in.video) : parse (row->out);
   bench->settings = settings;
   bench->engine = gst_gpu_engine_new (bench->lane, &bench->in, &bench->out);
   const double time = measure (bench, queue_ours);
@@ -188,29 +208,55 @@ measure_ours (Bench *bench, const gchar *in, const gchar *out, const GstGpuSetti
 }
 
 static gboolean
-is_right (const Bench *bench, Reference reference)
+tensor_is_right (const GstGpuTensorSpec *spec, const Reference *reference, GstBuffer *tensor)
+{
+  const gsize area = (gsize) spec->width * spec->height;
+  gboolean right = TRUE;
+  GstMapInfo map;
+
+  if (!gst_buffer_map (tensor, &map, GST_MAP_READ))
+    return FALSE;
+  for (gsize i = 0; i < 3 * area; i += CHECK_STEP) {
+    const int c = (int) (i / area);
+    const double code = 255 * (((const float *) map.data)[i] * spec->std[c] + spec->mean[c]);
+
+    right &= fabs (code -
+                 reference_at (
+                     reference, c, (int) (i % spec->width), (int) (i % area / spec->width))) < 0.01;
+  }
+  gst_buffer_unmap (tensor, &map);
+  return right;
+}
+
+static gboolean
+is_right (const Bench *bench, const Row *row)
 {
   const GstGpuFrame first = frame_of (bench->outputs[0], &bench->out.layout);
   g_autoptr (GstGpuFence) done = gst_gpu_lane_commit (bench->lane, &first, NULL);
   g_autoptr (Picture) source = picture_new_from_frame_info (&bench->in, bench->inputs[0]);
-  g_autoptr (Picture) actual = picture_new (&bench->out.video, bench->outputs[0]);
+  Reference reference = row->reference;
 
   reference.in = source;
   reference.out = &bench->out.video;
+  if (row->tensor)
+    return tensor_is_right (row->tensor, &reference, bench->outputs[0]);
+
+  g_autoptr (Picture) actual = picture_new (&bench->out.video, bench->outputs[0]);
   return reference_compare (&reference, actual, CHECK_STEP).largest <= REFERENCE_TOLERANCE;
 }
 
 static void
 run_row (Bench *bench, const Row *row)
 {
-  GstGpuSettings settings = reference_get_settings (&row->reference);
+  GstGpuSettings settings = row->tensor ? gst_gpu_tensor_get_settings (row->tensor)
+                                        : reference_get_settings (&row->reference);
 
   if (row->reference.from.w > 0)
     settings.framing.crop = COMBINED_CROP;
 
-  const double time = measure_ours (bench, row->in, row->out, &settings);
+  const double time = measure_ours (bench, row, &settings);
   const double bytes = (double) (bench->in.layout.size + bench->out.layout.size);
-  const gboolean right = is_right (bench, row->reference);
+  const gboolean right = is_right (bench, row);
   double peer = INFINITY, slowest_peer = 0;
 
   for (const NppCall *call = npp_find (row->name); bench->with_npp && *call; call++) {
@@ -262,7 +308,8 @@ run_pairs (Bench *bench)
 
       g_autofree gchar *in_caps = g_strconcat (UHD (""), in->name, NULL);
       g_autofree gchar *out_caps = g_strconcat (UHD (""), out->name, NULL);
-      const double time = measure_ours (bench, in_caps, out_caps, &gst_gpu_settings_default);
+      const double time =
+          measure_ours (bench, &(Row){ NULL, in_caps, out_caps }, &gst_gpu_settings_default);
       printf ("%s-%s\t%.1f\t%.0f%%\n", in->name, out->name, time,
           100 * time / MAX (up * bench->in.layout.size, down * bench->out.layout.size));
     }

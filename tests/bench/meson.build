@@ -20,7 +20,7 @@ bench = executable('bench', bench_sources, dependencies: [reference_dep, cuda_he
 npp = []
 if have_cuda and cc.has_header('nppi.h', dependencies: cuda_headers)
   npp_libraries = []
-  foreach name : ['cudart', 'nppc', 'nppicc', 'nppif', 'nppig']
+  foreach name : ['cudart', 'nppc', 'nppicc', 'nppidei', 'nppif', 'nppig']
     npp_libraries += cc.find_library(name, dirs: cuda_root / 'lib64')
   endforeach
   npp = declare_dependency(sources: 'npp.c', compile_args: '-DHAVE_NPP',

@@ -9,11 +9,18 @@
 #define HEIGHT 2160
 #define SIGMA 1.3
 #define TAPS 9
+#define SIDE 640
 
 static const NppiSize size = { WIDTH, HEIGHT };
 static const NppiRect whole = { 0, 0, WIDTH, HEIGHT };
 static NppStreamContext context;
 static float *gaussian;
+
+/* Between the calls that make a tensor. */
+static struct {
+  guint8 *rgb, *small;
+  float *floats;
+} scratch;
 
 #define CHECK(call) check ((int) (call), #call)
 
@@ -92,6 +99,42 @@ gauss_separable (const guint8 *src, guint8 *dst)
       4 * WIDTH, size, TAPS, gaussian, NPP_BORDER_REPLICATE, context));
 }
 
+static void
+make_tensor (const guint8 *src, guint8 *dst, NppCall convert, int method)
+{
+  static const Npp32f normalise[3][4] = { { 0.0171f, 0, 0, -2.118f }, { 0, 0.0175f, 0, -2.036f },
+    { 0, 0, 0.0174f, -1.804f } };
+  const NppiSize side = { SIDE, SIDE };
+  float *const planes[] = { (float *) dst, (float *) dst + (gsize) SIDE * SIDE,
+    (float *) dst + (gsize) 2 * SIDE * SIDE };
+
+  convert (src, scratch.rgb);
+  CHECK (nppiResize_8u_C3R_Ctx (scratch.rgb, 3 * WIDTH, size, whole, scratch.small, 3 * SIDE, side,
+      (NppiRect){ 0, 0, SIDE, SIDE }, method, context));
+  CHECK (nppiConvert_8u32f_C3R_Ctx (
+      scratch.small, 3 * SIDE, scratch.floats, 12 * SIDE, side, context));
+  CHECK (nppiColorTwist_32f_C3IR_Ctx (scratch.floats, 12 * SIDE, side, normalise, context));
+  CHECK (nppiCopy_32f_C3P3R_Ctx (scratch.floats, 12 * SIDE, planes, 4 * SIDE, side, context));
+}
+
+static void
+tensor_plain (const guint8 *src, guint8 *dst)
+{
+  make_tensor (src, dst, nv12_plain, NPPI_INTER_SUPER);
+}
+
+static void
+tensor_709 (const guint8 *src, guint8 *dst)
+{
+  make_tensor (src, dst, nv12_709, NPPI_INTER_SUPER);
+}
+
+static void
+tensor_aliased (const guint8 *src, guint8 *dst)
+{
+  make_tensor (src, dst, nv12_plain, NPPI_INTER_LINEAR);
+}
+
 const NppCall *
 npp_find (const gchar *name)
 {
@@ -105,6 +148,8 @@ npp_find (const gchar *name)
     { "area", { area } },
     { "lanczos", { lanczos } },
     { "gaussian", { gauss_fixed, gauss_separable } },
+    { "tensor", { tensor_plain, tensor_709 } },
+    { "tensor-aliased", { tensor_aliased } },
     { NULL },
   };
   int i = 0;
@@ -131,6 +176,9 @@ npp_open (int gpu)
     sum += weights[t] = (float) exp (-pow ((t - (TAPS - 1) / 2.0) / SIGMA, 2) / 2);
   for (int t = 0; t < TAPS; t++)
     weights[t] /= sum;
+  CHECK (cudaMalloc ((void **) &scratch.rgb, (gsize) 3 * WIDTH * HEIGHT));
+  CHECK (cudaMalloc ((void **) &scratch.small, (gsize) 3 * SIDE * SIDE));
+  CHECK (cudaMalloc ((void **) &scratch.floats, (gsize) 12 * SIDE * SIDE));
   CHECK (cudaMalloc ((void **) &gaussian, sizeof weights));
   CHECK (cudaMemcpy (gaussian, weights, sizeof weights, cudaMemcpyHostToDevice));
   return TRUE;

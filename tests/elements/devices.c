@@ -64,12 +64,10 @@ GST_START_TEST (auto_takes_the_pipelines_context)
 {
   GstGpuDevice *device = mock_device ();
   g_autoptr (GstGpuContext) context = gst_gpu_context_get (MOCK, NULL);
-  g_autoptr (GstContext) selector = gst_context_new (GST_GPU_CONTEXT_TYPE, TRUE);
   g_autoptr (Pipeline) pipeline = pipeline_new (
       SOURCE (3) " ! gpuupload device=auto ! gpuprocess ! gpudownload name=down ! " SINK);
 
-  gst_gpu_context_store (context, selector);
-  gst_element_set_context (pipeline, selector);
+  gst_gpu_context_attach (context, pipeline);
   pipeline_play (pipeline);
 
   g_autofree gchar *name = device_of (child (pipeline, "down"));

@@ -79,6 +79,27 @@ GST_START_TEST (plans_choose_the_fast_kernels)
 }
 GST_END_TEST;
 
+GST_START_TEST (shrinking_yuv)
+{
+  static const gchar *const formats[] = { "NV12", "NV21", "I420", "YV12", "NV16", "Y42B" };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
+    check ((Case){ formats[i], 601, 111, "BGRx", 99, 37, .kernels = "shrink" });
+    check ((Case){ formats[i], 9, 9, "Y444_16LE", 3, 2, .skew = 4, .kernels = "shrink" });
+    check ((Case){
+        formats[i], 520, 90, "RGB", 300, 50, .reference.method = "lanczos", .kernels = "shrink" });
+    check ((Case){ formats[i], 420, 98, "RGBP", 200, 70, .reference = { .from = { 3, 5, 399, 91 } },
+        .kernels = "shrink" });
+    check ((Case){ formats[i], 400, 40, "RGBA", 100, 70,
+        .reference = { .to = { 0, 30, 100, 10 }, .border = 0x80102030 }, .kernels = "shrink" });
+    check ((Case){ formats[i], 40, 120, "RGBA", 300, 30, .reference = { .to = { 145, 0, 10, 30 } },
+        .kernels = "shrink" });
+    check ((Case){ formats[i], 90, 120, "RGB", 30, 40, INTERLACED, INTERLACED,
+        .reference.interlaced = TRUE, .kernels = "shrink shrink" });
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (lossless_pairs_are_exact)
 {
   static const gchar *const pairs[][2] = { { "NV12", "I420" }, { "I420", "NV21" },
@@ -230,6 +251,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, direct_kernels);
   tcase_add_test (tests, rgb_to_semi_planar);
   tcase_add_test (tests, plans_choose_the_fast_kernels);
+  tcase_add_test (tests, shrinking_yuv);
   tcase_add_test (tests, lossless_pairs_are_exact);
   tcase_add_test (tests, sizes);
   tcase_add_test (tests, scalers);

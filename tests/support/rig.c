@@ -215,16 +215,31 @@ pipeline_new (const gchar *format, ...)
   return gst_object_ref_sink (pipeline);
 }
 
+static GstMessage *
+play_to_the_end (GstElement *pipeline)
+{
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  GstMessage *message = gst_bus_timed_pop_filtered (
+      GST_ELEMENT_BUS (pipeline), 120 * GST_SECOND, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+
+  fail_unless (message, "the pipeline hangs");
+  return message;
+}
+
+GstMessageType
+pipeline_finish (GstElement *pipeline)
+{
+  g_autoptr (GstMessage) message = play_to_the_end (pipeline);
+
+  return GST_MESSAGE_TYPE (message);
+}
+
 void
 pipeline_play (GstElement *pipeline)
 {
   g_autoptr (GError) error = NULL;
+  g_autoptr (GstMessage) message = play_to_the_end (pipeline);
 
-  gst_element_set_state (pipeline, GST_STATE_PLAYING);
-  g_autoptr (GstMessage) message = gst_bus_timed_pop_filtered (
-      GST_ELEMENT_BUS (pipeline), 120 * GST_SECOND, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
-
-  fail_unless (message, "the pipeline hangs");
   if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR)
     gst_message_parse_error (message, &error, NULL);
   fail_if (error, "%s: %s", GST_MESSAGE_SRC_NAME (message), error ? error->message : "");

@@ -49,6 +49,9 @@ GstElement *pipeline_new (const gchar *format, ...) G_GNUC_PRINTF (1, 2);
 /* Plays to the end. Fails on an error, and leaves other messages on the bus. */
 void pipeline_play (GstElement *pipeline);
 
+/* Plays until it ends, and gives GST_MESSAGE_EOS or GST_MESSAGE_ERROR. */
+GstMessageType pipeline_finish (GstElement *pipeline);
+
 /* Sets it to NULL and frees it. */
 void pipeline_free (GstElement *pipeline);
 

@@ -109,14 +109,20 @@ load_plugin (const gchar *program, GError **error)
 }
 
 void
-skip_without_gpu (void)
+skip_unless (gboolean has_it, const gchar *needs)
 {
-  if (g_str_has_prefix (gst_gpu_device_get_name (gst_gpu_context_get_device (context)), "cuda"))
+  if (has_it)
     return;
 
-  g_print ("This needs a GPU.\n");
+  g_print ("This needs %s.\n", needs);
   g_rmdir (g_get_user_cache_dir ());
   exit (77);
+}
+
+void
+skip_without_gpu (void)
+{
+  skip_unless (g_str_has_prefix (gst_gpu_context_get_device_name (context), "cuda"), "a GPU");
 }
 
 static int

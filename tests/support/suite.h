@@ -13,7 +13,8 @@ void add_tests (TCase *tests);
 /* The context of the device under test, which GST_GPU_DEVICE names. Open for the whole program. */
 GstGpuContext *suite_context (void);
 
-/* Ends the program as skipped, unless that device is a GPU. */
+/* These end the program as skipped: unless it has what it @needs, or that device is a GPU. */
+void skip_unless (gboolean has_it, const gchar *needs);
 void skip_without_gpu (void);
 
 /* A cpu device that a test may slow down or break, whatever the device under test is. It is closed,
