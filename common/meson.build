@@ -1,4 +1,5 @@
 common_sources = files(
+  'device/clock.c',
   'device/compiler.c',
   'device/cpu-stream.c',
   'device/cpu.c',
@@ -10,7 +11,10 @@ common_sources = files(
   'device/link.c',
   'device/module.c',
   'device/nvrtc.c',
+  'device/nvtx.c',
   'device/queue.c',
+  'device/range.c',
+  'device/timeline.c',
   'memory/allocator.c',
   'memory/block.c',
   'memory/budget.c',
@@ -72,6 +76,10 @@ common_sources = files(
   'storage/store.c',
   'storage/writer.c',
   'storage/y4m.c',
+  'trace/chrome.c',
+  'trace/summary.c',
+  'trace/tally.c',
+  'trace/verdict.c',
 )
 if have_cuda
   common_sources += files('device/cuda-driver.c', 'device/cuda-foreign.c', 'device/cuda.c')

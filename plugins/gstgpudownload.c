@@ -165,8 +165,7 @@ follow_frame (GstGpuDownload *self, const GstGpuFrame *frame, GError **error)
     gst_gpu_lane_free (self->lane);
   }
 
-  g_autofree gchar *name = gst_element_get_name (self);
-  self->lane = gst_gpu_lane_new (context, name, self->stats, error);
+  self->lane = gst_gpu_lane_new (context, GST_ELEMENT (self), self->stats, error);
   return self->lane ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
 
@@ -189,8 +188,10 @@ start_frame (GstGpuDownload *self, GstBuffer *input, GstBuffer **output, GstGpuT
   }
 
   GstFlowReturn flow = follow_frame (self, &frame, error);
-  if (flow == GST_FLOW_OK && self->sink_pool)
+  if (flow == GST_FLOW_OK && self->sink_pool) {
+    GST_GPU_RANGE (GST_GPU_WAIT_POOL);
     flow = gst_buffer_pool_acquire_buffer (self->sink_pool, output, NULL);
+  }
   if (flow != GST_FLOW_OK)
     return flow;
 
@@ -226,6 +227,9 @@ gst_gpu_download_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
   g_autoptr (GstBuffer) output = NULL;
   g_autoptr (GError) error = NULL;
   GstGpuTransfer *transfer = NULL;
+  g_auto (GstGpuRange) range;
+
+  gst_gpu_report_frame (&range, self, self->stats, gst_buffer_get_size (input));
   GstFlowReturn flow = ensure_negotiated (self, input, &error);
 
   /* Frames that need no copy take the same way out, or they would overtake the others. */

@@ -14,3 +14,5 @@ GST_ELEMENT_REGISTER_DECLARE (gputensor);
 GST_ELEMENT_REGISTER_DECLARE (gpudownload);
 GST_ELEMENT_REGISTER_DECLARE (gpufilesrc);
 GST_ELEMENT_REGISTER_DECLARE (gpufilesink);
+
+gboolean gst_gpu_tracer_register (GstPlugin *plugin);

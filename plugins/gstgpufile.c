@@ -139,14 +139,13 @@ gst_gpu_file_open (GstGpuFile *file, gboolean writable, GError **error)
 gboolean
 gst_gpu_file_attach (GstGpuFile *file, GstGpuContext *context, GError **error)
 {
-  g_autofree gchar *name = gst_element_get_name (file->element);
   g_autofree gchar *reason = NULL;
 
   GST_OBJECT_LOCK (file->element);
   const GstGpuIo io = file->io;
   GST_OBJECT_UNLOCK (file->element);
 
-  file->lane = gst_gpu_lane_new (context, name, file->stats, error);
+  file->lane = gst_gpu_lane_new (context, file->element, file->stats, error);
   if (!file->lane || !gst_gpu_store_attach (file->store, file->lane, io, &reason, error)) {
     g_clear_pointer (&file->lane, gst_gpu_lane_free);
     return FALSE;

@@ -146,7 +146,9 @@ gst_gpu_file_sink_render (GstBaseSink *sink, GstBuffer *buffer)
   GstGpuFileSink *self = GST_GPU_FILE_SINK (sink);
   g_auto (GstGpuFrame) frame = { NULL };
   g_autoptr (GError) error = NULL;
+  g_auto (GstGpuRange) range;
 
+  gst_gpu_report_frame (&range, self, self->file.stats, gst_buffer_get_size (buffer));
   if (self->has_failed)
     return GST_FLOW_ERROR;
 

@@ -222,6 +222,9 @@ gst_gpu_file_src_create (GstPushSrc *push, GstBuffer **buffer)
     return GST_PAD_IS_FLUSHING (GST_BASE_SRC_PAD (self)) ? GST_FLOW_FLUSHING
                                                          : GST_FLOW_NOT_NEGOTIATED;
 
+  g_auto (GstGpuRange) range;
+  gst_gpu_report_frame (&range, self, self->file.stats,
+      g_array_index (self->catalog->takes, GstGpuTake, entry.take).layout.size);
   *buffer = gst_gpu_reader_read (self->reader, self->next++, &error);
   if (!*buffer)
     return gst_gpu_report_error (GST_ELEMENT (self), self->file.stats, error);

@@ -12,6 +12,7 @@ typedef struct {
   GstEvent *event;
   GstBuffer *buffer;
   GstGpuTransfer *transfer;
+  guint64 number; /* of the frame */
 } Item;
 
 struct _GstGpuOutput {
@@ -102,12 +103,23 @@ take_item (GstGpuOutput *output)
   return item;
 }
 
+static gboolean
+finish_frame (GstGpuOutput *output, const Item *item, GError **error)
+{
+  const GstObject *element = GST_OBJECT_PARENT (output->pad);
+  g_auto (GstGpuRange) range;
+
+  gst_gpu_range_begin_task (&range, GST_GPU_RANGE_FINISH, GST_OBJECT_NAME (element),
+      (GstGpuTask){ element, item->number });
+  return item->transfer ? gst_gpu_transfer_finish (item->transfer, error)
+                        : gst_gpu_buffer_wait (item->buffer, error);
+}
+
 static GstFlowReturn
 push_frame (GstGpuOutput *output, Item *item)
 {
   g_autoptr (GError) error = NULL;
-  const gboolean complete = item->transfer ? gst_gpu_transfer_finish (item->transfer, &error)
-                                           : gst_gpu_buffer_wait (item->buffer, &error);
+  const gboolean complete = finish_frame (output, item, &error);
 
   g_clear_pointer (&item->transfer, gst_gpu_transfer_free);
   if (!complete)
@@ -208,10 +220,14 @@ gst_gpu_output_add_frame (
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&output->lock);
 
-  append (output, &(Item){ .buffer = buffer, .transfer = transfer });
+  append (output,
+      &(Item){ .buffer = buffer,
+          .transfer = transfer,
+          .number = gst_gpu_stats_get (output->stats, GST_GPU_STAT_FRAMES) - 1 });
   if (++output->n_frames >= limit) {
     const GstClockTime start = gst_util_get_timestamp ();
 
+    GST_GPU_RANGE (GST_GPU_WAIT_ROOM);
     /* A deep queue can spare frames, so one wake-up may make room for several. */
     output->wake_below = limit <= BUSY_DEPTH ? limit : BUSY_DEPTH + (limit - BUSY_DEPTH) / 3;
     while (output->n_frames >= output->wake_below && !is_stalled (output))
@@ -253,8 +269,10 @@ gst_gpu_output_drain (GstGpuOutput *output)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&output->lock);
 
-  while (!is_stalled (output) && (output->busy || !g_queue_is_empty (&output->items)))
+  while (!is_stalled (output) && (output->busy || !g_queue_is_empty (&output->items))) {
+    GST_GPU_RANGE (GST_GPU_WAIT_ROOM);
     g_cond_wait (&output->removed, &output->lock);
+  }
   return is_stalled (output) ? current_flow (output) : GST_FLOW_OK;
 }
 

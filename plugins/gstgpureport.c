@@ -8,8 +8,8 @@
 #define DEVICE_FAILED "gst-gpu-device-failed"
 #define PINNED_SHORTAGE "gst-gpu-pinned-shortage"
 
-static GstObject *
-get_pipeline (GstElement *element)
+GstObject *
+gst_gpu_get_pipeline (GstElement *element)
 {
   GstObject *top = gst_object_ref (element);
 
@@ -21,7 +21,7 @@ get_pipeline (GstElement *element)
 static gboolean
 is_first_to_report (GstElement *element, const gchar *topic)
 {
-  g_autoptr (GstObject) pipeline = get_pipeline (element);
+  g_autoptr (GstObject) pipeline = gst_gpu_get_pipeline (element);
 
   return g_object_replace_data (G_OBJECT (pipeline), topic, NULL, pipeline, NULL, NULL);
 }
@@ -29,7 +29,7 @@ is_first_to_report (GstElement *element, const gchar *topic)
 void
 gst_gpu_report_reset (GstElement *element)
 {
-  g_autoptr (GstObject) pipeline = get_pipeline (element);
+  g_autoptr (GstObject) pipeline = gst_gpu_get_pipeline (element);
 
   g_object_set_data (G_OBJECT (pipeline), DEVICE_FAILED, NULL);
   g_object_set_data (G_OBJECT (pipeline), PINNED_SHORTAGE, NULL);
@@ -68,6 +68,13 @@ gst_gpu_report_error (GstElement *element, GstGpuStats *stats, const GError *err
       break;
   }
   return GST_FLOW_ERROR;
+}
+
+void
+gst_gpu_report_frame (GstGpuRange *range, gpointer element, GstGpuStats *stats, gsize size)
+{
+  gst_gpu_range_begin_task (range, GST_GPU_RANGE_FRAME, GST_OBJECT_NAME (element),
+      (GstGpuTask){ element, gst_gpu_stats_get (stats, GST_GPU_STAT_FRAMES), size });
 }
 
 void

@@ -52,7 +52,7 @@ gst_gpu_transform_use_context (GstGpuTransform *self, GstGpuContext *context, GE
   g_autofree gchar *name = gst_element_get_name (self);
   leave_context (self);
   GST_INFO_OBJECT (self, "on %s", gst_gpu_device_get_name (gst_gpu_context_get_device (context)));
-  self->lane = gst_gpu_lane_new (context, name, self->stats, error);
+  self->lane = gst_gpu_lane_new (context, GST_ELEMENT (self), self->stats, error);
   if (self->lane)
     self->holder = gst_gpu_holder_new (name);
   return self->lane != NULL;
@@ -165,6 +165,17 @@ gst_gpu_transform_sink_event (GstBaseTransform *trans, GstEvent *event)
   return PARENT_CLASS->sink_event (trans, event);
 }
 
+static GstFlowReturn
+gst_gpu_transform_generate_output (GstBaseTransform *trans, GstBuffer **output)
+{
+  g_auto (GstGpuRange) range = { FALSE };
+
+  if (trans->queued_buf)
+    gst_gpu_report_frame (
+        &range, trans, GST_GPU_TRANSFORM (trans)->stats, gst_buffer_get_size (trans->queued_buf));
+  return PARENT_CLASS->generate_output (trans, output);
+}
+
 /* Which buffer comes out depends on the frame, so this step queues the work too. */
 static GstFlowReturn
 gst_gpu_transform_prepare_output_buffer (
@@ -242,6 +253,7 @@ gst_gpu_transform_class_init (GstGpuTransformClass *klass)
   trans_class->decide_allocation = gst_gpu_transform_decide_allocation;
   trans_class->query = gst_gpu_transform_query;
   trans_class->sink_event = gst_gpu_transform_sink_event;
+  trans_class->generate_output = gst_gpu_transform_generate_output;
   trans_class->prepare_output_buffer = gst_gpu_transform_prepare_output_buffer;
   trans_class->transform = gst_gpu_transform_transform;
 

@@ -71,6 +71,7 @@ programs = {
   },
   'elements/sources': {},
   'elements/tensor': {},
+  'elements/trace': {},
   'elements/transfer': {},
   'kernels/convert': {},
   'kernels/custom': {},

@@ -10,6 +10,13 @@ typedef struct _GstGpuStream GstGpuStream;
 typedef struct _GstGpuEvent GstGpuEvent;
 typedef struct _GstGpuCode GstGpuCode;
 
+typedef enum {
+  GST_GPU_EVENT_PLAIN,
+  GST_GPU_EVENT_WAKING, /* interrupts the host when it is reached */
+  GST_GPU_EVENT_TIMED,
+  GST_GPU_N_EVENT_KINDS,
+} GstGpuEventKind;
+
 struct _GstGpuDeviceClass {
   GObjectClass parent_class;
 
@@ -56,15 +63,28 @@ struct _GstGpuDeviceClass {
   void (*disown) (GstGpuDevice *device, guint8 *address, gsize size); /* may be NULL */
   gpointer (*get_cuda_context) (GstGpuDevice *device);                /* may be NULL */
 
-  /* Only an event that @wakes interrupts the host when it is reached. */
-  GstGpuEvent *(*event_new) (GstGpuDevice *device, gboolean wakes, GError **error);
+  /* Whether one side of a copy is in host memory. May be slow. */
+  gboolean (*is_on_host) (GstGpuDevice *device, const guint8 *address);
+
+  GstGpuEvent *(*event_new) (GstGpuDevice *device, GstGpuEventKind kind, GError **error);
   void (*event_free) (GstGpuDevice *device, GstGpuEvent *event);
   /* Says whether the event's latest recording has been reached. */
   gboolean (*event_poll) (
       GstGpuDevice *device, GstGpuEvent *event, gboolean *reached, GError **error);
   /* Sleeps until it has. Only for an event that wakes. */
   gboolean (*event_sync) (GstGpuDevice *device, GstGpuEvent *event, GError **error);
+  /* The nanoseconds between two timed events that have been reached; negative if @to was first. */
+  gboolean (*event_interval) (
+      GstGpuDevice *device, GstGpuEvent *from, GstGpuEvent *to, gint64 *interval);
 };
+
+static inline GstGpuWork
+gst_gpu_work_of_copy (gboolean from_host, gboolean to_host)
+{
+  if (from_host == to_host)
+    return GST_GPU_WORK_COMPUTE;
+  return from_host ? GST_GPU_WORK_UPLOAD : GST_GPU_WORK_DOWNLOAD;
+}
 
 GstGpuDevice *gst_gpu_cpu_device_open (guint index, GError **error);
 GstGpuDevice *gst_gpu_cuda_device_open (guint index, GError **error);
@@ -74,8 +94,8 @@ void gst_gpu_device_describe (
     GstGpuDevice *device, const gchar *model, gboolean shares_host_memory);
 
 /* Events are costly to create, so the device keeps those that no fence uses. */
-GstGpuEvent *gst_gpu_device_take_event (GstGpuDevice *device, gboolean wakes, GError **error);
-void gst_gpu_device_return_event (GstGpuDevice *device, GstGpuEvent *event, gboolean wakes);
+GstGpuEvent *gst_gpu_device_take_event (GstGpuDevice *device, GstGpuEventKind kind, GError **error);
+void gst_gpu_device_return_event (GstGpuDevice *device, GstGpuEvent *event, GstGpuEventKind kind);
 
 /* Its fences keep the struct alive, but not the stream. */
 struct _GstGpuQueue {
@@ -84,6 +104,9 @@ struct _GstGpuQueue {
   const GstGpuDeviceClass *backend;
   GstGpuStream *stream;
   guint id;
+  gchar *name;
+  gconstpointer owner;
+  gint n_calibrations; /* atomic; see timeline.c */
 
   /* An interrupt costs the host CPU time even when nobody waits for it. So fences raise one only on
    * a queue whose fences a thread has had to wait for lately. Atomic; counts down with each fence.
@@ -111,7 +134,7 @@ struct _GstGpuFence {
   gint refs;
   GstGpuQueue *queue;
   GstGpuEvent *event;
-  gboolean wakes;
+  GstGpuEventKind kind;
   gint reached;  /* atomic: the host has seen it succeed */
   GError *error; /* atomic, set once */
 

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "device/cpu-stream.h"
 
+#include "device/range.h"
+
 /* One recording of an event. */
 typedef struct {
   gint refs;
   GMutex lock;
   GCond cond;
-  gboolean reached;
+  gint64 reached; /* when; 0 until then */
 } Mark;
 
 struct _GstGpuEvent {
@@ -54,7 +56,7 @@ mark_reach (gpointer data)
   Mark *mark = data;
 
   g_mutex_lock (&mark->lock);
-  mark->reached = TRUE;
+  mark->reached = gst_gpu_now ();
   g_cond_broadcast (&mark->cond);
   g_mutex_unlock (&mark->lock);
 }
@@ -186,8 +188,8 @@ gst_gpu_cpu_event_free (GstGpuEvent *event)
   g_free (event);
 }
 
-gboolean
-gst_gpu_cpu_event_poll (GstGpuEvent *event)
+gint64
+gst_gpu_cpu_event_get_time (GstGpuEvent *event)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&event->latest->lock);
 

@@ -18,5 +18,6 @@ void gst_gpu_cpu_stream_finish (GstGpuStream *stream);
 
 GstGpuEvent *gst_gpu_cpu_event_new (gboolean wakes);
 void gst_gpu_cpu_event_free (GstGpuEvent *event);
-gboolean gst_gpu_cpu_event_poll (GstGpuEvent *event);
+/* When its latest recording was reached, or 0. */
+gint64 gst_gpu_cpu_event_get_time (GstGpuEvent *event);
 void gst_gpu_cpu_event_sync (GstGpuEvent *event);

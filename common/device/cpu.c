@@ -270,9 +270,7 @@ cpu_copy (GstGpuDevice *device, GstGpuStream *stream, const GstGpuCopy *copy, GE
 
   Work *work = g_new0 (Work, 1);
   work->copy = *copy;
-  work->kind = GST_GPU_WORK_COMPUTE;
-  if (from_host != to_host)
-    work->kind = from_host ? GST_GPU_WORK_UPLOAD : GST_GPU_WORK_DOWNLOAD;
+  work->kind = gst_gpu_work_of_copy (from_host, to_host);
   submit (self, stream, work);
   return TRUE;
 }
@@ -369,9 +367,11 @@ cpu_disown (GstGpuDevice *device, guint8 *address, gsize size)
 }
 
 static GstGpuEvent *
-cpu_event_new (GstGpuDevice *device, gboolean wakes, GError **error)
+cpu_event_new (GstGpuDevice *device, GstGpuEventKind kind, GError **error)
 {
-  return admit (device, GST_GPU_CALL_EVENT_NEW, error) ? gst_gpu_cpu_event_new (wakes) : NULL;
+  return admit (device, GST_GPU_CALL_EVENT_NEW, error)
+      ? gst_gpu_cpu_event_new (kind == GST_GPU_EVENT_WAKING)
+      : NULL;
 }
 
 static void
@@ -383,7 +383,7 @@ cpu_event_free (GstGpuDevice *device, GstGpuEvent *event)
 static gboolean
 cpu_event_poll (GstGpuDevice *device, GstGpuEvent *event, gboolean *reached, GError **error)
 {
-  *reached = gst_gpu_cpu_event_poll (event);
+  *reached = gst_gpu_cpu_event_get_time (event) > 0;
   return !*reached || admit (device, GST_GPU_CALL_SYNC, error);
 }
 
@@ -392,6 +392,23 @@ cpu_event_sync (GstGpuDevice *device, GstGpuEvent *event, GError **error)
 {
   gst_gpu_cpu_event_sync (event);
   return admit (device, GST_GPU_CALL_SYNC, error);
+}
+
+static gboolean
+cpu_event_interval (GstGpuDevice *device, GstGpuEvent *from, GstGpuEvent *to, gint64 *interval)
+{
+  *interval = gst_gpu_cpu_event_get_time (to) - gst_gpu_cpu_event_get_time (from);
+  return TRUE;
+}
+
+static gboolean
+cpu_is_on_host (GstGpuDevice *device, const guint8 *address)
+{
+  gboolean on_host;
+
+  check_side (GST_GPU_CPU_DEVICE (device), &(GstGpuCopy){ .src = address, .width = 1, .rows = 1 },
+      FALSE, &on_host);
+  return on_host;
 }
 
 GstGpuDevice *
@@ -484,6 +501,8 @@ gst_gpu_cpu_device_class_init (GstGpuCpuDeviceClass *klass)
   device_class->event_free = cpu_event_free;
   device_class->event_poll = cpu_event_poll;
   device_class->event_sync = cpu_event_sync;
+  device_class->event_interval = cpu_event_interval;
+  device_class->is_on_host = cpu_is_on_host;
 }
 
 static void

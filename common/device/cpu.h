@@ -2,14 +2,7 @@
 /* Controls of the cpu device, with which tests make it slow, faulty or integrated. */
 #pragma once
 
-#include "device/device.h"
-
-typedef enum {
-  GST_GPU_WORK_UPLOAD,
-  GST_GPU_WORK_COMPUTE, /* kernels, and copies that do not cross the link */
-  GST_GPU_WORK_DOWNLOAD,
-  GST_GPU_N_WORK,
-} GstGpuWork;
+#include "device/queue.h"
 
 typedef enum {
   GST_GPU_CALL_ALLOC_DEVICE,

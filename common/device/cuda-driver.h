@@ -47,6 +47,7 @@
   F (EventCreate, 2000) \
   F (EventDestroy, 4000) \
   F (EventRecord, 2000) \
+  F (EventElapsedTime, 2000) \
   F (EventQuery, 2000) \
   F (EventSynchronize, 2000)
 

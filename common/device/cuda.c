@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The cuda device: each operation is a driver call in the GPU's primary context. */
 #include "device/cuda-device.h"
+#include "device/nvtx.h"
 
 G_DEFINE_TYPE (GstGpuCudaDevice, gst_gpu_cuda_device, GST_TYPE_GPU_DEVICE)
 
@@ -159,8 +160,12 @@ cuda_stream_new (GstGpuDevice *device, const gchar *name, GError **error)
 {
   CUstream stream = NULL;
 
-  gst_gpu_cuda_check (
-      CALL (device, StreamCreate, &stream, CU_STREAM_NON_BLOCKING), "create a stream", error);
+  if (gst_gpu_cuda_check (
+          CALL (device, StreamCreate, &stream, CU_STREAM_NON_BLOCKING), "create a stream", error)) {
+    cuda_enter (device);
+    gst_gpu_nvtx_name_stream (stream, name);
+    cuda_leave (device);
+  }
   return (GstGpuStream *) stream;
 }
 
@@ -222,9 +227,10 @@ cuda_wait (GstGpuDevice *device, GstGpuStream *stream, GstGpuEvent *event, GErro
 }
 
 static GstGpuEvent *
-cuda_event_new (GstGpuDevice *device, gboolean wakes, GError **error)
+cuda_event_new (GstGpuDevice *device, GstGpuEventKind kind, GError **error)
 {
-  const guint flags = (wakes ? CU_EVENT_BLOCKING_SYNC : 0) | CU_EVENT_DISABLE_TIMING;
+  const guint flags = (kind == GST_GPU_EVENT_WAKING ? CU_EVENT_BLOCKING_SYNC : 0) |
+      (kind == GST_GPU_EVENT_TIMED ? 0 : CU_EVENT_DISABLE_TIMING);
   CUevent event = NULL;
 
   gst_gpu_cuda_check (CALL (device, EventCreate, &event, flags), "create an event", error);
@@ -252,6 +258,27 @@ cuda_event_sync (GstGpuDevice *device, GstGpuEvent *event, GError **error)
 {
   return gst_gpu_cuda_check (
       CALL (device, EventSynchronize, (CUevent) event), "finish the GPU's work", error);
+}
+
+static gboolean
+cuda_event_interval (GstGpuDevice *device, GstGpuEvent *from, GstGpuEvent *to, gint64 *interval)
+{
+  float milliseconds = 0;
+  const CUresult result =
+      CALL (device, EventElapsedTime, &milliseconds, (CUevent) from, (CUevent) to);
+
+  *interval = (gint64) (1e6 * milliseconds);
+  return result == CUDA_SUCCESS;
+}
+
+static gboolean
+cuda_is_on_host (GstGpuDevice *device, const guint8 *address)
+{
+  CUpointer_attribute name = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+  guint type = 0;
+
+  CALL (device, PointerGetAttributes, 1, &name, (void *[]){ &type }, (CUdeviceptr) address);
+  return type != CU_MEMORYTYPE_DEVICE;
 }
 
 static gboolean
@@ -347,6 +374,8 @@ gst_gpu_cuda_device_class_init (GstGpuCudaDeviceClass *klass)
   device_class->event_free = cuda_event_free;
   device_class->event_poll = cuda_event_poll;
   device_class->event_sync = cuda_event_sync;
+  device_class->event_interval = cuda_event_interval;
+  device_class->is_on_host = cuda_is_on_host;
   gst_gpu_cuda_foreign_init (device_class);
 }
 

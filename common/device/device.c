@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "config.h"
 
-#include "device/backend.h"
+#include "device/clock.h"
+#include "device/range.h"
 
 typedef struct {
   gchar *name;
@@ -9,7 +10,8 @@ typedef struct {
   gchar *model;
   gboolean shares_host_memory;
   GMutex lock;
-  GPtrArray *spare_events[2]; /* by whether they wake */
+  GPtrArray *spare_events[GST_GPU_N_EVENT_KINDS];
+  GstGpuClock *clock;
 } GstGpuDevicePrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE (GstGpuDevice, gst_gpu_device, G_TYPE_OBJECT)
@@ -124,6 +126,7 @@ gst_gpu_device_shares_host_memory (GstGpuDevice *device)
 guint8 *
 gst_gpu_device_alloc (GstGpuDevice *device, GstGpuHeap heap, gsize size, GError **error)
 {
+  GST_GPU_RANGE (GST_GPU_RANGE_ALLOCATE);
   return GST_GPU_DEVICE_GET_CLASS (device)->alloc (device, heap, size, error);
 }
 
@@ -137,6 +140,7 @@ guint8 *
 gst_gpu_device_pin (
     GstGpuDevice *device, guint8 *host, gsize size, gboolean read_only, GError **error)
 {
+  GST_GPU_RANGE (GST_GPU_RANGE_ALLOCATE);
   return GST_GPU_DEVICE_GET_CLASS (device)->pin (device, host, size, read_only, error);
 }
 
@@ -153,10 +157,10 @@ gst_gpu_device_load (GstGpuDevice *device, const GstGpuKernelCode *code, GError 
 }
 
 GstGpuEvent *
-gst_gpu_device_take_event (GstGpuDevice *device, gboolean wakes, GError **error)
+gst_gpu_device_take_event (GstGpuDevice *device, GstGpuEventKind kind, GError **error)
 {
   GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
-  GPtrArray *spare = priv->spare_events[wakes];
+  GPtrArray *spare = priv->spare_events[kind];
   GstGpuEvent *event = NULL;
 
   g_mutex_lock (&priv->lock);
@@ -164,17 +168,27 @@ gst_gpu_device_take_event (GstGpuDevice *device, gboolean wakes, GError **error)
     event = g_ptr_array_steal_index_fast (spare, spare->len - 1);
   g_mutex_unlock (&priv->lock);
 
-  return event ? event : GST_GPU_DEVICE_GET_CLASS (device)->event_new (device, wakes, error);
+  return event ? event : GST_GPU_DEVICE_GET_CLASS (device)->event_new (device, kind, error);
 }
 
 void
-gst_gpu_device_return_event (GstGpuDevice *device, GstGpuEvent *event, gboolean wakes)
+gst_gpu_device_return_event (GstGpuDevice *device, GstGpuEvent *event, GstGpuEventKind kind)
 {
   GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
 
   g_mutex_lock (&priv->lock);
-  g_ptr_array_add (priv->spare_events[wakes], event);
+  g_ptr_array_add (priv->spare_events[kind], event);
   g_mutex_unlock (&priv->lock);
+}
+
+GstGpuClock *
+gst_gpu_device_get_clock (GstGpuDevice *device)
+{
+  GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+
+  if (!priv->clock)
+    priv->clock = gst_gpu_clock_new (device);
+  return priv->clock;
 }
 
 /* In dispose, because the backend is gone by the time that this class finalizes. */
@@ -184,13 +198,15 @@ gst_gpu_device_dispose (GObject *object)
   GstGpuDevice *device = GST_GPU_DEVICE (object);
   GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
 
-  for (int wakes = 0; wakes < 2; wakes++) {
-    GPtrArray *spare = priv->spare_events[wakes];
+  for (int kind = 0; kind < GST_GPU_N_EVENT_KINDS; kind++) {
+    GPtrArray *spare = priv->spare_events[kind];
 
     while (spare->len > 0)
       GST_GPU_DEVICE_GET_CLASS (device)->event_free (
           device, g_ptr_array_steal_index_fast (spare, 0));
   }
+
+  g_clear_pointer (&priv->clock, gst_gpu_clock_free);
 
   G_OBJECT_CLASS (gst_gpu_device_parent_class)->dispose (object);
 }
@@ -200,8 +216,8 @@ gst_gpu_device_finalize (GObject *object)
 {
   GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (GST_GPU_DEVICE (object));
 
-  g_ptr_array_unref (priv->spare_events[FALSE]);
-  g_ptr_array_unref (priv->spare_events[TRUE]);
+  for (int kind = 0; kind < GST_GPU_N_EVENT_KINDS; kind++)
+    g_ptr_array_unref (priv->spare_events[kind]);
   g_mutex_clear (&priv->lock);
   g_free (priv->model);
   g_free (priv->name);
@@ -222,8 +238,8 @@ gst_gpu_device_init (GstGpuDevice *device)
   GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
 
   g_mutex_init (&priv->lock);
-  priv->spare_events[FALSE] = g_ptr_array_new ();
-  priv->spare_events[TRUE] = g_ptr_array_new ();
+  for (int kind = 0; kind < GST_GPU_N_EVENT_KINDS; kind++)
+    priv->spare_events[kind] = g_ptr_array_new ();
 }
 
 void

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "device/backend.h"
+#include "device/range.h"
 
 /* For a wait on a fence that raises no interrupt, in microseconds. */
 #define FIRST_NAP 50
@@ -28,7 +29,7 @@ gst_gpu_fence_unref (GstGpuFence *fence)
     GstGpuFence *earlier = fence->earlier;
 
     if (fence->queue) {
-      gst_gpu_device_return_event (fence->queue->device, fence->event, fence->wakes);
+      gst_gpu_device_return_event (fence->queue->device, fence->event, fence->kind);
       gst_gpu_queue_unref (fence->queue);
     }
     g_clear_error (&fence->error);
@@ -83,8 +84,9 @@ sleep_on (GstGpuFence *fence)
   GstGpuQueue *queue = fence->queue;
   GError *failure = NULL;
 
+  GST_GPU_RANGE (GST_GPU_WAIT_DEVICE);
   g_atomic_int_set (&queue->n_waking, GST_GPU_WAKING_FENCES);
-  if (fence->wakes) {
+  if (fence->kind == GST_GPU_EVENT_WAKING) {
     queue->backend->event_sync (queue->device, fence->event, &failure);
     settle (fence, failure);
   }

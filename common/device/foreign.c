@@ -15,7 +15,7 @@ GstGpuFence *
 gst_gpu_foreign_signal (GstGpuDevice *device, gpointer stream, GError **error)
 {
   const GstGpuDeviceClass *backend = GST_GPU_DEVICE_GET_CLASS (device);
-  GstGpuEvent *event = gst_gpu_device_take_event (device, FALSE, error);
+  GstGpuEvent *event = gst_gpu_device_take_event (device, GST_GPU_EVENT_PLAIN, error);
 
   if (!event)
     return NULL;

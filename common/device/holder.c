@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "device/holder.h"
 
+#include "device/range.h"
+
 #define GRACE_TIME (20 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {
@@ -133,10 +135,12 @@ gst_gpu_holder_trim (GstGpuHolder *holder, guint count, GError **error)
 {
   g_mutex_lock (&holder->lock);
   while (holder->inputs.length > count) {
-    if (holder->releasing)
+    if (holder->releasing) {
+      GST_GPU_RANGE (GST_GPU_WAIT_DEVICE);
       g_cond_wait (&holder->released, &holder->lock);
-    else
+    } else {
       release_oldest (holder);
+    }
   }
   GError *failure = g_steal_pointer (&holder->error);
   g_mutex_unlock (&holder->lock);

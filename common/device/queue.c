@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "device/backend.h"
+#include "device/timeline.h"
 
 /* Between two fences, in microseconds. */
 #define RACING_INTERVAL 80
@@ -22,6 +23,7 @@ gst_gpu_queue_new (GstGpuDevice *device, const gchar *name, GError **error)
     .backend = backend,
     .stream = stream,
     .id = (guint) g_atomic_int_add (&last_id, 1) + 1,
+    .name = g_strdup (name),
     .n_waking = GST_GPU_WAKING_FENCES,
     .pace = 16 * SLOW_INTERVAL,
   };
@@ -42,8 +44,15 @@ gst_gpu_queue_unref (GstGpuQueue *queue)
 {
   if (g_atomic_int_dec_and_test (&queue->refs)) {
     g_object_unref (queue->device);
+    g_free (queue->name);
     g_free (queue);
   }
+}
+
+void
+gst_gpu_queue_set_owner (GstGpuQueue *queue, gconstpointer owner)
+{
+  queue->owner = owner;
 }
 
 guint
@@ -77,6 +86,19 @@ gst_gpu_queue_wait (GstGpuQueue *queue, GstGpuFence *fence, GError **error)
   return TRUE;
 }
 
+/* One of @copy and @launch is set. */
+static gboolean
+submit (GstGpuQueue *queue, const GstGpuCopy *copy, const GstGpuLaunch *launch, GError **error)
+{
+  GST_GPU_RANGE (GST_GPU_RANGE_SUBMIT);
+  GstGpuTiming *timing = gst_gpu_timing_begin (queue, &range_, launch != NULL);
+  const gboolean ok = copy ? queue->backend->copy (queue->device, queue->stream, copy, error)
+                           : queue->backend->launch (queue->device, queue->stream, launch, error);
+
+  gst_gpu_timing_end (timing, copy, launch);
+  return finish_on_failure (queue, ok);
+}
+
 gboolean
 gst_gpu_queue_copy (GstGpuQueue *queue, const GstGpuCopy *copy, GError **error)
 {
@@ -86,37 +108,33 @@ gst_gpu_queue_copy (GstGpuQueue *queue, const GstGpuCopy *copy, GError **error)
     merged.width *= copy->rows;
     merged.rows = 1;
   }
-  if (!finish_on_failure (
-          queue, queue->backend->copy (queue->device, queue->stream, &merged, error)))
-    return FALSE;
-
-  return !copy->pageable || gst_gpu_queue_sync (queue, error);
+  return submit (queue, &merged, NULL, error) &&
+      (!copy->pageable || gst_gpu_queue_sync (queue, error));
 }
 
 gboolean
 gst_gpu_queue_launch (GstGpuQueue *queue, const GstGpuLaunch *launch, GError **error)
 {
-  return finish_on_failure (
-      queue, queue->backend->launch (queue->device, queue->stream, launch, error));
+  return submit (queue, NULL, launch, error);
 }
 
 static GstGpuFence *
-record (GstGpuQueue *queue, gboolean wakes, GError **error)
+record (GstGpuQueue *queue, GstGpuEventKind kind, GError **error)
 {
   g_autoptr (GstGpuFence) earlier = gst_gpu_fence_exchange (&queue->awaited, NULL);
-  GstGpuEvent *event = gst_gpu_device_take_event (queue->device, wakes, error);
+  GstGpuEvent *event = gst_gpu_device_take_event (queue->device, kind, error);
 
   if (!finish_on_failure (
           queue, event && queue->backend->record (queue->device, queue->stream, event, error))) {
     if (event)
-      gst_gpu_device_return_event (queue->device, event, wakes);
+      gst_gpu_device_return_event (queue->device, event, kind);
     return NULL;
   }
 
   GstGpuFence *fence = g_new (GstGpuFence, 1);
   g_atomic_int_inc (&queue->refs);
   *fence = (GstGpuFence){
-    .refs = 1, .queue = queue, .event = event, .wakes = wakes, .earlier = g_steal_pointer (&earlier)
+    .refs = 1, .queue = queue, .event = event, .kind = kind, .earlier = g_steal_pointer (&earlier)
   };
   return fence;
 }
@@ -142,13 +160,13 @@ gst_gpu_queue_signal (GstGpuQueue *queue, GError **error)
 
   if (wakes)
     g_atomic_int_add (&queue->n_waking, -1);
-  return record (queue, wakes, error);
+  return record (queue, wakes ? GST_GPU_EVENT_WAKING : GST_GPU_EVENT_PLAIN, error);
 }
 
 gboolean
 gst_gpu_queue_sync (GstGpuQueue *queue, GError **error)
 {
-  g_autoptr (GstGpuFence) fence = record (queue, TRUE, error);
+  g_autoptr (GstGpuFence) fence = record (queue, GST_GPU_EVENT_WAKING, error);
 
   return fence && gst_gpu_fence_wait (fence, error);
 }

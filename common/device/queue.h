@@ -10,6 +10,13 @@
 
 typedef struct _GstGpuQueue GstGpuQueue;
 
+typedef enum {
+  GST_GPU_WORK_UPLOAD,
+  GST_GPU_WORK_COMPUTE, /* kernels, and copies that do not cross the link */
+  GST_GPU_WORK_DOWNLOAD,
+  GST_GPU_N_WORK,
+} GstGpuWork;
+
 /* @rows runs of @width bytes. The strides are at least @width, and are ignored for one row. */
 typedef struct {
   guint8 *dst;
@@ -25,8 +32,9 @@ typedef struct {
 
 typedef struct {
   const GstGpuKernel *kernel;
-  guint grid[2];  /* in blocks */
-  guint block[2]; /* in threads */
+  const gchar *name; /* static; for traces */
+  guint grid[2];     /* in blocks */
+  guint block[2];    /* in threads */
   gsize shared_size;
   gconstpointer args; /* the kernel's one argument, which the call copies */
   gsize args_size;
@@ -36,6 +44,9 @@ GstGpuQueue *gst_gpu_queue_new (GstGpuDevice *device, const gchar *name, GError 
 
 /* Waits for the queue's work first. */
 void gst_gpu_queue_free (GstGpuQueue *queue);
+
+/* Says whose work a trace should take the queue's for. Call it before any is submitted. */
+void gst_gpu_queue_set_owner (GstGpuQueue *queue, gconstpointer owner);
 
 /* A number that no other queue in the process has had. */
 guint gst_gpu_queue_get_id (GstGpuQueue *queue);

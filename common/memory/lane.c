@@ -4,12 +4,15 @@
 #include "memory/pool.h"
 
 GstGpuLane *
-gst_gpu_lane_new (GstGpuContext *context, const gchar *name, GstGpuStats *stats, GError **error)
+gst_gpu_lane_new (GstGpuContext *context, GstElement *owner, GstGpuStats *stats, GError **error)
 {
+  g_autofree gchar *name = owner ? gst_element_get_name (owner) : g_strdup ("lane");
   GstGpuQueue *queue = gst_gpu_queue_new (gst_gpu_context_get_device (context), name, error);
 
   if (!queue)
     return NULL;
+
+  gst_gpu_queue_set_owner (queue, owner);
 
   GstGpuLane *lane = g_new0 (GstGpuLane, 1);
   lane->context = gst_object_ref (context);

@@ -25,8 +25,9 @@ typedef struct {
   gboolean zeroed;
 } GstGpuLane;
 
+/* For the element @owner, whose name the queue gets. Tests may give NULL. */
 GstGpuLane *gst_gpu_lane_new (
-    GstGpuContext *context, const gchar *name, GstGpuStats *stats, GError **error);
+    GstGpuContext *context, GstElement *owner, GstGpuStats *stats, GError **error);
 
 /* Waits for the queue's work first. Buffers that are still out stay valid. */
 void gst_gpu_lane_free (GstGpuLane *lane);

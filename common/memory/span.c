@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "memory/span.h"
 
+#include "device/range.h"
 #include "memory/nvcodec.h"
 
 GstMemory *
@@ -21,6 +22,7 @@ map_range (GstGpuSpan *span, GstBuffer *buffer, gsize offset, gsize size, GError
   gsize skip = 0;
   GstMemory *memory = NULL;
 
+  GST_GPU_RANGE (GST_GPU_RANGE_STAGE);
   if (gst_buffer_find_memory (buffer, offset, size, &index, &n_memories, &skip) &&
       (n_memories == 1 || !(span->access & GST_MAP_WRITE)))
     memory = gst_buffer_get_memory_range (buffer, index, (gint) n_memories);

@@ -6,6 +6,7 @@
 #include <emmintrin.h>
 #endif
 
+#include "device/range.h"
 #include "memory/block.h"
 #include "memory/workers.h"
 
@@ -109,8 +110,10 @@ static Slot *
 take_slot (GstGpuStaging *staging)
 {
   g_mutex_lock (&staging->lock);
-  while (g_queue_is_empty (&staging->free_slots))
+  while (g_queue_is_empty (&staging->free_slots)) {
+    GST_GPU_RANGE (GST_GPU_WAIT_STAGING);
     g_cond_wait (&staging->slot_returned, &staging->lock);
+  }
   Slot *slot = g_queue_pop_head_link (&staging->free_slots)->data;
   g_mutex_unlock (&staging->lock);
 
@@ -153,6 +156,7 @@ run (Job *job, gsize max_size, GstGpuPieceFunc func, GError **error)
   if (region->rows == 1)
     job->step = GST_ROUND_UP_N (job->step, (gsize) 4096);
 
+  GST_GPU_RANGE (GST_GPU_RANGE_STAGE);
   return gst_gpu_workers_run ((guint) divide_up (n_units, job->step), func, job, error);
 }
 

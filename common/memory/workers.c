@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "memory/workers.h"
 
+#include "device/range.h"
+
 /* One core copies 5 to 9 GB/s, and less with others beside it. */
 #define MAX_THREADS 8
 
@@ -51,6 +53,7 @@ help (gpointer data, gpointer unused)
 {
   Job *job = data;
 
+  GST_GPU_RANGE (GST_GPU_RANGE_STAGE);
   g_mutex_lock (&job->lock);
   run_pieces (job);
   if (job->n_running == 0)

@@ -286,6 +286,7 @@ launch_pass (
   };
   GstGpuLaunch launch = {
     .kernel = engine->kernels->pdata[index],
+    .name = pass->code ? pass->code->name : "your kernel",
     .grid = { pass->grid[0], pass->grid[1] },
     .block = { GPU_BLOCK_WIDTH, GPU_BLOCK_HEIGHT },
     .shared_size = pass->shared_size,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "storage/reader.h"
 
+#include "device/range.h"
 #include "memory/transfer.h"
 #include "storage/crew.h"
 
@@ -74,8 +75,10 @@ wait_for (GstGpuReader *reader, guint64 number)
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&reader->lock);
   Slot *slot = &reader->slots[number % reader->depth];
 
-  while (slot->busy)
+  while (slot->busy) {
+    GST_GPU_RANGE (GST_GPU_WAIT_DISK);
     g_cond_wait (&reader->done, &reader->lock);
+  }
   return slot;
 }
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <glib/gstdio.h>
 
+#include "device/range.h"
 #include "memory/transfer.h"
 #include "storage/crew.h"
 #include "storage/index.h"
@@ -104,8 +105,10 @@ wait_until_only (GstGpuWriter *writer, guint count, GError **error)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&writer->lock);
 
-  while (writer->n_added - writer->n_settled > (writer->error ? 0 : count))
+  while (writer->n_added - writer->n_settled > (writer->error ? 0 : count)) {
+    GST_GPU_RANGE (GST_GPU_WAIT_DISK);
     g_cond_wait (&writer->listed, &writer->lock);
+  }
   if (!writer->error)
     return TRUE;
 

@@ -354,7 +354,7 @@ open_device (Bench *bench)
 
   require (context != NULL, &error);
   GstGpuStats *stats = gst_gpu_stats_new ();
-  bench->lane = gst_gpu_lane_new (context, "bench", stats, &error);
+  bench->lane = gst_gpu_lane_new (context, NULL, stats, &error);
   require (bench->lane != NULL, &error);
   gst_gpu_stats_unref (stats);
 

@@ -10,6 +10,7 @@
 #include "bench/bound.h"
 #include "bench/combined.h"
 #include "bench/pipeline.h"
+#include "device/range.h"
 #include "memory/block.h"
 #include "memory/context.h"
 
@@ -225,9 +226,24 @@ run_combined (Bench *bench)
       (const Arrangement *[]){ &(Arrangement){ "gst-gpu", line, .is_ours = TRUE }, NULL });
 }
 
+/* What tracing leaves behind when it is off. That is far less than the noise between two runs. */
+static void
+time_idle_range (void)
+{
+  const int count = 10000000;
+  const gint64 start = gst_gpu_now ();
+
+  for (int i = 0; i < count; i++) {
+    GST_GPU_RANGE (GST_GPU_RANGE_FRAME);
+  }
+  printf ("# An idle range takes %.1f ns\n", (double) (gst_gpu_now () - start) / count);
+}
+
 static void
 run_all (Bench *bench)
 {
+  if (wants (bench, &(Workload){ "idle-range" }) && bench->only_peer < 0)
+    time_idle_range ();
   for (gsize i = 0; i < G_N_ELEMENTS (end_to_end); i++) {
     if (wants (bench, &end_to_end[i]))
       run_end_to_end (bench, &end_to_end[i]);

@@ -36,10 +36,10 @@ kind_of (GstBuffer *buffer)
 
 GST_START_TEST (frames_come_in_with_no_copy)
 {
-  g_autoptr (GstHarness) h =
-      rig_new ("cudaupload ! " IN_CUDA " ! gpuupload ! gpuprocess", FRAME, NULL);
+  g_autoptr (GstHarness) h = rig_new ("cudaupload ! " IN_CUDA " ! gpuupload", NULL, NULL);
 
   gst_harness_add_propose_allocation_meta (h, GST_VIDEO_META_API_TYPE, NULL);
+  gst_harness_set_src_caps_str (h, FRAME);
   g_autoptr (GstBuffer) frame = rig_convert (h, noise_buffer_new (rig_get_input_info (h).size, 1));
   fail_unless_equals_int (kind_of (frame), GST_GPU_BLOCK_FOREIGN);
   check_line ("cudaupload ! " IN_CUDA " ! " ROUND_TRIP, "up");

@@ -109,7 +109,7 @@ run_engine (const Case *c, const GstGpuFrameInfo *in, const GstGpuFrameInfo *out
   GstGpuStats *stats = gst_gpu_stats_new ();
   g_autoptr (GstGpuContext) context =
       c->device ? gst_gpu_context_get (c->device, NULL) : gst_object_ref (suite_context ());
-  GstGpuLane *lane = gst_gpu_lane_new (context, "test", stats, NULL);
+  GstGpuLane *lane = gst_gpu_lane_new (context, NULL, stats, NULL);
   GstGpuEngine *engine = gst_gpu_engine_new (lane, in, out);
   g_auto (GstGpuFrame) src = device_frame (lane, &layouts[0], input);
   g_auto (GstGpuFrame) dst = device_frame (lane, &layouts[1], output);

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* When the device ran each copy and kernel, on the host's clock. Work is timed only while ranges
+ * have a listener, who must then collect it from time to time. */
+#pragma once
+
+#include "device/queue.h"
+#include "device/range.h"
+
+typedef struct {
+  GstGpuWork kind;
+  const gchar *name; /* static */
+  gsize size;        /* of a copy */
+
+  guint queue_id;
+  const gchar *queue_name, *device_name;
+  GstGpuTask task; /* its owner is the queue's, and the rest is set only if @since is */
+  gint64 since;    /* when the task began */
+
+  gint thread; /* that submitted it */
+  gint64 submitted, start, end;
+} GstGpuTimedWork;
+
+typedef void (*GstGpuTimedWorkFunc) (const GstGpuTimedWork *work, gpointer data);
+
+/* Calls @func on all the work that has ended, in each queue's order. Returns a time before which
+ * nothing that is still to come has started. For one thread at a time. */
+gint64 gst_gpu_timeline_collect (GstGpuTimedWorkFunc func, gpointer data);
+
+/* For queues: these two go around the submission of a piece of work. The first returns NULL if it
+ * is not timed, which the second takes too. */
+typedef struct _GstGpuTiming GstGpuTiming;
+
+GstGpuTiming *gst_gpu_timing_begin (
+    GstGpuQueue *queue, const GstGpuRange *range, gboolean is_kernel);
+void gst_gpu_timing_end (GstGpuTiming *timing, const GstGpuCopy *copy, const GstGpuLaunch *launch);

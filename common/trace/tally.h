@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Adds up where the time of one pipeline goes, in bounded memory. Only the time that it plays
+ * counts. Times are nanoseconds of gst_gpu_now(). For one thread at a time. */
+#pragma once
+
+#include "device/timeline.h"
+
+/* Sixteen to each doubling, up to a minute and more. */
+#define GST_GPU_N_LATENCIES (16 * 37)
+
+typedef struct _GstGpuTally GstGpuTally;
+
+/* One element's part. */
+typedef struct {
+  GstGpuTally *tally;
+  gchar *name;
+
+  guint64 n_frames; /* also while paused */
+  guint64 bytes;
+  gint64 busy;                    /* on the device */
+  GHashTable *kernels;            /* name -> nanoseconds */
+  gint64 spent[GST_GPU_N_RANGES]; /* without the ranges inside */
+
+  /* From the start of its work on a frame to the end of the device's. */
+  guint64 latencies[GST_GPU_N_LATENCIES];
+  gint64 total_latency;
+
+  /* The rest is the tracer's to fill in. The ends are set if none of our elements lies that way. */
+  gchar *source, *sink;
+  gint64 upstream, downstream; /* the time that it waited for those */
+  gint64 idle_since;
+  gchar *why_staged;
+  gboolean is_met, lacks_pinned_memory, is_serial;
+
+  /*< private >*/
+  guint64 frame;
+  gint64 frame_start, frame_end;
+} GstGpuAccount;
+
+struct _GstGpuTally {
+  GPtrArray *accounts;
+  gint64 busy[GST_GPU_N_WORK];
+  guint64 bytes[GST_GPU_N_WORK];
+  gint64 overlapped; /* two kinds of work or more ran */
+  gint64 hidden;     /* a kernel and a copy ran */
+
+  /*< private >*/
+  gint64 from, until; /* the latest stretch of playing */
+  gint64 first, last; /* the part of that with work in it; 0 for none */
+  gint64 earlier;     /* the length of such parts before */
+  GArray *edges;
+  gint64 swept;
+  gint n_running[GST_GPU_N_WORK];
+};
+
+GstGpuTally *gst_gpu_tally_new (void);
+void gst_gpu_tally_free (GstGpuTally *tally);
+
+/* The account belongs to the tally. */
+GstGpuAccount *gst_gpu_tally_add_account (GstGpuTally *tally, const gchar *name);
+
+void gst_gpu_tally_set_playing (GstGpuTally *tally, gboolean playing);
+
+/* How much of that interval counts. */
+gint64 gst_gpu_tally_clip (GstGpuTally *tally, gint64 start, gint64 end);
+
+/* Works out the overlap up to @time, before which no more work will start. */
+void gst_gpu_tally_settle (GstGpuTally *tally, gint64 time);
+
+gint64 gst_gpu_tally_get_length (const GstGpuTally *tally);
+
+void gst_gpu_account_add_range (GstGpuAccount *account, const GstGpuRange *range, gint64 end);
+void gst_gpu_account_add_work (GstGpuAccount *account, const GstGpuTimedWork *work);
+
+/* Counts the last frame's latency. */
+void gst_gpu_account_close (GstGpuAccount *account);
+
+/* The latency that @share of the frames stay under, within 3%; 0 if there is none. */
+double gst_gpu_account_get_latency (const GstGpuAccount *account, double share);

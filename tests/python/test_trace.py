@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""gputrace's file, and the script that draws it."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from support import wait_until
+
+TIMELINE = Path(__file__).parents[2] / "pipelines" / "timeline.py"
+NAME = 'a "quoted" \\ <name>\t'
+
+
+def launch(params, count=20, **options):
+    line = (
+        f"videotestsrc num-buffers={count} ! video/x-raw,format=NV12,width=64,height=48 ! gpuupload "
+        "! gpuprocess NAME ! gpudownload ! video/x-raw,format=BGRx ! fakesink"
+    )
+    quoted = NAME.replace("\\", "\\\\").replace('"', '\\"')
+    words = [f'name="{quoted}"' if word == "NAME" else word for word in line.split()]
+    env = os.environ | {"GST_TRACERS": f"gputrace({params})"}
+    command = ["gst-launch-1.0", "-q", *words]
+    return subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True, **options)
+
+
+def finish(process):
+    text = process.communicate(timeout=60)[1]
+    assert process.returncode == 0 and text.count("Verdict: ") == 1, text
+    return text
+
+
+@pytest.fixture(scope="module")
+def trace(tmp_path_factory):
+    path = tmp_path_factory.mktemp("trace") / "trace.json"
+    assert "WARNING" not in finish(launch(f"file={path}"))
+    return path
+
+
+def test_each_frame_goes_through_the_queues_in_order(trace):
+    events = json.loads(trace.read_text())["traceEvents"]
+    stages = [
+        {
+            e["args"]["frame"]: e
+            for e in events
+            if e.get("cat") == kind
+            and e["dur"] > 0
+            and e["ph"] == "X"
+            and e["args"]["bytes"] == size
+        }
+        for kind, size in [("upload", 64 * 48 * 3 // 2), ("compute", 0), ("download", 64 * 48 * 4)]
+    ]
+    assert all(list(stage) == list(range(20)) for stage in stages)
+    for frame in range(20):
+        starts = [stage[frame]["ts"] for stage in stages]
+        assert starts == sorted(starts)
+
+    names = {(e["pid"], e.get("tid")): e["args"]["name"] for e in events if e["ph"] == "M"}
+    assert all((e["pid"], e["tid"]) in names for e in events if e["ph"] == "X")
+    assert names[2, stages[1][0]["tid"]].startswith(NAME + " on ")
+    assert {f"{NAME} frame 19", "gpudownload0 finish 19", "fakesink0"} <= {
+        e["name"] for e in events
+    }
+
+
+def test_arrows_lead_from_submissions_to_the_work(trace):
+    events = json.loads(trace.read_text())["traceEvents"]
+    slices = {(e["pid"], e["tid"], e["ts"], e["cat"] == "host") for e in events if e["ph"] == "X"}
+    tails, heads = ({e["id"]: e for e in events if e["ph"] == phase} for phase in "sf")
+
+    assert tails.keys() == heads.keys() and len(heads) >= 60
+    for number, head in heads.items():
+        tail = tails[number]
+        assert (1, tail["tid"], tail["ts"], True) in slices
+        assert (2, head["tid"], head["ts"], False) in slices and head["ts"] >= tail["ts"]
+
+
+@pytest.mark.parametrize("place", ["/nowhere/trace.json", "/dev/full", "/tmp", "pipe", "typo"])
+def test_an_unwritable_file_is_one_warning(tmp_path, place):
+    os.mkfifo(tmp_path / "pipe")
+    text = finish(launch("flie=a" if place == "typo" else f"file={place}", cwd=tmp_path))
+    assert text.count("WARNING") == 1 and ("flie" if place == "typo" else place) in text
+
+
+def test_a_disk_that_fills_up_leaves_a_readable_file(tmp_path):
+    def limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (8_000_000, 8_000_000))
+
+    path = tmp_path / "trace.json"
+    assert finish(launch(f"file={path}", 8000, preexec_fn=limit)).count("WARNING") == 1
+    assert len(json.loads(path.read_text())["traceEvents"]) > 3
+
+
+def test_the_file_grows_while_the_pipeline_runs(tmp_path):
+    path = tmp_path / "trace.json"
+    process = launch(f"file={path}", -1)
+    wait_until(lambda: path.exists() and path.stat().st_size > 1_000_000)
+    process.send_signal(signal.SIGINT)
+    finish(process)
+    assert json.loads(path.read_text())
+
+
+def test_the_timeline_is_drawn(trace):
+    command = [sys.executable, TIMELINE, "--start=0", "--length=60000"]
+    svg = ElementTree.fromstring(subprocess.check_output([*command, trace]))
+    assert sum(part.get("fill") == "#d55e00" for part in svg) == 20
+    assert any((part.text or "").startswith(NAME[:-1]) for part in svg)
+
+    result = subprocess.run([*command, TIMELINE], capture_output=True, text=True)
+    assert result.returncode == 1 and result.stderr.startswith("Cannot draw")
