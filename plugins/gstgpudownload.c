@@ -103,30 +103,32 @@ resume (GstGpuDownload *self)
 }
 
 /* Sends the caps that suit downstream now, unless it has them. */
-static gboolean
+static GstFlowReturn
 update_caps (GstGpuDownload *self, guint32 seqnum)
 {
-  g_autoptr (GstCaps) last = self->out_caps;
+  g_autoptr (GstCaps) caps = gst_gpu_out_caps_choose (self->srcpad, self->in_caps);
 
-  self->out_caps = gst_gpu_out_caps_choose (self->srcpad, self->in_caps);
-  if (last && gst_caps_is_equal (last, self->out_caps))
-    return TRUE;
+  if (self->out_caps && gst_caps_is_equal (caps, self->out_caps))
+    return GST_FLOW_OK;
 
-  GstEvent *event = gst_event_new_caps (self->out_caps);
+  GstEvent *event = gst_event_new_caps (caps);
   gst_event_set_seqnum (event, seqnum);
-  return gst_gpu_output_add_event (self->output, event);
+  const GstFlowReturn flow = gst_gpu_output_add_event (self->output, event);
+  if (flow == GST_FLOW_OK)
+    gst_caps_replace (&self->out_caps, caps);
+  return flow;
 }
 
 /* Asks downstream what it needs, once it has had the caps and every frame before @input. */
 static GstFlowReturn
 decide_allocation (GstGpuDownload *self, GstBuffer *input, GError **error)
 {
-  if (!update_caps (self, gst_util_seqnum_next ()))
-    gst_clear_caps (&self->out_caps);
+  GstFlowReturn flow = update_caps (self, gst_util_seqnum_next ());
 
-  const GstFlowReturn flow = gst_gpu_output_drain (self->output);
-  if (flow != GST_FLOW_OK || !self->out_caps)
-    return flow == GST_FLOW_OK ? GST_FLOW_FLUSHING : flow;
+  if (flow == GST_FLOW_OK)
+    flow = gst_gpu_output_drain (self->output);
+  if (flow != GST_FLOW_OK)
+    return flow;
 
   g_autoptr (GstQuery) query = gst_query_new_allocation (self->out_caps, TRUE);
   set_sink_pool (self, NULL);
@@ -134,7 +136,7 @@ decide_allocation (GstGpuDownload *self, GstBuffer *input, GError **error)
     gst_gpu_lane_drop_pool (self->lane);
 
   /* A query that a flush cut short says nothing about downstream. */
-  if (!gst_pad_peer_query (self->srcpad, query) && GST_PAD_IS_FLUSHING (self->srcpad))
+  if (!gst_pad_peer_query (self->srcpad, query) && gst_gpu_pad_is_flushing (self->srcpad))
     return GST_FLOW_FLUSHING;
 
   self->downstream = gst_gpu_needs_from_query (query);
@@ -251,7 +253,7 @@ gst_gpu_download_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
   return flow;
 }
 
-static gboolean
+static GstFlowReturn
 set_caps (GstGpuDownload *self, GstEvent *event)
 {
   g_autoptr (GError) error = NULL;
@@ -263,7 +265,7 @@ set_caps (GstGpuDownload *self, GstEvent *event)
   gst_clear_caps (&self->out_caps);
   if (!gst_gpu_frame_info_from_caps (&info, caps, &error)) {
     gst_gpu_report_error (GST_ELEMENT (self), self->stats, error);
-    return FALSE;
+    return GST_FLOW_NOT_NEGOTIATED;
   }
 
   GST_OBJECT_LOCK (self);
@@ -278,10 +280,12 @@ set_caps (GstGpuDownload *self, GstEvent *event)
   return update_caps (self, gst_event_get_seqnum (event));
 }
 
-static gboolean
+/* With a plain FALSE for an event that a flush cuts short, upstream would stop with an error. */
+static GstFlowReturn
 gst_gpu_download_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
   GstGpuDownload *self = GST_GPU_DOWNLOAD (parent);
+  GstFlowReturn flow;
   gboolean ok;
 
   switch (GST_EVENT_TYPE (event)) {
@@ -289,18 +293,21 @@ gst_gpu_download_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
       ok = gst_pad_push_event (self->srcpad, event);
       interrupt (self);
       gst_pad_pause_task (self->srcpad);
-      return ok;
+      break;
     case GST_EVENT_FLUSH_STOP:
       ok = gst_pad_push_event (self->srcpad, event);
-      return resume (self) && ok;
+      ok &= resume (self);
+      break;
     case GST_EVENT_CAPS:
-      ok = set_caps (self, event);
+      flow = set_caps (self, event);
       gst_event_unref (event);
-      return ok;
+      return flow;
     default:
-      return GST_EVENT_IS_SERIALIZED (event) ? gst_gpu_output_add_event (self->output, event)
-                                             : gst_pad_event_default (pad, parent, event);
+      if (GST_EVENT_IS_SERIALIZED (event))
+        return gst_gpu_output_add_event (self->output, event);
+      ok = gst_pad_event_default (pad, parent, event);
   }
+  return ok ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
 
 static gboolean
@@ -509,7 +516,7 @@ gst_gpu_download_init (GstGpuDownload *self)
 {
   self->sinkpad = pad_new (self, "sink");
   gst_pad_set_chain_function (self->sinkpad, gst_gpu_download_chain);
-  gst_pad_set_event_function (self->sinkpad, gst_gpu_download_sink_event);
+  gst_pad_set_event_full_function (self->sinkpad, gst_gpu_download_sink_event);
   gst_pad_set_query_function (self->sinkpad, gst_gpu_download_sink_query);
   gst_gpu_report_oversized_caps (self->sinkpad);
 

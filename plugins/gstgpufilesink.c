@@ -121,6 +121,9 @@ gst_gpu_file_sink_propose_allocation (GstBaseSink *sink, GstQuery *query)
 static gboolean
 gst_gpu_file_sink_query (GstBaseSink *sink, GstQuery *query)
 {
+  if (gst_gpu_query_is_late (sink->sinkpad, query))
+    return FALSE;
+
   /* Upstream asks these when it wants its buffers back. The next frame reports any failure. */
   if (GST_QUERY_TYPE (query) == GST_QUERY_DRAIN || GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION)
     gst_gpu_writer_drain (GST_GPU_FILE_SINK (sink)->writer, NULL);

@@ -238,7 +238,7 @@ gst_gpu_output_add_frame (
   return current_flow (output);
 }
 
-gboolean
+GstFlowReturn
 gst_gpu_output_add_event (GstGpuOutput *output, GstEvent *event)
 {
   const gboolean is_eos = GST_EVENT_TYPE (event) == GST_EVENT_EOS;
@@ -261,7 +261,7 @@ gst_gpu_output_add_event (GstGpuOutput *output, GstEvent *event)
       post_flow_error (output, flow, reported);
     gst_event_unref (event);
   }
-  return accepted;
+  return accepted ? GST_FLOW_OK : flow;
 }
 
 GstFlowReturn

@@ -20,8 +20,8 @@ GstFlowReturn gst_gpu_output_get_flow (GstGpuOutput *output);
 GstFlowReturn gst_gpu_output_add_frame (
     GstGpuOutput *output, GstBuffer *buffer, GstGpuTransfer *transfer, guint limit);
 
-/* Takes over a serialized event. */
-gboolean gst_gpu_output_add_event (GstGpuOutput *output, GstEvent *event);
+/* Takes over a serialized event. If it is refused, the result says why. */
+GstFlowReturn gst_gpu_output_add_event (GstGpuOutput *output, GstEvent *event);
 
 /* Sleeps until everything has been pushed, or until that has become impossible. */
 GstFlowReturn gst_gpu_output_drain (GstGpuOutput *output);

@@ -148,6 +148,9 @@ gst_gpu_transform_decide_allocation (GstBaseTransform *trans, GstQuery *query)
 static gboolean
 gst_gpu_transform_query (GstBaseTransform *trans, GstPadDirection direction, GstQuery *query)
 {
+  if (gst_gpu_query_is_late (trans->sinkpad, query))
+    return FALSE;
+
   /* Upstream asks these when it wants its buffers back. */
   if (direction == GST_PAD_SINK &&
       (GST_QUERY_TYPE (query) == GST_QUERY_DRAIN || GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION))
@@ -163,6 +166,20 @@ gst_gpu_transform_sink_event (GstBaseTransform *trans, GstEvent *event)
     trim (GST_GPU_TRANSFORM (trans), 0);
 
   return PARENT_CLASS->sink_event (trans, event);
+}
+
+/* With a plain FALSE for an event that a flush cuts short, upstream would stop with an error. */
+static GstFlowReturn
+handle_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
+{
+  GstBaseTransform *trans = GST_BASE_TRANSFORM (parent);
+  const gboolean is_caps = GST_EVENT_TYPE (event) == GST_EVENT_CAPS;
+
+  if (GST_BASE_TRANSFORM_GET_CLASS (trans)->sink_event (trans, event))
+    return GST_FLOW_OK;
+  if (gst_gpu_pad_is_flushing (trans->srcpad))
+    return GST_FLOW_FLUSHING;
+  return is_caps ? GST_FLOW_NOT_NEGOTIATED : GST_FLOW_ERROR;
 }
 
 static GstFlowReturn
@@ -225,6 +242,7 @@ gst_gpu_transform_constructed (GObject *object)
 {
   G_OBJECT_CLASS (gst_gpu_transform_parent_class)->constructed (object);
 
+  gst_pad_set_event_full_function (GST_BASE_TRANSFORM_SINK_PAD (object), handle_sink_event);
   gst_gpu_report_oversized_caps (GST_BASE_TRANSFORM_SINK_PAD (object));
 }
 

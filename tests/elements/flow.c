@@ -509,9 +509,46 @@ GST_START_TEST (only_the_maximum_latency_grows)
 }
 GST_END_TEST;
 
+GST_START_TEST (a_stopped_element_refuses_serialized_queries)
+{
+  static const gchar *const names[] = { "gpuupload", "gpuprocess", "gputensor", "gpudownload",
+    "gpufilesink" };
+  g_autoptr (GstCaps) caps = gst_caps_from_string (GREY);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (names); i++) {
+    g_autoptr (GstElement) element =
+        gst_object_ref_sink (gst_element_factory_make (names[i], NULL));
+    g_autoptr (GstQuery) allocation = gst_query_new_allocation (caps, TRUE);
+    g_autoptr (GstQuery) drained = gst_query_new_drain ();
+    GstPad *pad = element->sinkpads->data;
+
+    fail_if (GST_PAD_QUERYFUNC (pad) (pad, GST_OBJECT (element), allocation) ||
+        GST_PAD_QUERYFUNC (pad) (pad, GST_OBJECT (element), drained));
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (caps_that_meet_a_stopping_element_are_no_error)
+{
+  static const gchar *const names[] = { "up", "process", "down" };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (names); i++) {
+    g_autoptr (GstHarness) h = rig_new (PROCESS, GREY, NULL);
+    const GstElement *element = child (h->element, names[i]);
+
+    /* An element deactivates its source pad first. */
+    gst_pad_set_active (element->srcpads->data, FALSE);
+    gst_harness_set_src_caps_str (h, SMALLER);
+    fail_unless_equals_int (gst_harness_push (h, flat_buffer_new (256, 0)), GST_FLOW_FLUSHING);
+  }
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
+  tcase_add_test (tests, a_stopped_element_refuses_serialized_queries);
+  tcase_add_test (tests, caps_that_meet_a_stopping_element_are_no_error);
   tcase_add_test (tests, a_lone_frame_comes_out_and_goes_back);
   tcase_add_test (tests, no_frame_is_stale);
   tcase_add_test (tests, frames_dropped_with_work_pending_harm_nobody);
