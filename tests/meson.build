@@ -25,7 +25,7 @@ reference_dep = declare_dependency(
 )
 
 rig_dep = declare_dependency(
-  link_whole: static_library('rig', 'support/rig.c', 'support/suite.c', 'support/trial.c',
+  link_whole: static_library('rig', 'support/numbered.c', 'support/rig.c', 'support/suite.c', 'support/trial.c',
                              dependencies: [reference_dep, gst_check, gst_app]),
   dependencies: [reference_dep, gst_check, gst_app, tsan_dep],
 )
@@ -56,11 +56,14 @@ programs = {
     'deps': declare_dependency(link_with: fake_camera,
                                link_args: ['-Wl,--no-as-needed', fake_camera.full_path()]),
   },
+  'elements/chaos': {},
   'elements/controls': {'deps': dependency('gstreamer-controller-1.0', include_type: 'system')},
   'elements/devices': {},
   'elements/embed': {},
+  'elements/faults': {'deps': recording_dep},
   'elements/flow': {},
   'elements/kernel': {},
+  'elements/load': {'deps': libdl},
   'elements/no-gpu': {'deps': libdl, 'env': {'GST_GPU_DEVICE': 'cpu'}},
   'elements/nvcodec': {},
   'elements/process': {},

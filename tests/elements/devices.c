@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Choosing devices, sharing them, and what happens when they fail. */
+/* Choosing devices, and sharing them. */
 #include "memory/allocator.h"
 #include "support/rig.h"
 
@@ -158,96 +158,6 @@ GST_START_TEST (no_stream_runs_far_ahead_of_a_starved_one)
 }
 GST_END_TEST;
 
-/* Runs the main job with one call failing. Returns FALSE if the job has no such call. */
-static gboolean
-check_fault (GstGpuCall call, guint nth)
-{
-  const gchar *name = "cpu:2";
-  g_autoptr (GstGpuContext) context = gst_gpu_context_get (name, NULL);
-  GstGpuDevice *device = gst_gpu_context_get_device (context);
-  const guint target = gst_gpu_cpu_device_count (device, call) + nth;
-  g_autoptr (Pipeline) pipeline = pipeline_new (
-      "videotestsrc num-buffers=3 pattern=white ! " VIDEO (GRAY8, 16,
-          16) ",colorimetry=1:4:0:0 ! "
-              "gpuupload device=%s max-in-flight=2 ! gpuprocess ! gpudownload max-in-flight=2 "
-              "! " VIDEO (GRAY8, 8, 8) " ! appsink name=sink sync=false wait-on-eos=false",
-      name);
-
-  gst_gpu_cpu_device_fail (device, call, nth, 1);
-  gst_element_set_state (pipeline, GST_STATE_PLAYING);
-  g_autoptr (GstMessage) end = gst_bus_timed_pop_filtered (
-      GST_ELEMENT_BUS (pipeline), 60 * GST_SECOND, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
-  fail_unless (end, "call %d number %u hangs the pipeline", call, nth);
-
-  guint n_frames = 0;
-  for (GstSample *sample; (sample = gst_app_sink_try_pull_sample (child (pipeline, "sink"), 0));
-       n_frames++) {
-    guint8 white = 0;
-
-    gst_buffer_extract (gst_sample_get_buffer (sample), 0, &white, 1);
-    fail_unless (white >= 235 && buffer_is_flat (gst_sample_get_buffer (sample), white));
-    gst_sample_unref (sample);
-  }
-  gst_element_set_state (pipeline, GST_STATE_NULL);
-
-  if (GST_MESSAGE_TYPE (end) == GST_MESSAGE_EOS)
-    fail_unless (n_frames == 3);
-  else
-    assert_reports (pipeline, "error: *injected fault*");
-  return gst_gpu_cpu_device_count (device, call) >= target;
-}
-
-GST_START_TEST (any_failed_call_is_one_error_or_a_fallback)
-{
-  for (GstGpuCall call = 0; call < GST_GPU_N_CALLS; call++) {
-    for (guint nth = 1; check_fault (call, nth); nth++)
-      continue;
-  }
-}
-GST_END_TEST;
-
-static guint
-count_entries (const gchar *folder)
-{
-  g_autoptr (GDir) dir = g_dir_open (folder, 0, NULL);
-  guint count = 0;
-
-  while (g_dir_read_name (dir))
-    count++;
-  return count;
-}
-
-static guint64
-run_one_cycle (void)
-{
-  g_autoptr (Pipeline) pipeline = pipeline_new (SOURCE (3) " ! " PROCESS " ! " SINK);
-
-  pipeline_play (pipeline);
-  return count_allocations (pipeline);
-}
-
-GST_START_TEST (cycles_leak_nothing)
-{
-  run_one_cycle ();
-  run_one_cycle ();
-
-  /* GLib keeps a few idle threads for the next task. */
-  const guint threads = count_entries ("/proc/self/task") + g_thread_pool_get_max_unused_threads ();
-  const guint descriptors = count_entries ("/proc/self/fd");
-  const guint64 pinned = gst_gpu_budget_get_used ();
-  guint64 allocations = 0;
-
-  for (int i = 0; i < 200; i++)
-    allocations += run_one_cycle ();
-
-  /* Every block came from the cache, so every block had gone back to it. */
-  fail_unless_equals_uint64 (allocations, 0);
-  fail_unless (gst_gpu_budget_get_used () <= pinned);
-  fail_unless_equals_int (count_entries ("/proc/self/fd"), descriptors);
-  wait_until (count_entries ("/proc/self/task") <= threads);
-}
-GST_END_TEST;
-
 void
 add_tests (TCase *tests)
 {
@@ -258,6 +168,4 @@ add_tests (TCase *tests)
   tcase_add_test (tests, elements_follow_frames_between_devices);
   tcase_add_test (tests, a_slow_kernel_holds_up_no_other_stream);
   tcase_add_test (tests, no_stream_runs_far_ahead_of_a_starved_one);
-  tcase_add_test (tests, any_failed_call_is_one_error_or_a_fallback);
-  tcase_add_test (tests, cycles_leak_nothing);
 }

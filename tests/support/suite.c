@@ -125,6 +125,12 @@ skip_without_gpu (void)
   skip_unless (g_str_has_prefix (gst_gpu_context_get_device_name (context), "cuda"), "a GPU");
 }
 
+gboolean
+is_soaking (void)
+{
+  return g_strcmp0 (g_getenv ("GST_GPU_SOAK"), "1") == 0;
+}
+
 static int
 remove_entry (const char *path, const struct stat *status, int type, struct FTW *place)
 {

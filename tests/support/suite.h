@@ -17,6 +17,9 @@ GstGpuContext *suite_context (void);
 void skip_unless (gboolean has_it, const gchar *needs);
 void skip_without_gpu (void);
 
+/* Whether GST_GPU_SOAK asks for the long form of a test. */
+gboolean is_soaking (void);
+
 /* A cpu device that a test may slow down or break, whatever the device under test is. It is closed,
  * and so checked for leaks, at the end of the test. */
 #define MOCK "cpu:1"

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "support/numbered.h"
+
+static guint8
+shade_of (GstBuffer *buffer)
+{
+  return (guint8) (GST_BUFFER_PTS (buffer) / NUMBERED_TIME * 37 + 1);
+}
+
+static GstPadProbeReturn
+paint (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
+{
+  GstBuffer *buffer = info->data = gst_buffer_make_writable (info->data);
+
+  gst_buffer_memset (buffer, 0, shade_of (buffer), gst_buffer_get_size (buffer));
+  return GST_PAD_PROBE_OK;
+}
+
+void
+number_frames (gpointer element)
+{
+  gst_pad_add_probe (
+      GST_ELEMENT (element)->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, paint, NULL, NULL);
+}
+
+static void
+see_event (Checker *checker, GstEvent *event)
+{
+  const GstSegment *segment;
+
+  checker->is_fresh |= GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP;
+  if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT && checker->is_fresh) {
+    gst_event_parse_segment (event, &segment);
+    checker->next = (gint64) (segment->start / NUMBERED_TIME);
+    checker->is_fresh = FALSE;
+  }
+}
+
+static gchar *
+find_fault (const Checker *checker, GstPad *pad, GstBuffer *buffer)
+{
+  const gint number = (gint) (GST_BUFFER_PTS (buffer) / NUMBERED_TIME);
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
+  GstGpuFrameInfo info;
+
+  if (checker->is_fresh)
+    return g_strdup_printf ("frame %d came before its segment", number);
+  if (checker->next >= 0 && number != checker->next)
+    return g_strdup_printf ("frame %d came in place of %d", number, (gint) checker->next);
+  if (caps &&
+      (!gst_gpu_frame_info_from_caps (&info, caps, NULL) ||
+          info.layout.size != gst_buffer_get_size (buffer)))
+    return g_strdup_printf ("frame %d does not fit its caps", number);
+  return buffer_is_flat (buffer, shade_of (buffer)) ? NULL
+                                                    : g_strdup_printf ("frame %d is torn", number);
+}
+
+static GstPadProbeReturn
+inspect (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  Checker *checker = data;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&checker->lock);
+
+  if (GST_IS_EVENT (info->data)) {
+    see_event (checker, info->data);
+    return GST_PAD_PROBE_OK;
+  }
+
+  if (!checker->fault)
+    checker->fault = find_fault (checker, pad, info->data);
+  checker->next = (gint64) (GST_BUFFER_PTS (info->data) / NUMBERED_TIME) + 1;
+  g_atomic_int_inc (&checker->n_frames);
+  return GST_PAD_PROBE_OK;
+}
+
+static void
+checker_free (gpointer data)
+{
+  Checker *checker = data;
+
+  g_mutex_clear (&checker->lock);
+  g_free (checker->fault);
+  g_free (checker);
+}
+
+Checker *
+check_numbers (gpointer sink, gboolean joins)
+{
+  Checker *checker = g_new (Checker, 1);
+
+  *checker = (Checker){ .next = -1, .is_fresh = !joins };
+  g_mutex_init (&checker->lock);
+  gst_pad_add_probe (GST_ELEMENT (sink)->sinkpads->data,
+      GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM | GST_PAD_PROBE_TYPE_EVENT_FLUSH, inspect, checker,
+      checker_free);
+  return checker;
+}
+
+void
+checker_restart (Checker *checker)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&checker->lock);
+
+  checker->is_fresh = TRUE;
+}
+
+void
+checker_assert (Checker *checker)
+{
+  g_mutex_lock (&checker->lock);
+  g_autofree gchar *fault = g_strdup (checker->fault);
+  g_mutex_unlock (&checker->lock);
+
+  fail_if (fault, "%s", fault);
+}
