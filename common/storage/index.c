@@ -6,6 +6,7 @@
 
 #define LARGEST_INDEX ((gint64) 1 << 30)
 #define LONGEST_LINE 65536
+#define MOST_BRACKETS 256
 
 /* Those that describe the frame rather than its memory. */
 #define KEPT_FLAGS (~(guint) (GST_MINI_OBJECT_FLAG_LAST - 1) & ~(guint) GST_BUFFER_FLAG_TAG_MEMORY)
@@ -87,6 +88,24 @@ read_layout (GstGpuTake *take, const gchar *text)
   return gst_gpu_layout_get_end (layout) <= (gssize) layout->size;
 }
 
+/* GStreamer's parser takes a bad name for a bug, and recurses without limit. */
+static GstCaps *
+read_caps (const gchar *text)
+{
+  guint n_brackets = 0;
+
+  for (const gchar *c = text; *c; c++)
+    n_brackets += strchr ("<[{", *c) != NULL;
+  if (n_brackets > MOST_BRACKETS ||
+      !(g_str_has_prefix (text, "video/x-raw,") || g_str_has_prefix (text, "video/x-bayer,") ||
+          g_str_has_prefix (text, "other/tensors,")))
+    return NULL;
+
+  gchar *end;
+  g_autoptr (GstStructure) structure = gst_structure_from_string (text, &end);
+  return structure && !*end ? gst_caps_new_full (g_steal_pointer (&structure), NULL) : NULL;
+}
+
 /* @needs_layout is set between a caps line and its layout line. */
 static gboolean
 read_line (GstGpuCatalog *catalog, const gchar *line, gboolean *needs_layout)
@@ -102,8 +121,7 @@ read_line (GstGpuCatalog *catalog, const gchar *line, gboolean *needs_layout)
   }
 
   if (g_str_has_prefix (line, "caps ")) {
-    GstStructure *structure = gst_structure_from_string (line + strlen ("caps "), NULL);
-    g_autoptr (GstCaps) caps = structure ? gst_caps_new_full (structure, NULL) : NULL;
+    g_autoptr (GstCaps) caps = read_caps (line + strlen ("caps "));
 
     return *needs_layout =
                caps && gst_gpu_catalog_add_take (catalog, caps, GST_GPU_PACKING_GSTREAMER, NULL);

@@ -107,11 +107,16 @@ GST_END_TEST;
 
 GST_START_TEST (a_bad_index_points_to_caps)
 {
-  static const gchar *const cases[][2] = {
+  g_autofree gchar *brackets = g_strnfill (65000, '<');
+  g_autofree gchar *nested = g_strdup_printf ("gst-gpu-index 1\ncaps " SMALL ",a=%s\n", brackets);
+  const gchar *const cases[][2] = {
     { "", "not a header" },
     { "gst-gpu-index 2\n", "version 2" },
     { "gst-gpu-index 1\nframe 0 0 1 0\n", "line 2" },
     { "gst-gpu-index 1\ncaps video/x-raw,format=GRAY8,width=99999,height=1\n", "line 2" },
+    { "gst-gpu-index 1\ncaps 7,format=GRAY8,width=8,height=4\n", "line 2" },
+    { "gst-gpu-index 1\ncaps " SMALL ";more\n", "line 2" },
+    { nested, "line 2" },
     { HEAD "layout 31 0 8 4\n", "line 3" },
     { HEAD "layout 32 0 7 4\n", "line 3" },
     { HEAD "layout 32 0 8 3\n", "line 3" },
@@ -138,6 +143,10 @@ GST_START_TEST (a_bad_index_points_to_caps)
     g_autoptr (Pipeline) recovered = replay (path, "caps=" SMALL);
     expect_frames (recovered, SMALL, 0, 2);
   }
+
+  fail_unless (g_file_set_contents (index, TAKE, -1, NULL) && truncate (index, (1 << 30) + 1) == 0);
+  g_autoptr (Pipeline) oversized = replay (path, "");
+  assert_reports (oversized, "error: Cannot play*at most 1 GiB*");
 
   fail_unless (g_file_set_contents (index, TAKE "frame 0 0 1 0\nframe 3", -1, NULL));
   g_autoptr (Pipeline) torn = replay (path, "");
@@ -196,7 +205,9 @@ GST_END_TEST;
 
 GST_START_TEST (bad_y4m)
 {
-  static const gchar *const cases[][3] = {
+  g_autofree gchar *long_header = g_strdup_printf ("YUV4MPEG2 W5 H3 X%01024d\n", 0);
+  const gchar *const cases[][3] = {
+    { long_header, "FRAME\n", "*within 1024 bytes*" },
     { "YUV4MPEG2 W5 H3 C444alpha\n", "FRAME\n", "*C444alpha*" },
     { "YUV4MPEG2 W-5 H3\n", "FRAME\n", "*W-5*" },
     { "YUV4MPEG2 W5 H3 F1:0\n", "FRAME\n", "*F1:0*" },
