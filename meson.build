@@ -33,6 +33,11 @@ have_cuda = nvcc.found()
 cuda_headers = []
 if have_cuda
   cuda_root = fs.parent(fs.parent(run_command('realpath', nvcc.full_path(), check: true).stdout().strip()))
+  cuda_bin = cuda_root / 'bin'
+  if fs.is_dir(cuda_root / 'conda-meta')
+    cuda_root = cuda_root / 'targets' / host_machine.cpu_family().replace('aarch64', 'sbsa') + '-linux'
+  endif
+  cuda_libs = [cuda_root / 'lib64', cuda_root / 'lib']
   if cuda_root != '/usr' and fs.is_dir(cuda_root / 'include')
     cuda_headers = declare_dependency(compile_args: '-isystem' + cuda_root / 'include')
   endif

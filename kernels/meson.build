@@ -38,7 +38,7 @@ if have_cuda
   endif
   gencode += '-gencode=arch=compute_@0@,code=compute_@0@'.format(newest)
 
-  bin2c = [find_program('bin2c', dirs: cuda_root / 'bin'), '--const', '--type', 'longlong', '--name']
+  bin2c = [find_program('bin2c', dirs: cuda_bin), '--const', '--type', 'longlong', '--name']
 
   fatbin = custom_target(
     input: 'entries.cu',

@@ -5,7 +5,7 @@ demo = executable('demo-player', 'demo.c',
 gst_app = dependency('gstreamer-app-1.0', include_type: 'system', required: get_option('tests'))
 if have_cuda and gst_app.found() and not get_option('tests').disabled() and get_option('b_sanitize') == 'none'
   includes = run_command('pkg-config', '--cflags-only-I', 'gstreamer-app-1.0', check: true).stdout().split()
-  runtime = [cc.find_library('cudart', dirs: [cuda_root / 'lib64', cuda_root / 'lib']), cc.find_library('stdc++')]
+  runtime = [cc.find_library('cudart', dirs: cuda_libs), cc.find_library('stdc++')]
   foreach name : ['appsink', 'appsrc']
     object = custom_target(
       input: name + '.cu',

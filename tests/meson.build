@@ -64,6 +64,7 @@ programs = {
   'elements/flow': {},
   'elements/kernel': {},
   'elements/load': {'deps': libdl},
+  'elements/neighbours': {},
   'elements/no-gpu': {'deps': libdl, 'env': {'GST_GPU_DEVICE': 'cpu'}},
   'elements/nvcodec': {},
   'elements/process': {},
@@ -102,7 +103,7 @@ subdir('bench')
 # These run programs that were not built with the sanitizer, or gain nothing from it.
 if get_option('b_sanitize') == 'none'
   if have_cuda
-    nvrtc = cc.find_library('nvrtc', dirs: cuda_root / 'lib64', required: get_option('cuda'))
+    nvrtc = cc.find_library('nvrtc', dirs: cuda_libs, required: get_option('cuda'))
     if nvrtc.found()
       test('kernels/nvrtc',
         executable('nvrtc', 'kernels/nvrtc.c', dependencies: [gst_deps, cuda_headers, nvrtc]),
@@ -129,6 +130,7 @@ if get_option('b_sanitize') == 'none'
 
   test('elements/launch', find_program('elements/launch'), args: [fake_camera, demo],
        env: test_env, depends: plugin, timeout: 300)
+  test('elements/display', find_program('elements/display'), env: test_env, depends: plugin, timeout: 300)
   test('elements/files', find_program('elements/files'), env: test_env, depends: plugin, timeout: 300)
   test('python/package', find_program('python/run'), timeout: 600, depends: [plugin, typelib],
        env: test_env + {'GI_TYPELIB_PATH': common_dir, 'LD_LIBRARY_PATH': common_dir,

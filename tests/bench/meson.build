@@ -21,7 +21,7 @@ npp = []
 if have_cuda and cc.has_header('nppi.h', dependencies: cuda_headers)
   npp_libraries = []
   foreach name : ['cudart', 'nppc', 'nppicc', 'nppidei', 'nppif', 'nppig']
-    npp_libraries += cc.find_library(name, dirs: cuda_root / 'lib64')
+    npp_libraries += cc.find_library(name, dirs: cuda_libs)
   endforeach
   npp = declare_dependency(sources: 'npp.c', compile_args: '-DHAVE_NPP',
                            dependencies: [cuda_headers, npp_libraries])
