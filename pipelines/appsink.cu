@@ -2,6 +2,8 @@
 /* Reads each frame with a kernel on the application's own stream, and prints the mean brightness.
  *
  *   nvcc appsink.cu $(pkg-config --cflags-only-I --libs gstreamer-gpu-1.0 gstreamer-app-1.0) */
+#undef __noinline__ /* CUDA 12 defines it, which breaks the headers of GLib before 2.76 */
+
 #include <gst/app/app.h>
 #include <gst/gpu/gpu.h>
 

@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""The manual must tell the truth: its launch lines run, and its properties are the elements'."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import ON_GPU
+
+ROOT = Path(__file__).parents[2]
+MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = {
+    "gpuupload": ["elements"],
+    "gpudownload": ["elements"],
+    "gpuprocess": ["process", "kernels"],
+    "gputensor": ["tensors"],
+    "gpufilesrc": ["storage"],
+    "gpufilesink": ["storage"],
+}
+LAUNCH_LINE = re.compile(r"(?m)^ {4}((?:\S+ )?gst-launch-1\.0 (?:.*\\\n)*.*)")
+LINES = sorted({line for page in MANUAL for line in LAUNCH_LINE.findall(page.read_text())})
+
+
+def inspect(element):
+    """Each property's text. It is None if there is no such element."""
+    run = subprocess.run(["gst-inspect-1.0", element], capture_output=True, text=True, check=False)
+    if run.returncode:
+        return None
+    text = run.stdout.split("Element Properties:")[1]
+    return dict(re.findall(r"(?m)^  ([a-z][\w-]*) *: (.*(?:\n {3,}.*)*)", text))
+
+
+def read_pages(element):
+    return "".join((ROOT / "docs" / f"{page}.md").read_text() for page in PAGES[element])
+
+
+def property_rows(text):
+    for table in re.findall(r"(?m)^\| property .*(?:\n\|.*)+", text):
+        head, _, *rows = ([cell.strip() for cell in row.split("|")] for row in table.splitlines())
+        yield from (dict(zip(head, row)) for row in rows)
+
+
+@pytest.mark.parametrize("element", PAGES)
+def test_every_property_and_choice_is_described(element):
+    inherited = {"name", "parent", "stats", *inspect("fakesink"), *inspect("filesrc")}
+    text = read_pages(element) + (read_pages("gpuprocess") if element == "gputensor" else "")
+    words = set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", text))))
+
+    for name, details in inspect(element).items():
+        if name not in inherited - {"location"} and name != "automatic-eos":
+            choices = [] if name == "video-direction" else re.findall(r"\(\d+\): (\S+)", details)
+            assert {name, *choices} <= words
+
+
+@pytest.mark.parametrize("element", PAGES)
+def test_the_tables_have_real_properties_and_defaults(element):
+    sharers = [other for other in PAGES if PAGES[other] == PAGES[element]]
+    real = {name: text for other in sharers for name, text in inspect(other).items()}
+    rows = list(property_rows(read_pages(element)))
+
+    assert rows
+    for row in rows:
+        names = re.findall(r"`(.+?)`", row["property"])
+        assert set(names) <= set(real)
+
+        defaults = row.get("default", "").replace("`", "").split(", ")
+        defaults *= len(names) // len(defaults)
+        for name, default in zip(names, defaults):
+            actual = re.search(r'Default: +(?:\d+, ")?([\w.-]+)', real[name])
+            if actual and re.fullmatch(r"[\w.-]+", default):
+                assert actual[1] == (str(int(default, 16)) if "0x" in default else default), name
+
+
+def test_links_lead_somewhere():
+    for page in MANUAL:
+        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), page
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Has the files that the lines read."""
+    if not all(map(inspect, ["x264enc", "avdec_h264", "mp4mux"])):
+        pytest.skip("needs x264enc, avdec_h264 and mp4mux")
+    path = tmp_path_factory.mktemp("manual")
+    line = "videotestsrc num-buffers=5 ! video/x-raw,format=I420,width=320,height=180 ! tee name=t"
+    line += " ! queue ! x264enc ! mp4mux ! filesink location=clip.mp4"
+    line += " t. ! queue ! gpuupload ! gpufilesink location=take.raw"
+    subprocess.run(["gst-launch-1.0", *line.split()], cwd=path, check=True)
+    (path / "look.cube").write_text("LUT_1D_SIZE 2\n1 1 1\n0 0 0\n")
+    (path / "invert.cu").write_text(re.search(r"(?s)```cuda(.*?)```", read_pages("gpuprocess"))[1])
+    return path
+
+
+@pytest.mark.parametrize("line", LINES, ids=lambda line: " ".join(line.split())[15:90])
+def test_the_line_runs_and_leaks_nothing(line, folder):
+    if not ON_GPU and re.search("nvh264dec|kernel-location|device=cuda", line):
+        pytest.skip("needs a GPU")
+    line = re.sub(r"(v4l2src|videotestsrc)( num-buffers=\d+)?", "videotestsrc num-buffers=5", line)
+    line = line.replace("autovideosink", "fakesink").replace(
+        "playbin", "playbin video-sink=fakesink"
+    )
+    tracer = {"GST_TRACERS": "leaks", "GST_DEBUG": "GST_TRACER:7"}
+
+    run = subprocess.run(
+        ["bash", "-c", line],
+        cwd=folder,
+        env=os.environ | tracer,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
+    assert run.returncode == 0 and "Got EOS" in run.stdout, run.stderr
+    assert "WARNING" not in run.stdout + run.stderr
+    assert re.findall(r"object-alive, type-name=\(string\)(\w+)", run.stderr) == []
+    assert "object-alive.class" in run.stderr or line.startswith("GST_TRACERS")
