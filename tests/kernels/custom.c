@@ -148,7 +148,7 @@ GST_START_TEST (the_full_form_gets_the_outputs_format)
       plain);
   check_with (
       (Case){ "NV12", 12, 6, "BGRx", 12, 6, .kernels = "semi_planar_420_to_rgb32 custom" }, plain);
-  check_with ((Case){ "NV12", 12, 6, "AYUV", 7, 5, .kernels = "gather custom" }, plain);
+  check_with ((Case){ "NV12", 12, 6, "AYUV", 7, 5, .kernels = "shrink custom" }, plain);
   check_with ((Case){ "RGB", 9, 5, "ARGB", 14, 10,
                   .reference = { .from = { 1, 0, 7, 5 }, .method = "nearest" } },
       *STAGES (.custom = custom, .kernel_resizes = TRUE));

@@ -86,8 +86,8 @@ def test_links_lead_somewhere():
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """Has the files that the lines read."""
-    if not all(map(inspect, ["x264enc", "avdec_h264", "mp4mux"])):
-        pytest.skip("needs x264enc, avdec_h264 and mp4mux")
+    if not inspect("x264enc") or not (inspect("avdec_h264") or inspect("nvh264dec")):
+        pytest.skip("needs x264enc and an H.264 decoder")
     path = tmp_path_factory.mktemp("manual")
     line = "videotestsrc num-buffers=5 ! video/x-raw,format=I420,width=320,height=180 ! tee name=t"
     line += " ! queue ! x264enc ! mp4mux ! filesink location=clip.mp4"

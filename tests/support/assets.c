@@ -50,7 +50,7 @@ npy_new (int version, const gchar *dictionary, gconstpointer data, gsize size)
   GString *file = g_string_new ("\x93NUMPY");
   const guint32 length = GUINT32_TO_LE (strlen (dictionary));
 
-  g_string_append_len (file, (gchar[]){ (gchar) version, 0 }, 2);
+  g_string_append_len (file, ((gchar[]){ (gchar) version, 0 }), 2);
   g_string_append_len (file, (const gchar *) &length, version == 1 ? 2 : 4);
   g_string_append (file, dictionary);
   return g_string_free_to_bytes (g_string_append_len (file, data, (gssize) size));
