@@ -106,7 +106,11 @@ struct _GstGpuQueue {
   guint id;
   gchar *name;
   gconstpointer owner;
-  gint n_calibrations; /* atomic; see timeline.c */
+
+  /* See timeline.c. The gaps are for the thread that collects. */
+  gint n_timed; /* atomic */
+  guint n_gaps;
+  gint64 gaps[7];
 
   /* An interrupt costs the host CPU time even when nobody waits for it. So fences raise one only on
    * a queue whose fences a thread has had to wait for lately. Atomic; counts down with each fence.

@@ -21,7 +21,6 @@ struct _GstGpuClock {
   GstGpuStream *stream;
   GstGpuEvent *anchor, *spare;
   gint64 time; /* of the anchor; 0 if there is none yet */
-  gint64 event_cost;
 };
 
 GstGpuClock *
@@ -93,19 +92,4 @@ gst_gpu_clock_read (
   *start = clock->time + offset;
   *end = *start + length;
   return TRUE;
-}
-
-void
-gst_gpu_clock_calibrate (GstGpuClock *clock, GstGpuEvent *first, GstGpuEvent *second)
-{
-  gint64 interval;
-
-  if (clock->backend->event_interval (clock->device, first, second, &interval) && interval > 0)
-    clock->event_cost = clock->event_cost ? MIN (clock->event_cost, interval) : interval;
-}
-
-gint64
-gst_gpu_clock_get_event_cost (const GstGpuClock *clock)
-{
-  return clock->event_cost;
 }

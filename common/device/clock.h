@@ -16,9 +16,3 @@ void gst_gpu_clock_free (GstGpuClock *clock);
 /* Gives the times of gst_gpu_now() for two events that have been reached. */
 gboolean gst_gpu_clock_read (
     GstGpuClock *clock, GstGpuEvent *before, GstGpuEvent *after, gint64 *start, gint64 *end);
-
-/* Notes two events that have been reached, and have no work between them. */
-void gst_gpu_clock_calibrate (GstGpuClock *clock, GstGpuEvent *first, GstGpuEvent *second);
-
-/* The shortest time that there was between two such, or 0. */
-gint64 gst_gpu_clock_get_event_cost (const GstGpuClock *clock);

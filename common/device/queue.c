@@ -91,7 +91,7 @@ static gboolean
 submit (GstGpuQueue *queue, const GstGpuCopy *copy, const GstGpuLaunch *launch, GError **error)
 {
   GST_GPU_RANGE (GST_GPU_RANGE_SUBMIT);
-  GstGpuTiming *timing = gst_gpu_timing_begin (queue, &range_, launch != NULL);
+  GstGpuTiming *timing = gst_gpu_timing_begin (queue, &range_);
   const gboolean ok = copy ? queue->backend->copy (queue->device, queue->stream, copy, error)
                            : queue->backend->launch (queue->device, queue->stream, launch, error);
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "device/timeline.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "device/clock.h"
@@ -8,9 +10,13 @@
 /* Work beyond this goes untimed, if nobody collects it. */
 #define MOST_PENDING 65536
 
-/* The first kernels of a queue get a third event, just before the others, to show what one costs.
- */
-#define N_CALIBRATIONS 32
+/* Events make work look longer: by 3 microseconds on an idle link, and by 13 on a full one, which
+ * carries the commands too. So one piece of work in this many gets a third event, just before the
+ * others, and the gap between those two shows the cost of the moment. */
+#define GAP_PERIOD 4
+
+/* In gaps. It was fitted against Nsight Systems on an H200. */
+#define EVENTS_COST 1.5
 
 struct _GstGpuTiming {
   GList link;
@@ -18,6 +24,7 @@ struct _GstGpuTiming {
   GstGpuEvent *extra, *before, *after;
   gint is_submitted; /* atomic */
   gboolean has_failed;
+  gint64 queued; /* when the driver had the work */
   GstGpuTimedWork work;
 };
 
@@ -34,7 +41,7 @@ stamp (const GstGpuQueue *queue, GstGpuEvent **event)
 }
 
 GstGpuTiming *
-gst_gpu_timing_begin (GstGpuQueue *queue, const GstGpuRange *range, gboolean is_kernel)
+gst_gpu_timing_begin (GstGpuQueue *queue, const GstGpuRange *range)
 {
   if (!range->is_open || !gst_gpu_range_has_listener ())
     return NULL;
@@ -55,10 +62,8 @@ gst_gpu_timing_begin (GstGpuQueue *queue, const GstGpuRange *range, gboolean is_
   timing->work.task = range->task;
   timing->work.task.owner = queue->owner;
   timing->work.since = queue->owner && range->task.owner == queue->owner ? range->since : 0;
-  if (is_kernel && g_atomic_int_get (&queue->n_calibrations) < N_CALIBRATIONS) {
-    g_atomic_int_inc (&queue->n_calibrations);
+  if ((guint) g_atomic_int_add (&queue->n_timed, 1) % GAP_PERIOD == 0)
     timing->has_failed = !stamp (queue, &timing->extra);
-  }
   timing->has_failed |= !stamp (queue, &timing->before);
   return timing;
 }
@@ -81,6 +86,7 @@ gst_gpu_timing_end (GstGpuTiming *timing, const GstGpuCopy *copy, const GstGpuLa
   const GstGpuQueue *queue = timing->queue;
   GstGpuTimedWork *work = &timing->work;
 
+  timing->queued = gst_gpu_now ();
   timing->has_failed |= !stamp (queue, &timing->after);
   work->kind = copy ? classify (queue, copy) : GST_GPU_WORK_COMPUTE;
   work->name = copy ? copies[work->kind] : launch->name;
@@ -103,26 +109,47 @@ has_ended (GstGpuTiming *timing)
   return reached || timing->has_failed;
 }
 
+static int
+compare_times (const void *a, const void *b)
+{
+  return (*(const gint64 *) a > *(const gint64 *) b) - (*(const gint64 *) a < *(const gint64 *) b);
+}
+
+/* By the lower quartile of the queue's latest gaps, which have a long tail. */
+static gint64
+estimate_events_cost (const GstGpuTiming *timing)
+{
+  GstGpuQueue *queue = timing->queue;
+  gint64 gap, sorted[G_N_ELEMENTS (queue->gaps)];
+
+  if (timing->extra &&
+      queue->backend->event_interval (queue->device, timing->extra, timing->before, &gap))
+    queue->gaps[queue->n_gaps++ % G_N_ELEMENTS (sorted)] = gap;
+
+  const gsize count = MIN (queue->n_gaps, G_N_ELEMENTS (sorted));
+  memcpy (sorted, queue->gaps, sizeof sorted);
+  qsort (sorted, count, sizeof *sorted, compare_times);
+  return (gint64) (EVENTS_COST * (double) sorted[count / 4]);
+}
+
 static gboolean
 read_times (GstGpuTiming *timing)
 {
   GstGpuClock *clock = gst_gpu_device_get_clock (timing->queue->device);
   GstGpuTimedWork *work = &timing->work;
 
-  if (timing->extra)
-    gst_gpu_clock_calibrate (clock, timing->extra, timing->before);
   if (!gst_gpu_clock_read (clock, timing->before, timing->after, &work->start, &work->end))
     return FALSE;
 
-  /* Each of the two events adds that much, which matters beside a kernel of 20 microseconds. */
-  const gint64 cost = work->size == 0
-      ? MIN (gst_gpu_clock_get_event_cost (clock), (work->end - work->start) / 3)
-      : 0;
+  /* On an idle queue, the first event is reached while the host is still submitting the work. */
+  const gint64 cost = estimate_events_cost (timing);
+  const gint64 lead = MAX (cost, timing->queued - work->start);
+  work->start += MIN (lead, (work->end - work->start) / 2);
+
   /* The clocks agree only to a few microseconds. */
   const gint64 early = MAX (work->submitted - work->start, 0);
-
-  work->start += early + cost;
-  work->end += early - cost;
+  work->start += early;
+  work->end += early;
   return TRUE;
 }
 

@@ -30,6 +30,5 @@ gint64 gst_gpu_timeline_collect (GstGpuTimedWorkFunc func, gpointer data);
  * is not timed, which the second takes too. */
 typedef struct _GstGpuTiming GstGpuTiming;
 
-GstGpuTiming *gst_gpu_timing_begin (
-    GstGpuQueue *queue, const GstGpuRange *range, gboolean is_kernel);
+GstGpuTiming *gst_gpu_timing_begin (GstGpuQueue *queue, const GstGpuRange *range);
 void gst_gpu_timing_end (GstGpuTiming *timing, const GstGpuCopy *copy, const GstGpuLaunch *launch);

@@ -61,23 +61,26 @@ def measure_cost(bench: str, trace: Path) -> None:
 
 
 def compare(nsys: str, trace: Path) -> bool:
-    """In two runs, so that neither tool disturbs the other."""
+    """Copies vary from run to run, so both tools time the same ones. Nsight slows the events
+    around a kernel, so the tracer times those in a run of its own."""
     report = trace.with_name("report")
     options = "-t cuda,nvtx,osrt -s none --cpuctxsw none --export sqlite -o"
-    run([nsys, "profile", *options.split(), str(report), *LINE.split()])
     run(LINE.split(), trace)
-    events = json.loads(trace.read_bytes())["traceEvents"]
+    alone = json.loads(trace.read_bytes())["traceEvents"]
+    run([nsys, "profile", *options.split(), str(report), *LINE.split()], trace)
+    together = json.loads(trace.read_bytes())["traceEvents"]
     database = sqlite3.connect(report.with_suffix(".sqlite"))
 
     print("work\tgputrace-us\tnsight-us\tdifference")
     for kind, table in TABLES.items():
+        events = alone if kind == "compute" else together
         ours = median(e["dur"] for e in events if e.get("cat") == kind)
         rows = database.execute(f"select end - start from CUPTI_ACTIVITY_KIND_{table}")
         theirs = median(length for (length,) in rows) / 1000
         print(f"{kind}\t{ours:.2f}\t{theirs:.2f}\t{ours / theirs - 1:+.1%}")
 
     texts = {text for (text,) in database.execute("select text from NVTX_EVENTS")}
-    texts |= {text for (text,) in database.execute("select value from StringIds")}
+    texts |= {text for (text,) in database.execute("select name from TARGET_INFO_NVTX_CUDA_STREAM")}
     wanted = {f"{element}0 frame 499" for element in ("gpuupload", "gpuprocess", "gpudownload")}
     missing = (wanted | {"gst-gpu", "wait for the device", "wait for room", "gpuprocess0"}) - texts
     print(f"# The report lacks {missing}" if missing else "# The report has our ranges and names")

@@ -99,8 +99,8 @@ GST_END_TEST;
 
 GST_START_TEST (jpeg)
 {
-  compare (SOURCE "jpegenc ! jpegdec ! FILTER ! " END, 24);
   /* The encoder reads the padding of a row that ends inside a block. */
+  compare (SOURCE "videocrop right=2 ! jpegenc ! jpegdec ! FILTER ! " END, 24);
   compare (SOURCE "videocrop right=2 ! FILTER ! jpegenc ! jpegdec ! " END, 24);
 }
 GST_END_TEST;
