@@ -8,8 +8,8 @@
  *
  * ## Example launch line
  * |[
- * GST_TRACERS="gputrace(file=trace.json)" gst-launch-1.0 videotestsrc num-buffers=100 ! gpuupload !
- * \ gpuprocess blur=2 ! gpudownload ! fakesink
+ * export GST_TRACERS="gputrace(file=trace.json)"
+ * gst-launch-1.0 videotestsrc num-buffers=100 ! gpuupload ! gpuprocess blur=2 ! fakesink
  * ]|
  */
 #define GST_USE_UNSTABLE_API

@@ -7,9 +7,9 @@
 #include "device/range.h"
 
 typedef struct {
-  GstGpuWork kind;
   const gchar *name; /* static */
   gsize size;        /* of a copy */
+  GstGpuWork kind;
 
   guint queue_id;
   const gchar *queue_name, *device_name;

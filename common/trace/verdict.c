@@ -75,9 +75,8 @@ blame_kernel (GString *text, const GstGpuTally *tally, double percent)
     }
   }
   g_string_append_printf (text,
-      "a kernel is the limit, %s in %s (kernels ran for %.0f%% of the time, and this one for "
-      "%.0f%%); "
-      "give it fewer pixels, by cropping or scaling before it, or a cheaper setting",
+      "a kernel is the limit, %s in %s (kernels ran for %.0f%% of the time, and this one "
+      "for %.0f%%); give it fewer pixels, by cropping or scaling before it, or a cheaper setting",
       kernel, element, percent, 100 * (double) longest / (double) gst_gpu_tally_get_length (tally));
 }
 

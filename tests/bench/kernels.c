@@ -204,6 +204,7 @@ measure_ours (Bench *bench, const Row *row, const GstGpuSettings *settings)
   bench->engine = gst_gpu_engine_new (bench->lane, &bench->in, &bench->out);
   const double time = measure (bench, queue_ours);
   g_clear_pointer (&bench->engine, gst_gpu_engine_free);
+  bench->settings = NULL;
   return time;
 }
 
@@ -287,7 +288,6 @@ is_known (const GstGpuFormat *format)
 static void
 run_pairs (Bench *bench)
 {
-
   GstGpuDevice *device = gst_gpu_context_get_device (bench->lane->context);
   GError *error = NULL;
   g_autoptr (GstGpuBlock) host =

@@ -163,8 +163,9 @@ GST_END_TEST;
 GST_START_TEST (files)
 {
   static const gchar *const ways[] = { "posix", "cufile" };
+  const gsize n_ways = cufile_is_real () ? 1 : G_N_ELEMENTS (ways);
 
-  for (gsize i = 0; i < G_N_ELEMENTS (ways) - cufile_is_real (); i++) {
+  for (gsize i = 0; i < n_ways; i++) {
     g_autoptr (Recording) path = recording_new ();
     g_autofree gchar *writes =
         g_strdup_printf (FRAMES UPLOAD " ! gpufilesink io=%s location=%s", ways[i], path);

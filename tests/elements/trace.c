@@ -183,10 +183,18 @@ GST_START_TEST (the_arithmetic)
   gst_gpu_tally_set_playing (tally, TRUE);
   const gint64 t = gst_gpu_now ();
   const GstGpuTimedWork works[] = {
-    { GST_GPU_WORK_DOWNLOAD, .task.frame = 0, .since = t, .start = t + 700, .end = t + 1000 },
-    { GST_GPU_WORK_UPLOAD, .task.frame = 1, .since = t, .start = t, .end = t + 400 },
-    { GST_GPU_WORK_UPLOAD, .task.frame = 1, .since = t, .start = t + 300, .end = t + 800 },
-    { GST_GPU_WORK_COMPUTE, .task.frame = 2, .since = t + 50, .start = t + 100, .end = t + 150 },
+    { .kind = GST_GPU_WORK_DOWNLOAD,
+        .task.frame = 0,
+        .since = t,
+        .start = t + 700,
+        .end = t + 1000 },
+    { .kind = GST_GPU_WORK_UPLOAD, .task.frame = 1, .since = t, .start = t, .end = t + 400 },
+    { .kind = GST_GPU_WORK_UPLOAD, .task.frame = 1, .since = t, .start = t + 300, .end = t + 800 },
+    { .kind = GST_GPU_WORK_COMPUTE,
+        .task.frame = 2,
+        .since = t + 50,
+        .start = t + 100,
+        .end = t + 150 },
   };
   for (gsize i = 0; i < G_N_ELEMENTS (works); i++)
     gst_gpu_account_add_work (account, &works[i]);
