@@ -40,6 +40,7 @@ struct _GstGpuDownload {
   /* Under the stream lock. */
   GstCaps *in_caps, *out_caps;
   gboolean input_on_gpu;
+  gboolean prefer_host; /* nvcodec had no pool for these caps */
   GstGpuNeeds downstream;
   GstGpuLane *lane;
   gboolean shortage_seen;
@@ -106,7 +107,8 @@ resume (GstGpuDownload *self)
 static GstFlowReturn
 update_caps (GstGpuDownload *self, guint32 seqnum)
 {
-  g_autoptr (GstCaps) caps = gst_gpu_out_caps_choose (self->srcpad, self->in_caps);
+  g_autoptr (GstCaps) caps =
+      gst_gpu_out_caps_choose (self->srcpad, self->in_caps, self->prefer_host);
 
   if (self->out_caps && gst_caps_is_equal (caps, self->out_caps))
     return GST_FLOW_OK;
@@ -215,6 +217,12 @@ ensure_negotiated (GstGpuDownload *self, GstBuffer *input, GError **error)
 
   if (self->input_on_gpu && gst_pad_check_reconfigure (self->srcpad)) {
     flow = decide_allocation (self, input, error);
+    if (*error && !self->prefer_host) {
+      GST_INFO_OBJECT (self, "trying host memory: %s", (*error)->message);
+      g_clear_error (error);
+      self->prefer_host = TRUE;
+      flow = decide_allocation (self, input, error);
+    }
     if (flow != GST_FLOW_OK)
       gst_pad_mark_reconfigure (self->srcpad);
   }
@@ -272,6 +280,7 @@ set_caps (GstGpuDownload *self, GstEvent *event)
   self->info = info;
   GST_OBJECT_UNLOCK (self);
   self->input_on_gpu = gst_gpu_caps_are_on_gpu (caps);
+  self->prefer_host = FALSE;
   self->in_caps = gst_caps_ref (caps);
   gst_pad_mark_reconfigure (self->srcpad);
   if (!self->input_on_gpu)

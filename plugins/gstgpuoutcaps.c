@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gstgpuoutcaps.h"
 
+#include "memory/nvcodec.h"
+
 gboolean
 gst_gpu_out_caps_query (GstPad *pad, GstPad *other, GstQuery *query)
 {
@@ -35,24 +37,39 @@ gst_gpu_out_caps_accept (GstPad *sinkpad, GstPad *srcpad, GstQuery *query)
   GstCaps *caps;
 
   gst_query_parse_accept_caps (query, &caps);
-  g_autoptr (GstCaps) moved = gst_gpu_out_caps_choose (srcpad, caps);
+  g_autoptr (GstCaps) moved = gst_gpu_out_caps_choose (srcpad, caps, FALSE);
   gst_query_set_accept_caps_result (query,
       gst_caps_can_intersect (caps, template) && gst_pad_peer_query_accept_caps (srcpad, moved));
   return TRUE;
 }
 
-GstCaps *
-gst_gpu_out_caps_choose (GstPad *srcpad, const GstCaps *in_caps)
+static gboolean
+names (const GstCaps *peer, GstGpuCapsMemory memory, const GstCaps *caps)
 {
-  g_autoptr (GstCaps) nvcodec = gst_gpu_caps_move (in_caps, GST_GPU_CAPS_NVCODEC, NULL);
+  g_autoptr (GstCaps) named = gst_gpu_caps_select (peer, memory);
+  g_autoptr (GstCaps) moved = gst_gpu_caps_move (caps, memory, NULL);
 
-  if (gst_gpu_caps_are_on_gpu (in_caps) && !gst_caps_is_empty (nvcodec)) {
-    /* With no filter, or a peer that takes anything would seem to name it. */
-    g_autoptr (GstCaps) peer = gst_pad_peer_query_caps (srcpad, NULL);
-    g_autoptr (GstCaps) named = gst_gpu_caps_select (peer, GST_GPU_CAPS_NVCODEC);
+  return gst_caps_can_intersect (named, moved);
+}
 
-    if (gst_caps_can_intersect (named, nvcodec))
-      return g_steal_pointer (&nvcodec);
-  }
-  return gst_gpu_caps_move (in_caps, GST_GPU_CAPS_HOST, NULL);
+static GstGpuCapsMemory
+choose_memory (GstPad *srcpad, const GstCaps *in_caps, gboolean prefer_host)
+{
+  if (!gst_gpu_caps_are_on_gpu (in_caps) || !gst_gpu_nvcodec_is_available ())
+    return GST_GPU_CAPS_HOST;
+
+  /* With no filter, or a peer that takes anything would seem to name every memory. */
+  g_autoptr (GstCaps) peer = gst_pad_peer_query_caps (srcpad, NULL);
+
+  /* A peer that takes our own memory is a gpuupload, so the trip to the host is meant. */
+  if ((prefer_host || names (peer, GST_GPU_CAPS_GPU, in_caps)) &&
+      names (peer, GST_GPU_CAPS_HOST, in_caps))
+    return GST_GPU_CAPS_HOST;
+  return names (peer, GST_GPU_CAPS_NVCODEC, in_caps) ? GST_GPU_CAPS_NVCODEC : GST_GPU_CAPS_HOST;
+}
+
+GstCaps *
+gst_gpu_out_caps_choose (GstPad *srcpad, const GstCaps *in_caps, gboolean prefer_host)
+{
+  return gst_gpu_caps_move (in_caps, choose_memory (srcpad, in_caps, prefer_host), NULL);
 }

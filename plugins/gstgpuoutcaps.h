@@ -13,5 +13,6 @@ gboolean gst_gpu_out_caps_query (GstPad *pad, GstPad *other, GstQuery *query);
 /* Answers an accept-caps query on @sinkpad. */
 gboolean gst_gpu_out_caps_accept (GstPad *sinkpad, GstPad *srcpad, GstQuery *query);
 
-/* The caps for the peer of @srcpad: in nvcodec's memory if it names that, else in the host's. */
-GstCaps *gst_gpu_out_caps_choose (GstPad *srcpad, const GstCaps *in_caps);
+/* The caps for the peer of @srcpad: in nvcodec's memory if it names that, else in the host's. With
+ * @prefer_host, nvcodec's is only for a peer that takes no other. */
+GstCaps *gst_gpu_out_caps_choose (GstPad *srcpad, const GstCaps *in_caps, gboolean prefer_host);

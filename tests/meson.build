@@ -133,7 +133,8 @@ if get_option('b_sanitize') == 'none'
   test('elements/display', find_program('elements/display'), env: test_env, depends: plugin, timeout: 300)
   test('elements/files', find_program('elements/files'), env: test_env, depends: plugin, timeout: 300)
   test('python/package', find_program('python/run'), timeout: 600, depends: [plugin, typelib],
-       env: test_env + {'GI_TYPELIB_PATH': common_dir, 'LD_LIBRARY_PATH': [common_dir, gst_check.get_variable(pkgconfig: 'libdir')],
+       env: test_env + {'GI_TYPELIB_PATH': typelib.length() > 0 ? common_dir : '',
+                        'LD_LIBRARY_PATH': [common_dir, gst_check.get_variable(pkgconfig: 'libdir')],
                         'EXAMPLE_PROGRAMS': meson.project_build_root() / 'pipelines'})
   test('bench/kernels', kernel_bench, args: ['--runs=1', '--batches=1', 'area', 'bayer', 'tensor'],
        env: test_env, timeout: 300)

@@ -129,7 +129,8 @@ estimate_events_cost (const GstGpuTiming *timing)
   const gsize count = MIN (queue->n_gaps, G_N_ELEMENTS (sorted));
   memcpy (sorted, queue->gaps, sizeof sorted);
   qsort (sorted, count, sizeof *sorted, compare_times);
-  return (gint64) (EVENTS_COST * (double) sorted[count / 4]);
+  const gint64 quartile = sorted[count / 4];
+  return (gint64) (EVENTS_COST * (double) quartile);
 }
 
 static gboolean

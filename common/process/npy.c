@@ -100,6 +100,7 @@ read_data (const GstGpuArray *array, const Header *header, GBytes *file)
   const gsize flip = header->is_swapped ? item - 1 : 0;
   const gsize *n = array->shape;
 
+  g_assert (item > 0);
   if (!header->is_fortran && !header->is_swapped)
     return (guintptr) from % item == 0 ? g_bytes_new_from_bytes (file, header->size, count * item)
                                        : g_bytes_new (from, count * item);

@@ -11,7 +11,7 @@ gst_gpu_records_choose_run (const GArray *tables, const GpuAxis *axis, int width
 {
   int run = 0;
 
-  for (int step = 1 << g_bit_nth_msf (longest, -1); step >= SECTOR_PIXELS; step /= 2) {
+  for (int step = 1 << (g_bit_storage (longest) - 1); step >= SECTOR_PIXELS; step /= 2) {
     if (run + step <= longest && gst_gpu_taps_get_span (tables, axis, run + step) <= width)
       run += step;
   }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Frames to and from nvcodec's memory. Skipped without a GPU and GStreamer 1.24's nvcodec. */
+/* Frames to and from nvcodec's memory. It needs GStreamer 1.24's, and most of it a GPU. */
 #include "memory/nvcodec.h"
 #include "memory/allocator.h"
 #include "support/rig.h"
@@ -93,13 +93,50 @@ GST_START_TEST (a_sink_that_takes_anything_gets_host_memory)
 }
 GST_END_TEST;
 
+GST_START_TEST (a_second_upload_gets_host_memory)
+{
+  g_autoptr (GstHarness) h =
+      rig_new (ROUND_TRIP " ! queue ! gpuupload ! gpudownload", FRAME, FRAME);
+
+  rig_check_noise (h, 1);
+  fail_unless_equals_uint64 (stat_of (h->element, "down", "frames-on-device"), 0);
+}
+GST_END_TEST;
+
+GST_START_TEST (without_a_cuda_pool_host_memory_serves)
+{
+  g_autoptr (GstHarness) h = rig_new (MOCK_ROUND_TRIP, FRAME, IN_CUDA "; video/x-raw");
+
+  rig_check_noise (h, 1);
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (h->sinkpad);
+  fail_if (gst_caps_features_contains (gst_caps_get_features (caps, 0), GST_GPU_NVCODEC_FEATURE));
+  assert_reports (h->element, "");
+}
+GST_END_TEST;
+
+GST_START_TEST (without_a_cuda_pool_cuda_memory_is_an_error)
+{
+  g_autoptr (GstHarness) h = rig_new (MOCK_ROUND_TRIP, FRAME, IN_CUDA);
+
+  fail_if (gst_harness_push (h, noise_buffer_new (rig_get_input_info (h).size, 1)) == GST_FLOW_OK);
+  assert_reports (h->element, "error: *CUDA memory, but the frames are not on a GPU*");
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
   g_autoptr (GstElementFactory) peer = gst_element_factory_find ("cudaupload");
 
-  skip_without_gpu ();
-  skip_unless (peer && gst_gpu_nvcodec_is_available (), "nvcodec from GStreamer 1.24 or later");
+  skip_unless (gst_gpu_nvcodec_is_available (), "the CUDA library of GStreamer 1.24 or later");
+  tcase_add_test (tests, a_second_upload_gets_host_memory);
+  tcase_add_test (tests, without_a_cuda_pool_host_memory_serves);
+  tcase_add_test (tests, without_a_cuda_pool_cuda_memory_is_an_error);
+  if (!peer || !gst_gpu_device_get_cuda_context (gst_gpu_context_get_device (suite_context ()))) {
+    g_print ("# not run: the rest needs a GPU and nvcodec's elements\n");
+    return;
+  }
+
   tcase_add_test (tests, frames_come_in_with_no_copy);
   tcase_add_test (tests, frames_go_out);
   tcase_add_test (tests, frames_of_another_cuda_context_are_copied_on_the_gpu);

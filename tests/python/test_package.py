@@ -209,6 +209,8 @@ def test_exit_with_everything_open():
 
 def test_pygobject():
     gi = pytest.importorskip("gi")
+    if not os.environ.get("GI_TYPELIB_PATH"):
+        pytest.skip("the build has no introspection")
     gi.require_versions({"Gst": "1.0", "GstGpu": "1.0"})
     from gi.repository import Gst, GstGpu
 
