@@ -134,10 +134,17 @@ GST_START_TEST (videorate)
 }
 GST_END_TEST;
 
+/* The compositor of 1.22 leaks any allocator that it is offered. */
+#ifdef __SANITIZE_ADDRESS__
+#define AFTER_MIXER "identity drop-allocation=true ! "
+#else
+#define AFTER_MIXER ""
+#endif
+
 GST_START_TEST (tee_and_compositor)
 {
   compare (SOURCE "tee name=t ! queue ! FILTER ! mix.sink_0 t. ! queue ! FILTER ! FILTER ! "
-                  "mix.sink_1 compositor name=mix sink_1::xpos=100 ! FILTER ! " END,
+                  "mix.sink_1 compositor name=mix sink_1::xpos=100 ! " AFTER_MIXER "FILTER ! " END,
       24);
 }
 GST_END_TEST;

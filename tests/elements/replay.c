@@ -30,10 +30,12 @@ GST_START_TEST (it_seeks_to_the_exact_frame)
       gst_element_query_duration (pipeline, GST_FORMAT_TIME, &value) && value == TIME_OF (40));
   fail_unless (gst_element_query_duration (pipeline, GST_FORMAT_DEFAULT, &value) && value == 40);
 
-  g_autoptr (GstSample) opening = gst_app_sink_pull_sample (child (pipeline, "sink"));
+  /* Not held over a seek, where the appsink of 1.22 would write to it. */
+  GstSample *opening = gst_app_sink_pull_sample (child (pipeline, "sink"));
   fail_unless_equals_uint64 (
       gst_segment_to_running_time (gst_sample_get_segment (opening), GST_FORMAT_TIME, TIME_OF (0)),
       0);
+  gst_sample_unref (opening);
 
   for (guint i = 0; i < 100; i++) {
     const guint n = i * 17 % 40;
