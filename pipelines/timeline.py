@@ -54,9 +54,8 @@ def draw(events: list[Event], start: float | None, length: float, title: str) ->
         left = LABELS + max(e["ts"] - start, 0) * scale
         width = max(LABELS + min(e["ts"] + e["dur"] - start, length) * scale - left - 1, 1.5)
         y = rows[e["tid"]]
-        parts.append(
-            f'<path d="M{left:.1f} {y + 3}h{width:.1f}v{ROW - 6}H{left:.1f}z" fill="{COLOURS[e["cat"]]}"/>'
-        )
+        outline = f"M{left:.1f} {y + 3}h{width:.1f}v{ROW - 6}H{left:.1f}z"
+        parts.append(f'<path d="{outline}" fill="{COLOURS[e["cat"]]}"/>')
         frame = str(e["args"].get("frame", ""))
         if width > 8 * len(frame) + 4:
             parts.append(text(left + width / 2, y + 18, frame, 'text-anchor="middle" fill="#fff"'))

@@ -39,7 +39,7 @@ def read_pages(element):
 def property_rows(text):
     for table in re.findall(r"(?m)^\| property .*(?:\n\|.*)+", text):
         head, _, *rows = ([cell.strip() for cell in row.split("|")] for row in table.splitlines())
-        yield from (dict(zip(head, row)) for row in rows)
+        yield from (dict(zip(head, row, strict=True)) for row in rows)
 
 
 @pytest.mark.parametrize("element", PAGES)
@@ -67,7 +67,7 @@ def test_the_tables_have_real_properties_and_defaults(element):
 
         defaults = row.get("default", "").replace("`", "").split(", ")
         defaults *= len(names) // len(defaults)
-        for name, default in zip(names, defaults):
+        for name, default in zip(names, defaults, strict=False):
             actual = re.search(r'Default: +(?:\d+, ")?([\w.-]+)', real[name])
             if actual and re.fullmatch(r"[\w.-]+", default):
                 assert actual[1] == (str(int(default, 16)) if "0x" in default else default), name

@@ -19,8 +19,8 @@ NAME = 'a "quoted" \\ <name>\t'
 
 def launch(params, count=20, **options):
     line = (
-        f"videotestsrc num-buffers={count} ! video/x-raw,format=NV12,width=64,height=48 ! gpuupload "
-        "! gpuprocess NAME ! gpudownload ! video/x-raw,format=BGRx ! fakesink"
+        f"videotestsrc num-buffers={count} ! video/x-raw,format=NV12,width=64,height=48 ! "
+        "gpuupload ! gpuprocess NAME ! gpudownload ! video/x-raw,format=BGRx ! fakesink"
     )
     quoted = NAME.replace("\\", "\\\\").replace('"', '\\"')
     words = [f'name="{quoted}"' if word == "NAME" else word for word in line.split()]
