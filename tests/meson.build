@@ -89,10 +89,14 @@ if have_cuda
 endif
 
 foreach name, extra : programs
+  suites = name == 'elements/no-gpu' ? [] : ['gpu']
+  if name.startswith('kernels/') or name in ['elements/kernel', 'elements/tensor']
+    suites += 'kernels'
+  endif
   test(name,
     executable(fs.name(name), name + '.c', dependencies: [rig_dep, extra.get('deps', [])]),
     env: test_env + extra.get('env', {}), depends: plugin, timeout: 300,
-    priority: extra.get('priority', 0), suite: name == 'elements/no-gpu' ? [] : 'gpu',
+    priority: extra.get('priority', 0), suite: suites,
   )
 endforeach
 

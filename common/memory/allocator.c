@@ -74,9 +74,9 @@ make_shadow (GstGpuMemory *root, GError **error)
   if (!root->shadow)
     return FALSE;
 
-  /* A block that was never written holds nothing worth fetching. */
+  const gboolean has_contents = root->block->written && !root->block->is_blank;
   if (gst_gpu_fence_wait (root->shadow->written, error) &&
-      (!root->block->written || copy_shadow (root, FALSE, error)))
+      (!has_contents || copy_shadow (root, FALSE, error)))
     return TRUE;
 
   g_clear_pointer (&root->shadow, gst_gpu_block_release);

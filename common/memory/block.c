@@ -234,6 +234,7 @@ gst_gpu_block_release (GstGpuBlock *block)
   }
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&cache.lock);
+  block->is_blank = TRUE;
   block->expiry = g_get_monotonic_time () + IDLE_TIME;
   g_queue_push_tail_link (&cache.blocks, &block->link);
   if (!cache.has_reaper)
@@ -247,5 +248,6 @@ gst_gpu_block_set_written (GstGpuBlock *block, GstGpuFence *fence)
   GstGpuFence *old = block->written;
 
   block->written = fence ? gst_gpu_fence_ref (fence) : NULL;
+  block->is_blank = FALSE;
   gst_gpu_fence_unref (old);
 }

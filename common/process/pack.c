@@ -33,8 +33,9 @@ static void
 add_v210_pass (GstGpuDraft *draft, const GstGpuKernelCode *code, const GstGpuImage *unpacked,
     const GstGpuImage *dst, gsize row_size)
 {
-  /* An odd width ends with the chroma of a pixel whose luma is not there. */
-  const gint n_samples = 2 * unpacked->width + unpacked->width % 2;
+  /* An odd width ends with the chroma of a pixel whose luma is not there. Unpacking gives that luma
+   * all the same, because later passes load whole words. */
+  const gint n_samples = 2 * unpacked->width + unpacked->width % 2 * (row_size ? 1 : 2);
   const GpuV210Args args = { .n_words = row_size ? (int) row_size / 4 : (n_samples + 2) / 3,
     .height = unpacked->height,
     .n_samples = n_samples };

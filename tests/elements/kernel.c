@@ -152,7 +152,8 @@ GST_START_TEST (a_bad_kernel_is_an_error_at_the_start)
 }
 GST_END_TEST;
 
-/* This comes last, because CUDA is then of no more use to the process. */
+/* This comes last, because CUDA is then of no more use to the process. It is left out under
+ * compute-sanitizer, which would report the fault. */
 GST_START_TEST (a_fault_gives_one_error)
 {
   g_autoptr (Pipeline) pipeline = pipeline_new ("videotestsrc ! " PROCESS " ! fakesink");
@@ -178,5 +179,6 @@ add_tests (TCase *tests)
   tcase_add_test (tests, parameters_change_on_the_next_frame_and_a_second_start_compiles_nothing);
   tcase_add_test (tests, new_source_is_swapped_in_while_frames_flow);
   tcase_add_test (tests, a_bad_kernel_is_an_error_at_the_start);
-  tcase_add_test (tests, a_fault_gives_one_error);
+  if (!g_getenv ("GST_GPU_TEST_SANITIZED"))
+    tcase_add_test (tests, a_fault_gives_one_error);
 }

@@ -2,6 +2,7 @@
 /* gpuupload and gpudownload carry any frame, in any layout, bit for bit. */
 #include <string.h>
 
+#include "memory/allocator.h"
 #include "support/rig.h"
 
 static void
@@ -409,6 +410,25 @@ GST_START_TEST (gpu_memory_can_be_mapped)
 }
 GST_END_TEST;
 
+GST_START_TEST (mapping_new_memory_fetches_nothing)
+{
+  GstGpuDevice *device = mock_device ();
+  g_autoptr (GstGpuContext) context = gst_gpu_context_get (MOCK, NULL);
+  GstGpuStats *stats = gst_gpu_stats_new ();
+  g_autoptr (GstAllocator) allocator = gst_gpu_allocator_new (context, GST_GPU_PLACE_DEVICE, stats);
+
+  /* The second buffer gets the block of the first. Each is sent once and fetched once. */
+  for (guint8 round = 1; round <= 2; round++) {
+    g_autoptr (GstBuffer) buffer = gst_buffer_new_allocate (allocator, 256, NULL);
+
+    gst_buffer_memset (buffer, 0, round, 256);
+    fail_unless (buffer_is_flat (buffer, round));
+    fail_unless_equals_int (gst_gpu_cpu_device_count (device, GST_GPU_CALL_COPY), 2 * round);
+  }
+  gst_gpu_stats_unref (stats);
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
@@ -429,4 +449,5 @@ add_tests (TCase *tests)
   tcase_add_test (tests, frames_in_the_right_memory_pass_through);
   tcase_add_test (tests, a_gpu_frame_is_repacked_for_a_reader_without_video_meta);
   tcase_add_test (tests, gpu_memory_can_be_mapped);
+  tcase_add_test (tests, mapping_new_memory_fetches_nothing);
 }
