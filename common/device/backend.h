@@ -139,10 +139,18 @@ struct _GstGpuFence {
   GstGpuQueue *queue;
   GstGpuEvent *event;
   GstGpuEventKind kind;
-  gint reached;  /* atomic: the host has seen it succeed */
-  GError *error; /* atomic, set once */
+
+  /* Atomic: NULL, then the fence itself if the host saw it succeed, or else a GError. It is set
+   * once, so that all who wait get one answer even if the device is lost meanwhile. */
+  gpointer outcome;
 
   /* Atomic, or NULL: a fence that comes before this one. Seeing this one succeed settles that one
    * too, which spares the earlier elements a driver call for each frame. */
   GstGpuFence *earlier;
 };
+
+static inline gboolean
+gst_gpu_fence_has_succeeded (GstGpuFence *fence)
+{
+  return g_atomic_pointer_get (&fence->outcome) == fence;
+}

@@ -11,7 +11,7 @@ gst_gpu_fence_new_failed (GError *error)
 {
   GstGpuFence *fence = g_new (GstGpuFence, 1);
 
-  *fence = (GstGpuFence){ .refs = 1, .error = error };
+  *fence = (GstGpuFence){ .refs = 1, .outcome = error };
   return fence;
 }
 
@@ -32,7 +32,8 @@ gst_gpu_fence_unref (GstGpuFence *fence)
       gst_gpu_device_return_event (fence->queue->device, fence->event, fence->kind);
       gst_gpu_queue_unref (fence->queue);
     }
-    g_clear_error (&fence->error);
+    if (gst_gpu_fence_has_failed (fence))
+      g_error_free (fence->outcome);
     g_free (fence);
     fence = earlier;
   }
@@ -41,15 +42,17 @@ gst_gpu_fence_unref (GstGpuFence *fence)
 gboolean
 gst_gpu_fence_has_failed (GstGpuFence *fence)
 {
-  return fence && g_atomic_pointer_get (&fence->error);
+  gconstpointer outcome = fence ? g_atomic_pointer_get (&fence->outcome) : NULL;
+
+  return outcome && outcome != fence;
 }
 
-/* Records a failure if there is one, and else success. */
+/* Records a failure if there is one, and else success, unless the fence has its outcome. */
 static void
 settle (GstGpuFence *fence, GError *failure)
 {
   if (failure) {
-    if (!g_atomic_pointer_compare_and_exchange (&fence->error, NULL, failure))
+    if (!g_atomic_pointer_compare_and_exchange (&fence->outcome, NULL, failure))
       g_error_free (failure);
     return;
   }
@@ -57,7 +60,7 @@ settle (GstGpuFence *fence, GError *failure)
   for (GstGpuFence *next = gst_gpu_fence_ref (fence); next;) {
     g_autoptr (GstGpuFence) settled = next;
 
-    g_atomic_int_set (&settled->reached, TRUE);
+    g_atomic_pointer_compare_and_exchange (&settled->outcome, NULL, settled);
     next = gst_gpu_fence_exchange (&settled->earlier, NULL);
   }
 }
@@ -65,7 +68,7 @@ settle (GstGpuFence *fence, GError *failure)
 gboolean
 gst_gpu_fence_has_ended (GstGpuFence *fence)
 {
-  if (!fence || g_atomic_int_get (&fence->reached) || gst_gpu_fence_has_failed (fence))
+  if (!fence || g_atomic_pointer_get (&fence->outcome))
     return TRUE;
 
   const GstGpuQueue *queue = fence->queue;
@@ -102,6 +105,6 @@ gst_gpu_fence_wait (GstGpuFence *fence, GError **error)
   if (!gst_gpu_fence_has_failed (fence))
     return TRUE;
 
-  g_propagate_error (error, g_error_copy (g_atomic_pointer_get (&fence->error)));
+  g_propagate_error (error, g_error_copy (g_atomic_pointer_get (&fence->outcome)));
   return FALSE;
 }

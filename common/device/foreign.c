@@ -7,7 +7,7 @@ gst_gpu_foreign_wait (GstGpuDevice *device, gpointer stream, GstGpuFence *fence,
   if (stream == GST_GPU_FOREIGN_ALL || gst_gpu_fence_has_failed (fence))
     return gst_gpu_fence_wait (fence, error);
 
-  return !fence || g_atomic_int_get (&fence->reached) ||
+  return !fence || gst_gpu_fence_has_succeeded (fence) ||
       GST_GPU_DEVICE_GET_CLASS (device)->foreign_wait (device, stream, fence->event, error);
 }
 

@@ -74,7 +74,7 @@ gst_gpu_queue_wait (GstGpuQueue *queue, GstGpuFence *fence, GError **error)
 {
   if (gst_gpu_fence_has_failed (fence))
     return finish_on_failure (queue, gst_gpu_fence_wait (fence, error));
-  if (!fence || fence->queue == queue || g_atomic_int_get (&fence->reached))
+  if (!fence || fence->queue == queue || gst_gpu_fence_has_succeeded (fence))
     return TRUE;
 
   g_assert (fence->queue->device == queue->device);

@@ -113,6 +113,34 @@ GST_START_TEST (elements_follow_frames_between_devices)
 }
 GST_END_TEST;
 
+static gpointer
+await_fence (gpointer fence)
+{
+  return GINT_TO_POINTER (gst_gpu_fence_wait (fence, NULL));
+}
+
+/* Or else a frame that was delivered as complete could then refuse to be mapped. */
+GST_START_TEST (a_device_lost_between_two_waits_gives_both_one_answer)
+{
+  g_autoptr (GstGpuQueue) queue = gst_gpu_queue_new (mock_device (), "test", NULL);
+  guint8 *bytes = gst_gpu_device_alloc (mock_device (), GST_GPU_HEAP_DEVICE, 2, NULL);
+  const GstGpuCopy copy = { .dst = bytes, .src = bytes + 1, .width = 1, .rows = 1 };
+
+  mock_close_gate (GST_GPU_WORK_COMPUTE);
+  fail_unless (gst_gpu_queue_copy (queue, &copy, NULL));
+  g_autoptr (GstGpuFence) fence = gst_gpu_queue_signal (queue, NULL);
+  GThread *first = g_thread_new (NULL, await_fence, fence);
+  GThread *second = g_thread_new (NULL, await_fence, fence);
+
+  let_threads_run ();
+  gst_gpu_cpu_device_fail (mock_device (), GST_GPU_CALL_SYNC, 2, 1);
+  mock_open_gate ();
+  gconstpointer answer = g_thread_join (first);
+  fail_unless (g_thread_join (second) == answer && await_fence (fence) == answer);
+  gst_gpu_device_free (mock_device (), GST_GPU_HEAP_DEVICE, bytes);
+}
+GST_END_TEST;
+
 GST_START_TEST (a_slow_kernel_holds_up_no_other_stream)
 {
   g_autoptr (GstHarness) slow = rig_new (MOCK_PROCESS, VIDEO (RGBA, 8, 8), VIDEO (BGRA, 8, 8));
@@ -166,6 +194,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, auto_takes_the_pipelines_context);
   tcase_add_test (tests, a_frame_for_another_device_is_copied);
   tcase_add_test (tests, elements_follow_frames_between_devices);
+  tcase_add_test (tests, a_device_lost_between_two_waits_gives_both_one_answer);
   tcase_add_test (tests, a_slow_kernel_holds_up_no_other_stream);
   tcase_add_test (tests, no_stream_runs_far_ahead_of_a_starved_one);
 }

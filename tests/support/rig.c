@@ -314,7 +314,10 @@ buffers_are_equal (GstBuffer *a, GstBuffer *b)
 {
   GstMapInfo map;
 
-  fail_unless (gst_buffer_map (a, &map, GST_MAP_READ));
+  /* Streaming threads call this too, and a failed assertion there would crash the program. */
+  if (!gst_buffer_map (a, &map, GST_MAP_READ))
+    return FALSE;
+
   const gboolean equal =
       gst_buffer_get_size (b) == map.size && gst_buffer_memcmp (b, 0, map.data, map.size) == 0;
   gst_buffer_unmap (a, &map);
