@@ -56,7 +56,11 @@ gst_gpu_layout_get_payload (const GstGpuLayout *layout)
 gboolean
 gst_gpu_layout_has_padding (const GstGpuLayout *layout)
 {
-  return gst_gpu_layout_get_payload (layout) < layout->size;
+  const GstVideoFormatInfo *format = layout->format;
+  const gboolean has_spare_luma =
+      format && format->n_planes == 1 && layout->width % (1u << format->w_sub[1]) != 0;
+
+  return has_spare_luma || gst_gpu_layout_get_payload (layout) < layout->size;
 }
 
 gboolean

@@ -56,6 +56,7 @@ gssize gst_gpu_layout_get_end (const GstGpuLayout *layout);
 /* How many bytes hold pixels, as opposed to padding. */
 gsize gst_gpu_layout_get_payload (const GstGpuLayout *layout);
 
+/* This also counts the luma of a pixel that is not there, as in YUY2 of odd width. */
 gboolean gst_gpu_layout_has_padding (const GstGpuLayout *layout);
 
 /* Whether the two differ only in where they start, so that one linear copy converts between them.

@@ -171,17 +171,48 @@ GST_START_TEST (a_frame_is_one_copy)
 }
 GST_END_TEST;
 
+#define STALE 0xee
+
+static void
+fill_the_cache (void)
+{
+  for (int on_host = 0; on_host < 2; on_host++) {
+    g_autoptr (GstBufferList) held = gst_buffer_list_new ();
+    GstGpuStats *stats = gst_gpu_stats_new ();
+    g_autoptr (GstAllocator) allocator = gst_gpu_allocator_new (
+        suite_context (), on_host ? GST_GPU_PLACE_HOST : GST_GPU_PLACE_DEVICE, stats);
+
+    gst_gpu_stats_unref (stats);
+    for (int i = 0; i < 200; i++) {
+      GstBuffer *buffer = gst_buffer_new_allocate (allocator, 256, NULL);
+
+      gst_buffer_memset (buffer, 0, STALE, 256);
+      gst_buffer_list_add (held, buffer);
+    }
+  }
+}
+
 GST_START_TEST (padding_never_shows_other_frames)
 {
-  g_autoptr (GstHarness) earlier = rig_new (ROUND_TRIP, VIDEO (GRAY8, 32, 8), NULL);
-
-  for (int i = 0; i < 40; i++)
-    gst_buffer_unref (rig_convert (earlier, flat_buffer_new (256, 0xee)));
-  g_clear_pointer (&earlier, gst_harness_teardown);
+  fill_the_cache ();
 
   g_autoptr (GstHarness) h = rig_new (PROCESS, VIDEO (GRAY8, 58, 16), VIDEO (GRAY8, 29, 8));
   g_autoptr (GstBuffer) output = rig_convert (h, flat_buffer_new (960, 0));
   fail_unless (buffer_is_flat (output, 0));
+}
+GST_END_TEST;
+
+/* Each row of this has room for the luma of a sixteenth pixel. */
+GST_START_TEST (nor_does_the_end_of_a_row_of_odd_width)
+{
+  fill_the_cache ();
+
+  g_autoptr (GstHarness) h = rig_new (PROCESS, VIDEO (GRAY8, 15, 8), VIDEO (YUY2, 15, 8));
+  g_autoptr (GstBuffer) output = rig_convert (h, flat_buffer_new (128, 0));
+  guint8 bytes[256];
+
+  fail_unless_equals_int (gst_buffer_extract (output, 0, bytes, sizeof bytes), sizeof bytes);
+  fail_if (memchr (bytes, STALE, sizeof bytes));
 }
 GST_END_TEST;
 
@@ -440,6 +471,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, memories_that_split_a_plane);
   tcase_add_test (tests, a_frame_is_one_copy);
   tcase_add_test (tests, padding_never_shows_other_frames);
+  tcase_add_test (tests, nor_does_the_end_of_a_row_of_odd_width);
   tcase_add_test (tests, metadata_survives);
   tcase_add_test (tests, crop_meta_gives_the_cpus_picture);
   tcase_add_test (tests, crops_at_odd_pixels);
