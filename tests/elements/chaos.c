@@ -34,14 +34,21 @@ check_health (const Run *run)
 }
 
 static void
-set_state (const Run *run, GstState state)
+settle (const Run *run)
 {
-  gst_element_set_state (run->pipeline, state);
   const GstStateChangeReturn result =
       gst_element_get_state (run->pipeline, NULL, NULL, 60 * GST_SECOND);
 
   check_health (run);
   fail_unless (result == GST_STATE_CHANGE_SUCCESS, "seed %u hangs", run->seed);
+}
+
+static void
+set_state (const Run *run, GstState state)
+{
+  settle (run);
+  gst_element_set_state (run->pipeline, state);
+  settle (run);
 }
 
 static void
@@ -88,6 +95,10 @@ restart (Run *run)
 static void
 seek (Run *run)
 {
+  /* Even with stock elements alone, a bin that is on its way back to PLAYING from one seek can be
+   * left pending for good by the next. */
+  if (GST_STATE_TARGET (run->pipeline) == GST_STATE_PLAYING)
+    settle (run);
   check_health (run);
   fail_unless (gst_element_seek_simple (child (run->pipeline, "src"), GST_FORMAT_TIME,
       GST_SEEK_FLAG_FLUSH, g_rand_int_range (run->random, 0, 10000) * NUMBERED_TIME));
