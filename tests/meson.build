@@ -66,18 +66,18 @@ programs = {
   'elements/load': {'deps': libdl},
   'elements/no-gpu': {'deps': libdl, 'env': {'GST_GPU_DEVICE': 'cpu'}},
   'elements/nvcodec': {},
+  'elements/pinning': {},
   'elements/process': {},
   'elements/record': {'deps': recording_dep},
   'elements/replay': {
     'deps': recording_dep,
     'env': {'FIXTURES': meson.current_source_dir() / 'fixtures'},
   },
-  'elements/sources': {},
   'elements/tensor': {},
   'elements/trace': {},
   'elements/transfer': {},
   'kernels/custom': {},
-  'kernels/files': {},
+  'kernels/parsers': {},
   'kernels/stages': {},
 }
 # ThreadSanitizer cannot see the atomics in libavcodec, and takes minutes over the conversions.
@@ -89,7 +89,7 @@ if have_cuda
 endif
 
 foreach name, extra : programs
-  suites = name == 'elements/no-gpu' ? [] : ['gpu']
+  suites = name == 'elements/no-gpu' ? [] : ['memcheck']
   if name.startswith('kernels/') or name in ['elements/kernel', 'elements/tensor']
     suites += 'kernels'
   endif
@@ -137,7 +137,8 @@ if get_option('b_sanitize') == 'none'
   test('elements/launch', find_program('elements/launch'), args: [fake_camera, demo],
        env: test_env, depends: plugin, timeout: 300)
   test('elements/display', find_program('elements/display'), env: test_env, depends: plugin, timeout: 300)
-  test('elements/files', find_program('elements/files'), env: test_env, depends: plugin, timeout: 300)
+  test('elements/interchange', find_program('elements/interchange'),
+       env: test_env, depends: plugin, timeout: 300)
   test('python/package', find_program('python/run'), timeout: 600, depends: [plugin, typelib],
        env: test_env + {'GI_TYPELIB_PATH': typelib.length() > 0 ? common_dir : '',
                         'LD_LIBRARY_PATH': [common_dir, gst_check.get_variable(pkgconfig: 'libdir')],

@@ -11,6 +11,6 @@ GstElement *bench_source_new (const Workload *workload, const Footage *footage);
 /* Maps every frame. Checks it too, unless @footage is NULL. */
 GstElement *bench_sink_new (Meter *meter, Footage *footage, gboolean announce_video_meta);
 
-/* After the pipeline has stopped: whether every spot check passed, and a thorough check of the last
- * frame. */
-gboolean bench_sink_saw_right_frames (GstElement *sink, gsize step);
+/* After the pipeline has stopped. The second is thorough, and slow. */
+gboolean bench_sink_passed_spot_checks (GstElement *sink);
+gboolean bench_sink_last_frame_is_right (GstElement *sink, gsize step);

@@ -114,8 +114,12 @@ pipeline_run (const Workload *workload, Footage *footage, const Arrangement *arr
   gst_element_set_state (pipeline, GST_STATE_NULL);
 
   result.right = result.ran && arrangement->is_ours;
-  for (int i = 0; i < count && result.right; i += MAX (count - 1, 1))
-    result.right = bench_sink_saw_right_frames (sinks[i], CHECK_STEP);
+  for (int i = 0; i < count && result.right; i++) {
+    const gboolean is_outer = i == 0 || i == count - 1;
+
+    result.right = bench_sink_passed_spot_checks (sinks[i]) &&
+        (!is_outer || bench_sink_last_frame_is_right (sinks[i], CHECK_STEP));
+  }
   meters_free (meters, count);
   return result;
 }

@@ -94,10 +94,16 @@ bench_sink_new (Meter *meter, Footage *footage, gboolean announce_video_meta)
 }
 
 gboolean
-bench_sink_saw_right_frames (GstElement *sink, gsize step)
+bench_sink_passed_spot_checks (GstElement *sink)
+{
+  return !BENCH_SINK (sink)->wrong;
+}
+
+gboolean
+bench_sink_last_frame_is_right (GstElement *sink, gsize step)
 {
   const BenchSink *self = BENCH_SINK (sink);
 
-  return !self->wrong && self->last &&
+  return self->last &&
       footage_check (self->footage, (guint) GST_BUFFER_OFFSET (self->last), self->last, step);
 }

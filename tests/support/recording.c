@@ -7,14 +7,19 @@
 gboolean
 cufile_is_real (void)
 {
-  static int is_real = -1;
+  const gchar *library = g_getenv ("GST_GPU_CUFILE");
+
+  return library && !strstr (library, "fake-cufile") &&
+      g_str_has_prefix (g_getenv ("GST_GPU_DEVICE"), "cuda");
+}
+
+static void
+choose_cufile (void)
+{
   Dl_info fake;
 
-  if (is_real < 0)
-    is_real = g_getenv ("GST_GPU_CUFILE") && g_str_has_prefix (g_getenv ("GST_GPU_DEVICE"), "cuda");
-  if (!is_real && dladdr (dlsym (RTLD_DEFAULT, "cuFileRead"), &fake))
+  if (!cufile_is_real () && dladdr (dlsym (RTLD_DEFAULT, "cuFileRead"), &fake))
     g_setenv ("GST_GPU_CUFILE", fake.dli_fname, TRUE);
-  return is_real;
 }
 
 static const gchar *
@@ -26,6 +31,7 @@ device_for (const gchar *properties)
 Recording *
 recording_new (void)
 {
+  choose_cufile ();
   fake_disk = (FakeDisk){ 0 };
   fake_cufile = (FakeCufile){ 0 };
   return g_strdup_printf ("%s/take-%u.raw", g_get_user_cache_dir (), g_random_int ());

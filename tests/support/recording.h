@@ -7,7 +7,8 @@
 #include "support/rig.h"
 
 /* The path of a file that does not exist yet. It is removed at the end, with its index. Making one
- * also resets the fake disk and the fake cuFile. */
+ * also resets the fake disk, and resets and selects the fake cuFile unless the real one is in use.
+ */
 typedef gchar Recording;
 Recording *recording_new (void);
 void recording_free (Recording *path);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* What gpuprocess should compute, one sample at a time, in double precision. It follows
- * docs/elements.md and shares no code with the plugin. */
+ * docs/process.md and shares no pixel arithmetic with the plugin. */
 #pragma once
 
 #include "process/settings.h"

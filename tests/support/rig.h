@@ -46,7 +46,7 @@ void rig_move_pointer (
 /* A pipeline that is not started yet. */
 GstElement *pipeline_new (const gchar *format, ...) G_GNUC_PRINTF (1, 2);
 
-/* Plays to the end. Fails on an error, and leaves other messages on the bus. */
+/* Plays to the end. Fails on an error; take_reports() gives the warnings. */
 void pipeline_play (GstElement *pipeline);
 
 /* Plays until it ends, and gives GST_MESSAGE_EOS or GST_MESSAGE_ERROR. */

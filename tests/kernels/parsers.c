@@ -35,8 +35,8 @@ GST_START_TEST (cubes_as_tools_write_them)
   const float entries[] = { 0, 0.25f, 0, 0, 1, 1, -0.5f, 0 };
   g_autoptr (GBytes) expected = g_bytes_new (entries, sizeof entries);
 
-  /* Where the system has such a locale, it writes a decimal comma. */
-  setlocale (LC_NUMERIC, "de_DE.UTF-8");
+  if (!setlocale (LC_NUMERIC, "de_DE.UTF-8"))
+    g_print ("# not run: parsing with a decimal comma needs the locale de_DE.UTF-8\n");
   for (gsize i = 0; i < G_N_ELEMENTS (spellings); i++) {
     g_autoptr (GstGpuLut) lut = parse_cube (spellings[i]);
 
