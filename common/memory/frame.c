@@ -151,6 +151,15 @@ move_origin (GstGpuLayout *layout, gint x, gint y)
   return TRUE;
 }
 
+gboolean
+gst_gpu_frame_crop_needs_copy (const GstGpuFrame *frame, const GstGpuFrameInfo *info)
+{
+  GstGpuLayout moved = frame->layout;
+
+  return frame->has_crop && has_size (&info->layout, frame->visible.w, frame->visible.h) &&
+      !move_origin (&moved, frame->visible.x, frame->visible.y);
+}
+
 static void
 get_planes (const GstGpuLayout *layout, guint8 *base, gpointer data[], gint strides[])
 {
@@ -185,8 +194,10 @@ crop_by_unpacking (GstGpuFrame *frame, const GstGpuLayout *to, GError **error)
   }
   gst_buffer_unmap (frame->buffer, &map);
 
-  gst_buffer_unref (frame->buffer);
+  g_autoptr (GstBuffer) whole = frame->buffer;
   frame->buffer = gst_buffer_new_wrapped (cropped, to->size);
+  gst_buffer_copy_into (
+      frame->buffer, whole, GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
   frame->layout = *to;
   return TRUE;
 }

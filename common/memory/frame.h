@@ -26,6 +26,9 @@ gboolean gst_gpu_frame_is_whole (const GstGpuFrame *frame, const GstGpuFrameInfo
  * it is left for downstream where that is possible, and is an error elsewhere. */
 gboolean gst_gpu_frame_apply_crop (GstGpuFrame *frame, const GstGpuFrameInfo *info, GError **error);
 
+/* Whether that would replace the buffer, with one in host memory. */
+gboolean gst_gpu_frame_crop_needs_copy (const GstGpuFrame *frame, const GstGpuFrameInfo *info);
+
 /* The layout that is cheapest to copy @frame into, for a reader that understands GstVideoMeta. */
 GstGpuLayout gst_gpu_frame_get_mirror_layout (const GstGpuFrame *frame);
 

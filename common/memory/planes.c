@@ -15,17 +15,19 @@ read_frame (
         error, "The buffer cannot be written, because it is shared or its memory is read-only.");
 
   if (!gst_gpu_frame_info_from_caps (&info, caps, error) ||
-      !gst_gpu_frame_init (frame, buffer, &info, error) ||
-      !gst_gpu_frame_apply_crop (frame, &info, error))
+      !gst_gpu_frame_init (frame, buffer, &info, error))
     return FALSE;
 
   /* gpudownload's pinned output is within the device's reach, but its readers wait for no fence. */
-  return (gst_gpu_frame_get_context (frame) &&
-             gst_caps_features_contains (
-                 gst_caps_get_features (caps, 0), GST_CAPS_FEATURE_MEMORY_GPU)) ||
-      gst_gpu_fail (error, GST_GPU_ERROR_FORMAT,
-          "The buffer is not in GPU memory. It must come from a gpuupload, with no gpudownload "
-          "after that.");
+  if (!gst_gpu_frame_get_context (frame) ||
+      !gst_caps_features_contains (gst_caps_get_features (caps, 0), GST_CAPS_FEATURE_MEMORY_GPU))
+    return gst_gpu_fail (error, GST_GPU_ERROR_FORMAT,
+        "The buffer is not in GPU memory. It must come from a gpuupload, with no gpudownload "
+        "after that.");
+  if (gst_gpu_frame_crop_needs_copy (frame, &info))
+    return gst_gpu_fail (error, GST_GPU_ERROR_FORMAT,
+        "The buffer's crop starts inside a group of packed pixels. A gpuprocess can apply it.");
+  return gst_gpu_frame_apply_crop (frame, &info, error);
 }
 
 gboolean

@@ -48,8 +48,11 @@ gst_gpu_store_open (const gchar *path, gboolean writable, GError **error)
   *store = (GstGpuStore){ g_strdup (path), open (path, flags), writable, .direct_fd = -1 };
   g_mutex_init (&store->writing);
   if (store->fd < 0 && writable && errno == ENOENT) {
-    store->fd = open (path, flags | O_CREAT, 0666);
+    store->fd = open (path, flags | O_CREAT | O_EXCL, 0666);
     store->was_created = store->fd >= 0;
+    /* The path is a link to a file that is not there yet, and is not ours to remove. */
+    if (store->fd < 0 && errno == EEXIST)
+      store->fd = open (path, flags | O_CREAT, 0666);
   }
 
   if (store->fd < 0 || fstat (store->fd, &status) != 0) {

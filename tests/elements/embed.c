@@ -227,6 +227,9 @@ GST_START_TEST (misuse_is_explained)
   assert_refused (frame, GREY_ON_GPU, GST_MAP_READ, &error, "*CUDA stream*cpu:1*");
   mock_open_gate ();
 
+  g_autoptr (GstBuffer) cropped = split_crop_buffer_new ();
+  assert_refused (cropped, SPLIT_CROP, GST_MAP_READ, NULL, "*crop*gpuprocess*");
+
   fail_if (gst_gpu_context_new ("gpu", &error));
   fail_unless (strstr (error->message, "\"gpu\""));
 }

@@ -155,6 +155,30 @@ GST_START_TEST (cufile_errors_are_named)
 }
 GST_END_TEST;
 
+GST_START_TEST (a_crop_that_splits_pixels_keeps_its_time)
+{
+  g_autoptr (Recording) path = recording_new ();
+  g_autoptr (Pipeline) writing = pipeline_new ("appsrc name=src format=time caps=\"" SPLIT_CROP
+                                               "\" ! gpufilesink io=posix location=%s",
+      path);
+  GstBuffer *frame = split_crop_buffer_new ();
+
+  GST_BUFFER_PTS (frame) = TIME_OF (3);
+  GST_BUFFER_FLAG_SET (frame, GST_VIDEO_BUFFER_FLAG_TFF);
+  gst_element_set_state (writing, GST_STATE_PAUSED);
+  gst_app_src_push_buffer (child (writing, "src"), frame);
+  gst_app_src_end_of_stream (child (writing, "src"));
+  pipeline_play (writing);
+  g_clear_pointer (&writing, pipeline_free);
+
+  g_autoptr (Pipeline) reading = replay (path, "io=posix");
+  g_autoptr (GstSample) sample = gst_app_sink_pull_sample (child (reading, "sink"));
+  fail_unless (sample);
+  fail_unless_equals_uint64 (GST_BUFFER_PTS (gst_sample_get_buffer (sample)), TIME_OF (3));
+  fail_unless (GST_BUFFER_FLAG_IS_SET (gst_sample_get_buffer (sample), GST_VIDEO_BUFFER_FLAG_TFF));
+}
+GST_END_TEST;
+
 GST_START_TEST (a_failure_to_start_destroys_nothing)
 {
   g_autoptr (Recording) path = recording_new ();
@@ -175,6 +199,21 @@ GST_START_TEST (a_failure_to_start_destroys_nothing)
 
   g_autoptr (Pipeline) pipeline = replay (path, "");
   expect_frames (pipeline, TINY, 0, 3);
+}
+GST_END_TEST;
+
+GST_START_TEST (a_link_to_a_new_file_stays)
+{
+  g_autoptr (Recording) target = recording_new ();
+  g_autoptr (Recording) link = recording_new ();
+  gboolean ended;
+
+  fail_unless_equals_int (symlink (target, link), 0);
+  fake_cufile.handle_error = 5027;
+  pipeline_free (record_all (link, "io=cufile", (const gchar *[]){ TINY, NULL }, &ended));
+  fail_unless (g_file_test (link, G_FILE_TEST_IS_SYMLINK));
+  record (link, "io=posix", TINY, 3);
+  assert_file_holds (target, TINY, 3);
 }
 GST_END_TEST;
 
@@ -236,6 +275,8 @@ add_tests (TCase *tests)
 
   tcase_add_test (tests, the_direct_path_is_claimed_only_on_evidence);
   tcase_add_test (tests, cufile_errors_are_named);
+  tcase_add_test (tests, a_crop_that_splits_pixels_keeps_its_time);
   tcase_add_test (tests, a_failure_to_start_destroys_nothing);
+  tcase_add_test (tests, a_link_to_a_new_file_stays);
   tcase_add_test (tests, a_full_disk_keeps_what_was_written);
 }

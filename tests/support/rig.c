@@ -183,6 +183,21 @@ rig_check (GstHarness *h, GstBuffer *input, Reference reference)
       d.largest, d.c, d.x, d.y);
 }
 
+GstBuffer *
+split_crop_buffer_new (void)
+{
+  g_autoptr (GstHarness) h = rig_new ("gpuupload", VIDEO (YUY2, 8, 2), NULL);
+  GstBuffer *buffer = gst_buffer_make_writable (rig_convert (h, noise_buffer_new (32, 1)));
+  GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta (buffer);
+
+  if (!gst_buffer_get_video_meta (buffer))
+    gst_buffer_add_video_meta (buffer, GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_FORMAT_YUY2, 8, 2);
+  crop->x = 1;
+  crop->width = 4;
+  crop->height = 2;
+  return buffer;
+}
+
 void
 rig_check_noise (GstHarness *h, guint32 seed)
 {

@@ -25,6 +25,11 @@ GstHarness *rig_new (const gchar *line, const gchar *in_caps, const gchar *out_c
 /* Takes over @input, and returns what comes out for it. */
 GstBuffer *rig_convert (GstHarness *h, GstBuffer *input);
 
+/* A YUY2 frame on the device under test, with a crop meta that starts in the middle of a pair of
+ * pixels. Its caps are SPLIT_CROP. */
+GstBuffer *split_crop_buffer_new (void);
+#define SPLIT_CROP "video/x-raw(memory:GPUMemory),format=YUY2,width=4,height=2,framerate=30/1"
+
 GstVideoInfo get_pad_info (GstPad *pad);
 GstVideoInfo rig_get_input_info (GstHarness *h);
 GstVideoInfo rig_get_output_info (GstHarness *h);
