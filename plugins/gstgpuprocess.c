@@ -37,7 +37,10 @@ struct _GstGpuProcess {
   /* Under the stream lock. */
   GstGpuSettings negotiated; /* for its framing, which the caps were chosen for; never auto */
   gboolean has_negotiated;   /* since the start */
-  GstVideoOrientationMethod tagged; /* the direction that the stream asks for */
+  GstEvent *tag;             /* the stream's last that has an orientation */
+  GstVideoOrientationMethod tagged; /* the direction that it asks for */
+  gboolean follows_tag;             /* the negotiated direction comes from it */
+  gboolean hides_tag;               /* downstream was told that the picture is upright */
   GstGpuEngine *engine;
   GstGpuKernelSlot *kernel;
   gboolean keeps_format;
@@ -83,6 +86,7 @@ gst_gpu_process_stop (GstBaseTransform *trans)
   gst_gpu_controls_stop (self->controls);
   gst_gpu_settings_clear (&self->negotiated);
   self->has_negotiated = FALSE;
+  gst_clear_event (&self->tag);
   self->tagged = GST_VIDEO_ORIENTATION_IDENTITY;
 
   return PARENT_CLASS->stop (trans);
@@ -108,7 +112,8 @@ choose_framing (GstGpuProcess *self, const GstGpuFrameInfo *in, GError **error)
           self->controls, in, has_fallback ? &last : NULL, &self->negotiated, error))
     return FALSE;
 
-  if (self->negotiated.framing.direction == GST_VIDEO_ORIENTATION_AUTO)
+  self->follows_tag = self->negotiated.framing.direction == GST_VIDEO_ORIENTATION_AUTO;
+  if (self->follows_tag)
     self->negotiated.framing.direction = self->tagged;
   self->has_negotiated = TRUE;
   return TRUE;
@@ -191,6 +196,23 @@ follow_frame (GstGpuProcess *self, const GstGpuFrame *frame, gboolean has_kernel
   return TRUE;
 }
 
+/* If this element @follows the tag, downstream must not follow it again. */
+static GstEvent *
+get_tag_for_downstream (GstGpuProcess *self, gboolean follows)
+{
+  GstTagList *tags;
+
+  gst_event_parse_tag (self->tag, &tags);
+  tags = gst_tag_list_copy (tags);
+  if (follows)
+    gst_tag_list_add (tags, GST_TAG_MERGE_REPLACE, GST_TAG_IMAGE_ORIENTATION, "rotate-0", NULL);
+  self->hides_tag = follows;
+
+  GstEvent *event = gst_event_new_tag (tags);
+  gst_event_set_seqnum (event, gst_event_get_seqnum (self->tag));
+  return event;
+}
+
 static GstBuffer *
 gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **error)
 {
@@ -199,6 +221,9 @@ gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **erro
       gst_gpu_controls_read (self->controls, &self->negotiated.framing);
   const gboolean has_kernel = settings.kernel_location || settings.kernel_source;
   g_auto (GstGpuFrame) output = { NULL };
+
+  if (self->tag && self->hides_tag != self->follows_tag)
+    gst_pad_push_event (base->parent.srcpad, get_tag_for_downstream (self, self->follows_tag));
 
   if ((self->kernel || has_kernel) &&
       (!follow_frame (self, frame, has_kernel, error) ||
@@ -229,8 +254,7 @@ gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **erro
   return g_steal_pointer (&output.buffer);
 }
 
-/* Notes the direction that a tag asks for. If it is followed, downstream must not follow it again.
- */
+/* Takes over @event, and returns the one for downstream. */
 static GstEvent *
 take_orientation (GstGpuProcess *self, GstEvent *event)
 {
@@ -241,16 +265,12 @@ take_orientation (GstGpuProcess *self, GstEvent *event)
     return event;
 
   g_auto (GstGpuSettings) settings = gst_gpu_controls_read (self->controls, NULL);
-  if (settings.framing.direction != GST_VIDEO_ORIENTATION_AUTO)
-    return event;
+  const gboolean follows = settings.framing.direction == GST_VIDEO_ORIENTATION_AUTO;
 
-  GstTagList *upright = gst_tag_list_copy (tags);
-  gst_tag_list_add (upright, GST_TAG_MERGE_REPLACE, GST_TAG_IMAGE_ORIENTATION, "rotate-0", NULL);
-  GstEvent *changed = gst_event_new_tag (upright);
-  gst_event_set_seqnum (changed, gst_event_get_seqnum (event));
-  gst_event_unref (event);
-  gst_base_transform_reconfigure_src (GST_BASE_TRANSFORM (self));
-  return changed;
+  gst_event_take (&self->tag, event);
+  if (follows)
+    gst_base_transform_reconfigure_src (GST_BASE_TRANSFORM (self));
+  return get_tag_for_downstream (self, follows);
 }
 
 static gboolean
@@ -260,7 +280,8 @@ gst_gpu_process_sink_event (GstBaseTransform *trans, GstEvent *event)
 
   if (GST_EVENT_TYPE (event) == GST_EVENT_TAG) {
     event = take_orientation (self, event);
-  } else if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && self->tagged) {
+  } else if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && self->tag) {
+    gst_clear_event (&self->tag);
     self->tagged = GST_VIDEO_ORIENTATION_IDENTITY;
     gst_base_transform_reconfigure_src (trans);
   }

@@ -378,14 +378,44 @@ GST_START_TEST (directions_match_videoflip)
 }
 GST_END_TEST;
 
+static void
+assert_turn_left_to_do (const GstHarness *h, const gchar *expected)
+{
+  g_autoptr (GstEvent) tag = gst_pad_get_sticky_event (h->sinkpad, GST_EVENT_TAG, 0);
+  g_autofree gchar *turn = NULL;
+  GstTagList *tags;
+
+  gst_event_parse_tag (tag, &tags);
+  gst_tag_list_get_string (tags, GST_TAG_IMAGE_ORIENTATION, &turn);
+  fail_unless_equals_string (turn, expected);
+}
+
+GST_START_TEST (the_tag_follows_the_direction)
+{
+  g_autoptr (GstHarness) h = rig_new (PROCESS, VIDEO (GRAY8, 40, 12), NULL);
+  g_autoptr (GstBuffer) input = noise_buffer_new (480, 1);
+
+  gst_harness_push_event (
+      h, gst_event_new_tag (gst_tag_list_new (GST_TAG_IMAGE_ORIENTATION, "rotate-90", NULL)));
+  for (int i = 0; i < 4; i++) {
+    const gboolean turns = i % 2;
+
+    gst_util_set_object_arg (
+        child (h->element, "process"), "video-direction", turns ? "auto" : "identity");
+    rig_check (h, input,
+        (Reference){
+            .direction = turns ? GST_VIDEO_ORIENTATION_90R : GST_VIDEO_ORIENTATION_IDENTITY });
+    assert_turn_left_to_do (h, turns ? "rotate-0" : "rotate-90");
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (auto_direction_follows_the_tag)
 {
   g_autoptr (GstHarness) h = rig_new (
       "gpuupload ! gpuprocess video-direction=auto ! gpudownload", VIDEO (GRAY8, 40, 12), NULL);
   g_autoptr (GstBuffer) input = noise_buffer_new (480, 1);
-  g_autofree gchar *left_to_do = NULL;
   gdouble x = 0, y = 0;
-  GstTagList *tags;
 
   gst_buffer_add_video_region_of_interest_meta (input, "face", 4, 1, 10, 3);
   gst_harness_push_event (
@@ -393,10 +423,7 @@ GST_START_TEST (auto_direction_follows_the_tag)
   rig_check (h, input, (Reference){ .direction = GST_VIDEO_ORIENTATION_90R });
   fail_unless_equals_int (rig_get_output_info (h).width, 12);
 
-  g_autoptr (GstEvent) tag = gst_pad_get_sticky_event (h->sinkpad, GST_EVENT_TAG, 0);
-  gst_event_parse_tag (tag, &tags);
-  gst_tag_list_get_string (tags, GST_TAG_IMAGE_ORIENTATION, &left_to_do);
-  fail_unless_equals_string (left_to_do, "rotate-0");
+  assert_turn_left_to_do (h, "rotate-0");
 
   g_autoptr (GstBuffer) output = rig_convert (h, gst_buffer_ref (input));
   const GstVideoRegionOfInterestMeta *face = gst_buffer_get_video_region_of_interest_meta (output);
@@ -484,6 +511,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_crop_of_everything_is_an_error);
   tcase_add_test (tests, a_crop_gets_borders_and_the_pointer_follows);
   tcase_add_test (tests, directions_match_videoflip);
+  tcase_add_test (tests, the_tag_follows_the_direction);
   tcase_add_test (tests, auto_direction_follows_the_tag);
   tcase_add_test (tests, mixed_streams_are_scaled_frame_by_frame);
   tcase_add_test (tests, regions_and_overlays_follow_the_picture);
