@@ -9,7 +9,10 @@
 gboolean
 gst_gpu_is_our_element (gpointer object)
 {
-  return GST_IS_ELEMENT (object) && g_str_has_prefix (G_OBJECT_TYPE_NAME (object), "GstGpu");
+  GstElementFactory *factory = GST_IS_ELEMENT (object) ? gst_element_get_factory (object) : NULL;
+
+  return factory &&
+      g_strcmp0 (gst_plugin_feature_get_plugin_name (GST_PLUGIN_FEATURE (factory)), "gpu") == 0;
 }
 
 /* Has each linked pad that @pads gives wait its turn. Takes over @pads. */

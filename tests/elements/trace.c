@@ -175,6 +175,17 @@ GST_START_TEST (no_frames)
 }
 GST_END_TEST;
 
+GST_START_TEST (a_namesake_is_not_ours)
+{
+  const GType type = g_type_register_static_simple (
+      GST_TYPE_BIN, "GstGpuNamesake", sizeof (GstBinClass), NULL, sizeof (GstBin), NULL, 0);
+  GstElement *pipeline = pipeline_new (SOURCE " ! fakesink");
+
+  gst_bin_add (GST_BIN (pipeline), g_object_new (type, NULL));
+  check_summary (pipeline, "");
+}
+GST_END_TEST;
+
 GST_START_TEST (the_arithmetic)
 {
   GstGpuTally *tally = gst_gpu_tally_new ();
@@ -225,5 +236,6 @@ add_tests (TCase *tests)
   tcase_add_test (tests, staging);
   tcase_add_test (tests, the_pinned_budget);
   tcase_add_test (tests, no_frames);
+  tcase_add_test (tests, a_namesake_is_not_ours);
   tcase_add_test (tests, the_arithmetic);
 }
