@@ -39,6 +39,14 @@ def test_video_goes_both_ways(tmp_path, format, shape, dtype):
     assert (tmp_path / "out").read_bytes() == 2 * data.tobytes()
 
 
+def test_a_time_that_is_no_integer_keeps_no_tensor():
+    tensor = xp.asarray(noise(8, 8))
+    holders = sys.getrefcount(tensor)
+    with gstgpu.Writer("fakesink", video("GRAY8", 8, 8)) as writer, pytest.raises(TypeError):
+        writer.write(tensor, pts=0.5e9)
+    assert sys.getrefcount(tensor) == holders
+
+
 def test_unlike_planes_go_one_by_one(tmp_path):
     y, uv, caps = noise(17, 33), noise(9, 17, 2), video("NV12", 33, 17)
     with gstgpu.Writer(f"gpufilesink location={tmp_path}/a", caps) as writer:

@@ -2,6 +2,7 @@
 """Tensors into a pipeline."""
 
 import ctypes
+import operator
 import weakref
 from ctypes import byref, c_int
 from dataclasses import dataclass
@@ -153,6 +154,7 @@ class Writer(Pipeline):
         follows from the frame rate if it is not given. Waits while the pipeline is behind.
         """
         gst = self._gst
+        pts = None if pts is None else operator.index(pts)
         if pts is not None and not 0 <= pts < TIME_NONE:
             raise ValueError(f"pts is {pts}, which is no time.")
 
