@@ -82,7 +82,8 @@ void gst_gpu_context_attach (GstGpuContext *context, GstElement *pipeline);
  *
  * Makes a buffer of the application's device memory, with no copy. Add a #GstVideoMeta unless it
  * has the default layout of its caps. The memory must not change until @notify is called, which it
- * is not after an error.
+ * is not after an error. Whoever drops the last reference to the buffer waits for the writes that
+ * are still pending on it, and then calls @notify.
  *
  * Returns: (transfer full): the buffer, or %NULL on error
  */
@@ -142,7 +143,8 @@ gboolean gst_gpu_planes_borrow (GstGpuPlanes *planes, GstBuffer *buffer, const G
  *
  * Ends the loan, even after an error, while that work may still be pending. The buffer can be
  * dropped or pushed at once: its memory is not reused, and what was written is not read, before the
- * work has ended. The host waits only if 64 frames are pending on @stream.
+ * work has ended. This call waits only if 64 frames are pending on @stream. Freeing a wrapped
+ * buffer may wait too; see gst_gpu_buffer_new_wrapped().
  *
  * Returns: whether it succeeded
  */
