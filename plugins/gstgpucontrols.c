@@ -143,11 +143,12 @@ gboolean
 gst_gpu_controls_fit (GstGpuControls *controls, const GstGpuFrameInfo *in,
     const GstGpuFraming *fallback, GstGpuSettings *settings, GError **error)
 {
+  /* Each round reverts one bad value. */
   for (;;) {
     g_autoptr (GError) problem = NULL;
 
     g_mutex_lock (&controls->lock);
-    if (gst_gpu_framing_check (&controls->settings.framing, in, fallback, &problem)) {
+    if (gst_gpu_framing_check_or_revert (&controls->settings.framing, in, fallback, &problem)) {
       gst_gpu_settings_clear (settings);
       *settings = gst_gpu_settings_copy (&controls->settings, NULL);
     }

@@ -14,6 +14,7 @@
  */
 #include "gstgpucarry.h"
 #include "gstgpuelements.h"
+#include "gstgpuflushing.h"
 #include "gstgpuoutcaps.h"
 #include "gstgpuoutput.h"
 #include "gstgpureport.h"
@@ -157,8 +158,7 @@ follow_frame (GstGpuDownload *self, const GstGpuFrame *frame, GError **error)
   if (self->lane && (!context || self->lane->context == context))
     return GST_FLOW_OK;
   if (!context) {
-    g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_FORMAT,
-        "A frame is not in GPU memory, although its caps say so.");
+    gst_gpu_fail (error, GST_GPU_ERROR_FORMAT, GST_GPU_NOT_ON_GPU);
     return GST_FLOW_ERROR;
   }
 

@@ -15,9 +15,10 @@
 #include "gstgpucaps.h"
 #include "gstgpuelements.h"
 #include "gstgpufile.h"
+#include "gstgpuflushing.h"
 #include "gstgpuneeds.h"
 #include "gstgpureport.h"
-#include "memory/span.h"
+#include "memory/locate.h"
 #include "storage/writer.h"
 
 G_DECLARE_FINAL_TYPE (GstGpuFileSink, gst_gpu_file_sink, GST, GPU_FILE_SINK, GstBaseSink)
@@ -134,13 +135,9 @@ gst_gpu_file_sink_query (GstBaseSink *sink, GstQuery *query)
 static gboolean
 attach (GstGpuFileSink *self, const GstGpuFrame *frame, GError **error)
 {
-  GstGpuContext *context = gst_gpu_frame_get_context (frame);
+  GstGpuContext *context = gst_gpu_frame_require_context (frame, error);
 
-  if (context)
-    return gst_gpu_file_attach (&self->file, context, error);
-
-  g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_FORMAT, GST_GPU_NOT_ON_GPU);
-  return FALSE;
+  return context && gst_gpu_file_attach (&self->file, context, error);
 }
 
 static GstFlowReturn

@@ -14,20 +14,6 @@ transfer_api_get_type (void)
   return type;
 }
 
-gboolean
-gst_gpu_pad_is_flushing (GstPad *pad)
-{
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (pad));
-
-  return GST_PAD_IS_FLUSHING (pad);
-}
-
-gboolean
-gst_gpu_query_is_late (GstPad *pad, GstQuery *query)
-{
-  return GST_QUERY_IS_SERIALIZED (query) && gst_gpu_pad_is_flushing (pad);
-}
-
 GstGpuNeeds
 gst_gpu_needs_from_query (GstQuery *query)
 {

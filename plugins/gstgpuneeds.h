@@ -14,12 +14,6 @@ typedef struct {
 
 #define GST_GPU_NEEDS_NOTHING ((GstGpuNeeds){ .mode = GST_GPU_TRANSFER_DMA })
 
-gboolean gst_gpu_pad_is_flushing (GstPad *pad);
-
-/* Whether @query must be refused for that reason. One can arrive even after its element has
- * stopped. */
-gboolean gst_gpu_query_is_late (GstPad *pad, GstQuery *query);
-
 GstGpuNeeds gst_gpu_needs_from_query (GstQuery *query);
 
 /* Answers @query, offering @pool unless that is NULL. */

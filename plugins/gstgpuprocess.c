@@ -21,7 +21,7 @@
 #include "gstgpureport.h"
 #include "gstgpusettings.h"
 #include "gstgputransform.h"
-#include "memory/span.h"
+#include "memory/locate.h"
 #include "process/engine.h"
 
 G_DECLARE_FINAL_TYPE (GstGpuProcess, gst_gpu_process, GST, GPU_PROCESS, GstGpuTransform)
@@ -106,7 +106,7 @@ choose_framing (GstGpuProcess *self, const GstGpuFrameInfo *in, GError **error)
 {
   GstGpuFraming last = self->negotiated.framing;
   const gboolean has_fallback =
-      self->has_negotiated && gst_gpu_framing_check (&last, in, NULL, NULL);
+      self->has_negotiated && gst_gpu_framing_check_or_revert (&last, in, NULL, NULL);
 
   if (!gst_gpu_controls_fit (
           self->controls, in, has_fallback ? &last : NULL, &self->negotiated, error))
@@ -174,12 +174,10 @@ static gboolean
 follow_frame (GstGpuProcess *self, const GstGpuFrame *frame, gboolean has_kernel, GError **error)
 {
   GstGpuTransform *base = &self->parent;
-  GstGpuContext *context = gst_gpu_frame_get_context (frame);
+  GstGpuContext *context = gst_gpu_frame_require_context (frame, error);
 
-  if (!context) {
-    g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_FORMAT, GST_GPU_NOT_ON_GPU);
+  if (!context)
     return FALSE;
-  }
   if (!base->lane || base->lane->context != context) {
     /* A kernel that was asked for while frames passed through must not stop them. */
     const gboolean is_first =

@@ -7,9 +7,6 @@
 #include "device/range.h"
 #include "memory/stats.h"
 
-#define GST_GPU_NOT_ON_GPU \
-  "A frame is not in GPU memory, although its caps say so. Put a gpuupload before this element."
-
 /* A reference to the outermost bin around @element, or to itself. */
 GstObject *gst_gpu_get_pipeline (GstElement *element);
 

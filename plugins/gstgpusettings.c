@@ -248,8 +248,9 @@ find_loader (const GParamSpec *pspec)
   /* NOLINTEND(bugprone-sizeof-expression) */
   gsize i = 0;
 
-  while (loaders[i].id != pspec->param_id)
+  while (i < G_N_ELEMENTS (loaders) && loaders[i].id != pspec->param_id)
     i++;
+  g_assert (i < G_N_ELEMENTS (loaders));
   return &loaders[i];
 }
 

@@ -19,7 +19,7 @@
 #include "gstgpusettings.h"
 #include "gstgputransform.h"
 #include "gstgpuvalues.h"
-#include "memory/span.h"
+#include "memory/locate.h"
 #include "memory/tensor-meta.h"
 #include "process/engine.h"
 #include "process/tensor.h"
@@ -189,11 +189,11 @@ static gboolean
 follow_frame (GstGpuTensor *self, const GstGpuFrame *frame, GError **error)
 {
   GstGpuTransform *base = &self->parent;
-  GstGpuContext *context = gst_gpu_frame_get_context (frame);
+  GstGpuContext *context = gst_gpu_frame_require_context (frame, error);
   GstGpuFrameInfo in = base->in;
 
   if (!context)
-    return gst_gpu_fail (error, GST_GPU_ERROR_FORMAT, GST_GPU_NOT_ON_GPU);
+    return FALSE;
   if (self->engine && base->lane->context == context)
     return TRUE;
 

@@ -3,6 +3,7 @@
 
 #include "device/holder.h"
 #include "gstgpuelements.h"
+#include "gstgpuflushing.h"
 #include "gstgpureport.h"
 #include "memory/pool.h"
 

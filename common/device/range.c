@@ -42,7 +42,7 @@ gst_gpu_range_get_subject (GstGpuRangeKind kind)
     [GST_GPU_RANGE_FRAME] = "frame",
     [GST_GPU_RANGE_FINISH] = "finish",
     [GST_GPU_RANGE_SUBMIT] = "submit",
-    [GST_GPU_RANGE_STAGE] = "staging",
+    [GST_GPU_RANGE_STAGING] = "staging",
     [GST_GPU_RANGE_ALLOCATE] = "allocate",
     [GST_GPU_WAIT_DEVICE] = "the device",
     [GST_GPU_WAIT_ROOM] = "room",

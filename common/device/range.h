@@ -7,10 +7,10 @@
 #include <glib.h>
 
 typedef enum {
-  GST_GPU_RANGE_FRAME,  /* an element queues its work on a frame */
-  GST_GPU_RANGE_FINISH, /* and later sees that to its end */
-  GST_GPU_RANGE_SUBMIT, /* a copy or a kernel is queued; only for a listener */
-  GST_GPU_RANGE_STAGE,  /* the CPU copies a frame, or maps it for that */
+  GST_GPU_RANGE_FRAME,   /* an element queues its work on a frame */
+  GST_GPU_RANGE_FINISH,  /* and later sees that to its end */
+  GST_GPU_RANGE_SUBMIT,  /* a copy or a kernel is queued; only for a listener */
+  GST_GPU_RANGE_STAGING, /* the CPU copies a frame, or maps it for that */
   GST_GPU_RANGE_ALLOCATE,
 
   /* Waits. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* GstGpuPlanes, of the public API. */
 #include "memory/loans.h"
-#include "memory/span.h"
+#include "memory/locate.h"
 
 static gboolean
 read_frame (

@@ -2,6 +2,7 @@
 /* Access to a range of a buffer's bytes, by the best way that its memory allows. */
 #pragma once
 
+#include "memory/locate.h"
 #include "memory/pin.h"
 
 typedef struct {
@@ -25,18 +26,3 @@ gboolean gst_gpu_span_open (GstGpuSpan *span, const GstGpuLane *lane, GstBuffer 
 
 /* Closing a span again, or a zeroed one, does nothing. */
 void gst_gpu_span_close (GstGpuSpan *span);
-
-/* The memory that holds all of that range, or NULL. @skip is where the range starts in it. */
-GstMemory *gst_gpu_buffer_find_range (GstBuffer *buffer, gsize offset, gsize size, gsize *skip);
-
-/* The context whose device can reach every plane of @frame where it lies, or NULL. */
-GstGpuContext *gst_gpu_frame_get_context (const GstGpuFrame *frame);
-
-/* For a frame that has a context: the block that holds a plane, and the address of its top row. */
-GstGpuBlock *gst_gpu_frame_locate (const GstGpuFrame *frame, guint plane, guint8 **address);
-
-/* Whether no part of @buffer is in device memory. */
-gboolean gst_gpu_buffer_is_on_host (GstBuffer *buffer);
-
-/* Sleeps until the device has finished writing @buffer. */
-gboolean gst_gpu_buffer_wait (GstBuffer *buffer, GError **error);

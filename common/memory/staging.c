@@ -156,7 +156,7 @@ run (Job *job, gsize max_size, GstGpuPieceFunc func, GError **error)
   if (region->rows == 1)
     job->step = GST_ROUND_UP_N (job->step, (gsize) 4096);
 
-  GST_GPU_RANGE (GST_GPU_RANGE_STAGE);
+  GST_GPU_RANGE (GST_GPU_RANGE_STAGING);
   return gst_gpu_workers_run ((guint) divide_up (n_units, job->step), func, job, error);
 }
 

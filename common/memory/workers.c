@@ -53,7 +53,7 @@ help (gpointer data, gpointer unused)
 {
   Job *job = data;
 
-  GST_GPU_RANGE (GST_GPU_RANGE_STAGE);
+  GST_GPU_RANGE (GST_GPU_RANGE_STAGING);
   g_mutex_lock (&job->lock);
   run_pieces (job);
   if (job->n_running == 0)

@@ -88,13 +88,13 @@ gst_gpu_stage_custom (GstGpuDraft *draft)
 
   draft->before_custom = draft->matrix;
   draft->matrix = GST_GPU_AFFINE_IDENTITY;
-  draft->step_makes_chroma = !draft->interlaced;
+  draft->custom_makes_chroma = !draft->interlaced;
   draft->width = draft->plan->geometry.to.w;
   draft->height = draft->plan->geometry.to.h;
 }
 
 void
-gst_gpu_stage_prepare_planes (GstGpuDraft *draft)
+gst_gpu_stage_prepare_full_kernel (GstGpuDraft *draft)
 {
   const GstGpuLayout *layout = &draft->staged.layout;
 
@@ -137,7 +137,7 @@ input_will_do (const GstGpuDraft *draft)
 }
 
 void
-gst_gpu_stage_planes (GstGpuDraft *draft)
+gst_gpu_stage_full_kernel (GstGpuDraft *draft)
 {
   if (!has_form (draft->settings, TRUE))
     return;

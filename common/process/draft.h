@@ -33,9 +33,9 @@ struct _GstGpuDraft {
 
   /* What is still to be done to src. */
   GstGpuImage src;
-  GstGpuStep step;            /* NULL if none is open */
-  gboolean step_makes_chroma; /* as the resampling step does */
-  GpuTurn turn;               /* for the resampling step */
+  GstGpuStep step;              /* NULL if none is open */
+  gboolean custom_makes_chroma; /* the open step is a user's kernel that subsamples */
+  GpuTurn turn;                 /* for the resampling step */
   GpuShade shade;
   GstGpuAffine matrix; /* after the shade, to R'G'B' and alpha from 0 to 1 */
 
@@ -47,7 +47,7 @@ struct _GstGpuDraft {
 };
 
 /* The stages, in their order. */
-void gst_gpu_stage_prepare_planes (GstGpuDraft *draft);
+void gst_gpu_stage_prepare_full_kernel (GstGpuDraft *draft);
 void gst_gpu_stage_unpack (GstGpuDraft *draft);
 void gst_gpu_stage_crop (GstGpuDraft *draft);
 void gst_gpu_stage_demosaic (GstGpuDraft *draft);
@@ -61,7 +61,7 @@ void gst_gpu_stage_blur (GstGpuDraft *draft);
 void gst_gpu_stage_sharpen (GstGpuDraft *draft);
 void gst_gpu_stage_custom (GstGpuDraft *draft);
 void gst_gpu_stage_pack (GstGpuDraft *draft);
-void gst_gpu_stage_planes (GstGpuDraft *draft);
+void gst_gpu_stage_full_kernel (GstGpuDraft *draft);
 
 gboolean gst_gpu_warp_is_wanted (const GstGpuSettings *settings);
 gboolean gst_gpu_balance_is_wanted (const GstGpuSettings *settings);

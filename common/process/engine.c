@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "memory/span.h"
+#include "memory/locate.h"
 
 /* No kernel needs more, so frames that differ beyond it share a plan. */
 #define MAX_ALIGNMENT 16

@@ -98,10 +98,11 @@ gst_gpu_stage_pack (GstGpuDraft *draft)
     output.format = &draft->floats;
   }
 
-  /* Only resampling makes chroma and borders, and it filters before it shades. */
+  /* Borders come only from resampling, and chroma from that or a user's kernel. Resampling filters
+   * before it shades. */
   if (is_subsampled && (draft->shade.has_light || draft->shade.has_lut))
     gst_gpu_draft_begin_on_floats (draft, gst_gpu_step_resample);
-  else if ((is_subsampled && !draft->step_makes_chroma) || !gst_gpu_image_is_full (&output) ||
+  else if ((is_subsampled && !draft->custom_makes_chroma) || !gst_gpu_image_is_full (&output) ||
       !draft->step)
     gst_gpu_draft_begin (draft, gst_gpu_step_resample);
   draft->matrix = gst_gpu_affine_chain (draft->matrix, get_encoder (draft));

@@ -3,7 +3,7 @@
 #include "process/light.h"
 
 static void (*const stages[]) (GstGpuDraft *draft) = {
-  gst_gpu_stage_prepare_planes,
+  gst_gpu_stage_prepare_full_kernel,
   gst_gpu_stage_unpack,
   gst_gpu_stage_crop,
   gst_gpu_stage_demosaic,
@@ -17,7 +17,7 @@ static void (*const stages[]) (GstGpuDraft *draft) = {
   gst_gpu_stage_sharpen,
   gst_gpu_stage_custom,
   gst_gpu_stage_pack,
-  gst_gpu_stage_planes,
+  gst_gpu_stage_full_kernel,
 };
 
 static const GstGpuFormat *

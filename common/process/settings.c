@@ -50,7 +50,7 @@ gst_gpu_settings_clear (GstGpuSettings *settings)
 }
 
 gboolean
-gst_gpu_framing_check (GstGpuFraming *framing, const GstGpuFrameInfo *in,
+gst_gpu_framing_check_or_revert (GstGpuFraming *framing, const GstGpuFrameInfo *in,
     const GstGpuFraming *fallback, GError **error)
 {
   if (!fallback)

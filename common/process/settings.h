@@ -78,7 +78,7 @@ void gst_gpu_settings_clear (GstGpuSettings *settings);
 
 /* Fails, naming the property, if a value does not suit frames of @in. That value is then replaced
  * by the one in @fallback, unless that is NULL. */
-gboolean gst_gpu_framing_check (GstGpuFraming *framing, const GstGpuFrameInfo *in,
+gboolean gst_gpu_framing_check_or_revert (GstGpuFraming *framing, const GstGpuFrameInfo *in,
     const GstGpuFraming *fallback, GError **error);
 
 /* Turns the size and pixel shape of @info into those that @framing leaves. */

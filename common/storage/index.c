@@ -4,6 +4,8 @@
 #include <glib/gstdio.h>
 #include <string.h>
 
+#include "storage/io.h"
+
 #define LARGEST_INDEX ((gint64) 1 << 30)
 #define LONGEST_LINE 65536
 #define MOST_BRACKETS 256

@@ -8,8 +8,8 @@
 #define NO_FRAME G_MAXUINT64
 
 typedef struct {
-  GstGpuStage stage;
-  GstGpuTransfer *transfer; /* out of the stage */
+  GstGpuDock dock;
+  GstGpuTransfer *transfer; /* out of the dock */
   guint64 number;
   gboolean busy; /* under the lock; a worker then owns the rest */
   GError *error;
@@ -42,8 +42,8 @@ load (gpointer data, gpointer user_data)
 
   g_clear_pointer (&slot->transfer, gst_gpu_transfer_free);
   g_clear_error (&slot->error);
-  if (gst_gpu_stage_prepare (&slot->stage, reader->store, size, FALSE, &slot->error))
-    gst_gpu_store_read (reader->store, &slot->stage, entry.offset, size, &slot->error);
+  if (gst_gpu_dock_prepare (&slot->dock, reader->store, size, FALSE, &slot->error))
+    gst_gpu_store_read (reader->store, &slot->dock, entry.offset, size, &slot->error);
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&reader->lock);
   slot->busy = FALSE;
@@ -90,7 +90,7 @@ gst_gpu_reader_free (GstGpuReader *reader)
 
     g_clear_pointer (&slot->transfer, gst_gpu_transfer_free);
     g_clear_error (&slot->error);
-    gst_gpu_stage_clear (&slot->stage, reader->store);
+    gst_gpu_dock_clear (&slot->dock, reader->store);
   }
   gst_gpu_crew_free (reader->workers);
   g_cond_clear (&reader->done);
@@ -155,8 +155,8 @@ gst_gpu_reader_read (GstGpuReader *reader, guint64 number, GError **error)
     return NULL;
   }
 
-  const GstGpuFrame stored = gst_gpu_stage_get_frame (
-      &slot->stage, &take->layout, gst_gpu_store_get_skew (reader->store, entry.offset));
+  const GstGpuFrame stored = gst_gpu_dock_get_frame (
+      &slot->dock, &take->layout, gst_gpu_store_get_skew (reader->store, entry.offset));
   if (!gst_gpu_lane_acquire (reader->lane, &take->info.layout, &params, &output, error) ||
       !(slot->transfer = gst_gpu_transfer_start (reader->lane, &stored, &output, error)) ||
       !fill_extra_rows (reader->lane, &output, &take->layout, error))

@@ -9,6 +9,7 @@
 #include <sys/vfs.h>
 
 #include "storage/cufile.h"
+#include "storage/io.h"
 
 /* Of offsets, sizes and addresses, for the direct path. */
 #define SECTOR ((gsize) 4096)
@@ -17,18 +18,6 @@
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23 /* before Linux 5.14 it fails, and frames go by write() */
 #endif
-
-gboolean
-gst_gpu_fail_on_file (GError **error, GstGpuError code, const gchar *action, const gchar *path)
-{
-  const int cause = errno;
-  g_autofree gchar *name = g_filename_display_name (path);
-
-  g_set_error (error, GST_GPU_ERROR,
-      cause == ENOSPC || cause == EDQUOT ? GST_GPU_ERROR_DISK_FULL : code, "Cannot %s %s: %s.",
-      action, name, cause ? g_strerror (cause) : "it ends too soon");
-  return FALSE;
-}
 
 static gboolean
 fail (const GstGpuStore *store, const gchar *action, GError **error)
@@ -205,49 +194,49 @@ gst_gpu_store_get_depth (gsize size)
 }
 
 void
-gst_gpu_stage_clear (GstGpuStage *stage, GstGpuStore *store)
+gst_gpu_dock_clear (GstGpuDock *dock, GstGpuStore *store)
 {
-  if (stage->is_registered && store->cufile) {
+  if (dock->is_registered && store->cufile) {
     gst_gpu_device_enter (device_of (store));
-    ((const GstGpuCufile *) store->cufile)->BufDeregister (stage->block->address);
+    ((const GstGpuCufile *) store->cufile)->BufDeregister (dock->block->address);
     gst_gpu_device_leave (device_of (store));
   }
-  gst_clear_buffer (&stage->buffer);
-  *stage = (GstGpuStage){ NULL };
+  gst_clear_buffer (&dock->buffer);
+  *dock = (GstGpuDock){ NULL };
 }
 
 gboolean
-gst_gpu_stage_prepare (
-    GstGpuStage *stage, GstGpuStore *store, gsize size, gboolean zeroed, GError **error)
+gst_gpu_dock_prepare (
+    GstGpuDock *dock, GstGpuStore *store, gsize size, gboolean zeroed, GError **error)
 {
   const GstGpuCufile *cufile = store->cufile;
   const gsize room = cufile ? GST_ROUND_UP_N (size, SECTOR) + SECTOR : size;
 
-  if (!stage->buffer || gst_buffer_get_size (stage->buffer) < room) {
+  if (!dock->buffer || gst_buffer_get_size (dock->buffer) < room) {
     g_autoptr (GstAllocator) allocator = gst_gpu_allocator_new (store->lane->context,
         cufile ? GST_GPU_PLACE_DEVICE : GST_GPU_PLACE_HOST, store->lane->stats);
     GstMemory *memory;
 
-    gst_gpu_stage_clear (stage, store);
+    gst_gpu_dock_clear (dock, store);
     if (!(memory = gst_allocator_alloc (allocator, room, NULL))) {
       gst_gpu_allocator_take_error (allocator, error);
       return FALSE;
     }
-    stage->buffer = gst_buffer_new ();
-    stage->block = gst_gpu_memory_get_block (memory);
-    gst_buffer_append_memory (stage->buffer, memory);
+    dock->buffer = gst_buffer_new ();
+    dock->block = gst_gpu_memory_get_block (memory);
+    gst_buffer_append_memory (dock->buffer, memory);
 
     /* If there is no room left to register it, cuFile goes through buffers of its own. */
     if (cufile) {
       gst_gpu_device_enter (device_of (store));
-      stage->is_registered = cufile->BufRegister (stage->block->address, room, 0).code == 0;
+      dock->is_registered = cufile->BufRegister (dock->block->address, room, 0).code == 0;
       gst_gpu_device_leave (device_of (store));
     }
   }
 
   if (zeroed)
-    gst_buffer_memset (stage->buffer, 0, 0, room);
-  return gst_gpu_fence_wait (stage->block->written, error);
+    gst_buffer_memset (dock->buffer, 0, 0, room);
+  return gst_gpu_fence_wait (dock->block->written, error);
 }
 
 gsize
@@ -257,9 +246,9 @@ gst_gpu_store_get_skew (const GstGpuStore *store, guint64 offset)
 }
 
 GstGpuFrame
-gst_gpu_stage_get_frame (const GstGpuStage *stage, const GstGpuLayout *layout, gsize skew)
+gst_gpu_dock_get_frame (const GstGpuDock *dock, const GstGpuLayout *layout, gsize skew)
 {
-  GstGpuFrame frame = { stage->buffer, *layout,
+  GstGpuFrame frame = { dock->buffer, *layout,
     { 0, 0, (gint) layout->width, (gint) layout->height } };
 
   for (guint p = 0; p < layout->n_planes; p++)
@@ -268,43 +257,10 @@ gst_gpu_stage_get_frame (const GstGpuStage *stage, const GstGpuLayout *layout, g
   return frame;
 }
 
-/* Notes the @count that a call gave, and says whether to go on. */
-static gboolean
-advance (gssize count, gsize *done)
-{
-  if (count == 0)
-    errno = 0;
-  *done += MAX (count, 0);
-  return count > 0 || (count == -1 && errno == EINTR);
-}
-
-gboolean
-gst_gpu_read_all (int fd, gpointer data, gsize size, guint64 offset)
-{
-  gsize done = 0;
-
-  while (done < size &&
-      advance (pread (fd, (guint8 *) data + done, size - done, (off_t) (offset + done)), &done))
-    continue;
-  return done == size;
-}
-
-gboolean
-gst_gpu_write_all (int fd, gconstpointer data, gsize size, guint64 offset)
-{
-  gsize done = 0;
-
-  while (done < size &&
-      advance (
-          pwrite (fd, (const guint8 *) data + done, size - done, (off_t) (offset + done)), &done))
-    continue;
-  return done == size;
-}
-
 /* Asks for @size bytes, of which it must get @needed. */
 static gboolean
-move_by_cufile (GstGpuStore *store, const GstGpuStage *stage, gsize skew, guint64 offset,
-    gsize size, gsize needed, GError **error)
+move_by_cufile (GstGpuStore *store, const GstGpuDock *dock, gsize skew, guint64 offset, gsize size,
+    gsize needed, GError **error)
 {
   const GstGpuCufile *cufile = store->cufile;
   const gchar *action = store->writable ? "write" : "read";
@@ -313,9 +269,9 @@ move_by_cufile (GstGpuStore *store, const GstGpuStage *stage, gsize skew, guint6
 
   gst_gpu_device_enter (device_of (store));
   do {
-    count = (store->writable ? cufile->Write : cufile->Read) (store->handle, stage->block->address,
+    count = (store->writable ? cufile->Write : cufile->Read) (store->handle, dock->block->address,
         size - done, (off_t) (offset + done), (off_t) (skew + done));
-  } while (advance (count, &done) && done < needed);
+  } while (gst_gpu_io_advance (count, &done) && done < needed);
   const int cause = errno;
   gst_gpu_device_leave (device_of (store));
 
@@ -329,14 +285,14 @@ move_by_cufile (GstGpuStore *store, const GstGpuStage *stage, gsize skew, guint6
 
 gboolean
 gst_gpu_store_read (
-    GstGpuStore *store, const GstGpuStage *stage, guint64 offset, gsize size, GError **error)
+    GstGpuStore *store, const GstGpuDock *dock, guint64 offset, gsize size, GError **error)
 {
   const gsize skew = gst_gpu_store_get_skew (store, offset);
 
   if (store->cufile)
     return move_by_cufile (
-        store, stage, 0, offset - skew, GST_ROUND_UP_N (skew + size, SECTOR), skew + size, error);
-  return gst_gpu_read_all (store->fd, stage->block->host, size, offset) ||
+        store, dock, 0, offset - skew, GST_ROUND_UP_N (skew + size, SECTOR), skew + size, error);
+  return gst_gpu_read_all (store->fd, dock->block->host, size, offset) ||
       fail (store, "read", error);
 }
 
@@ -397,17 +353,17 @@ write_by_posix (GstGpuStore *store, const guint8 *data, guint64 offset, gsize si
 }
 
 gboolean
-gst_gpu_store_write (GstGpuStore *store, const GstGpuStage *stage, gsize skew, guint64 offset,
+gst_gpu_store_write (GstGpuStore *store, const GstGpuDock *dock, gsize skew, guint64 offset,
     gsize size, GError **error)
 {
   if (!store->cufile)
-    return write_by_posix (store, stage->block->host + skew, offset, size, error);
+    return write_by_posix (store, dock->block->host + skew, offset, size, error);
 
-  const guint8 *address = stage->block->address + skew;
+  const guint8 *address = dock->block->address + skew;
   const gsize head = MIN (size, -offset % SECTOR), middle = (size - head) / SECTOR * SECTOR;
   return write_by_host (store, address, offset, head, error) &&
       (middle == 0 ||
-          move_by_cufile (store, stage, skew + head, offset + head, middle, middle, error)) &&
+          move_by_cufile (store, dock, skew + head, offset + head, middle, middle, error)) &&
       write_by_host (
           store, address + head + middle, offset + head + middle, size - head - middle, error);
 }

@@ -42,7 +42,7 @@ typedef struct {
 /* Opens a regular file. For writing it is created if need be, but nothing in it is lost yet. */
 GstGpuStore *gst_gpu_store_open (const gchar *path, gboolean writable, GError **error);
 
-/* Removes a file that it created and nobody has claimed. Its stages must be cleared first. */
+/* Removes a file that it created and nobody has claimed. Its docks must be cleared first. */
 void gst_gpu_store_close (GstGpuStore *store);
 
 /* Chooses the way to @lane, which must outlive the store, and gives the @reason as a sentence. */
@@ -60,39 +60,29 @@ typedef struct {
   GstBuffer *buffer;
   GstGpuBlock *block;
   gboolean is_registered;
-} GstGpuStage;
+} GstGpuDock;
 
 #define GST_GPU_STORE_MAX_DEPTH 8
 
 /* How many frames of @size bytes are worth having on their way at once. */
 guint gst_gpu_store_get_depth (gsize size);
 
-/* Makes room for a frame of @size bytes. With @zeroed, the stage then holds zeros. */
-gboolean gst_gpu_stage_prepare (
-    GstGpuStage *stage, GstGpuStore *store, gsize size, gboolean zeroed, GError **error);
-void gst_gpu_stage_clear (GstGpuStage *stage, GstGpuStore *store);
+/* Makes room for a frame of @size bytes. With @zeroed, the dock then holds zeros. */
+gboolean gst_gpu_dock_prepare (
+    GstGpuDock *dock, GstGpuStore *store, gsize size, gboolean zeroed, GError **error);
+void gst_gpu_dock_clear (GstGpuDock *dock, GstGpuStore *store);
 
-/* Where in a stage the byte at @offset of the file is best put. */
+/* Where in a dock the byte at @offset of the file is best put. */
 gsize gst_gpu_store_get_skew (const GstGpuStore *store, guint64 offset);
 
-/* A frame with @layout that starts @skew bytes into @stage. It holds no reference. */
-GstGpuFrame gst_gpu_stage_get_frame (
-    const GstGpuStage *stage, const GstGpuLayout *layout, gsize skew);
+/* A frame with @layout that starts @skew bytes into @dock. It holds no reference. */
+GstGpuFrame gst_gpu_dock_get_frame (const GstGpuDock *dock, const GstGpuLayout *layout, gsize skew);
 
 /* Call this before each write, in the order of their offsets. It may lengthen the file. */
 void gst_gpu_store_expect (GstGpuStore *store, guint64 offset, gsize size);
 
 /* Reads to the skew that suits @offset. */
 gboolean gst_gpu_store_read (
-    GstGpuStore *store, const GstGpuStage *stage, guint64 offset, gsize size, GError **error);
-gboolean gst_gpu_store_write (GstGpuStore *store, const GstGpuStage *stage, gsize skew,
+    GstGpuStore *store, const GstGpuDock *dock, guint64 offset, gsize size, GError **error);
+gboolean gst_gpu_store_write (GstGpuStore *store, const GstGpuDock *dock, gsize skew,
     guint64 offset, gsize size, GError **error);
-
-/* Plain reads and writes of all @size bytes. On failure errno says why, and is 0 at the file's end.
- */
-gboolean gst_gpu_read_all (int fd, gpointer data, gsize size, guint64 offset);
-gboolean gst_gpu_write_all (int fd, gconstpointer data, gsize size, guint64 offset);
-
-/* Sets "Cannot @action @path" with errno's reason, and returns FALSE. */
-gboolean gst_gpu_fail_on_file (
-    GError **error, GstGpuError code, const gchar *action, const gchar *path);

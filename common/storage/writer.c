@@ -8,10 +8,11 @@
 #include "memory/transfer.h"
 #include "storage/crew.h"
 #include "storage/index.h"
+#include "storage/io.h"
 
 typedef struct {
-  GstGpuStage stage;
-  guint take; /* that the stage was prepared for */
+  GstGpuDock dock;
+  guint take; /* that the dock was prepared for */
   GstGpuTransfer *transfer;
   guint64 offset;
   gsize skew, size;
@@ -75,7 +76,7 @@ store_frame (gpointer data, gpointer user_data)
   g_clear_pointer (&slot->transfer, gst_gpu_transfer_free);
   if (is_staged)
     gst_gpu_store_write (
-        writer->store, &slot->stage, slot->skew, slot->offset, slot->size, &slot->error);
+        writer->store, &slot->dock, slot->skew, slot->offset, slot->size, &slot->error);
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&writer->lock);
   slot->is_done = TRUE;
@@ -131,7 +132,7 @@ gst_gpu_writer_free (GstGpuWriter *writer)
   gst_gpu_writer_drain (writer, NULL);
   gst_gpu_crew_free (writer->workers);
   for (Slot *slot = writer->slots; slot < writer->slots + GST_GPU_STORE_MAX_DEPTH; slot++) {
-    gst_gpu_stage_clear (&slot->stage, writer->store);
+    gst_gpu_dock_clear (&slot->dock, writer->store);
     g_string_free (slot->lines, TRUE);
   }
   if (writer->index_fd >= 0)
@@ -197,8 +198,8 @@ gst_gpu_writer_add (
 
   if (!wait_until_only (writer, writer->depth - 1, error) ||
       (slot->take != writer->take &&
-          !gst_gpu_stage_prepare (
-              &slot->stage, writer->store, writer->layout.size, is_padded, error)) ||
+          !gst_gpu_dock_prepare (
+              &slot->dock, writer->store, writer->layout.size, is_padded, error)) ||
       !begin (writer, error))
     return FALSE;
 
@@ -208,8 +209,8 @@ gst_gpu_writer_add (
   /* Padding stays zero only if it stays where it is. */
   slot->skew = is_padded ? 0 : gst_gpu_store_get_skew (writer->store, slot->offset);
 
-  const GstGpuFrame staged = gst_gpu_stage_get_frame (&slot->stage, &writer->layout, slot->skew);
-  if (!(slot->transfer = gst_gpu_transfer_start (lane, frame, &staged, error)))
+  const GstGpuFrame docked = gst_gpu_dock_get_frame (&slot->dock, &writer->layout, slot->skew);
+  if (!(slot->transfer = gst_gpu_transfer_start (lane, frame, &docked, error)))
     return FALSE;
 
   gst_gpu_index_append_frame (

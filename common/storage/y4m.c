@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "storage/io.h"
+
 #define MAGIC "YUV4MPEG2 "
 #define FRAME "FRAME"
 #define LONGEST_HEADER 1024

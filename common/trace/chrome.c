@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "storage/store.h"
+#include "storage/io.h"
 
 #define MOST_BUFFERED (16 << 20)
 #define HOST 1

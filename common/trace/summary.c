@@ -20,7 +20,7 @@ append_account (GString *text, const GstGpuAccount *account, int width, double l
   g_string_append_printf (text, "  %-*s %7" G_GUINT64_FORMAT " %6.2f %4.0f%% %6.0f%% %5.1f", width,
       account->name, account->n_frames, (double) account->bytes / length,
       100 * (double) account->busy / length,
-      100 * (double) account->spent[GST_GPU_RANGE_STAGE] / length,
+      100 * (double) account->spent[GST_GPU_RANGE_STAGING] / length,
       (double) account->total_latency / length);
   for (gsize i = 0; i < G_N_ELEMENTS (percentiles); i++) {
     const double latency = gst_gpu_account_get_latency (account, percentiles[i]);

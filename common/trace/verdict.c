@@ -44,7 +44,7 @@ find_suspect (const GstGpuTally *tally)
       consider (&worst, SOURCE, (*a)->upstream, *a);
     if ((*a)->sink)
       consider (&worst, SINK, MAX ((*a)->downstream, spent[GST_GPU_WAIT_POOL]), *a);
-    consider (&worst, STAGING, spent[GST_GPU_RANGE_STAGE], *a);
+    consider (&worst, STAGING, spent[GST_GPU_RANGE_STAGING], *a);
     consider (&worst, DISK, spent[GST_GPU_WAIT_DISK], *a);
     submitting += spent[GST_GPU_RANGE_FRAME] + spent[GST_GPU_RANGE_SUBMIT];
     n_streams += (*a)->source != NULL;
