@@ -38,9 +38,8 @@ struct _GstGpuProcess {
   GstGpuSettings negotiated; /* for its framing, which the caps were chosen for; never auto */
   gboolean has_negotiated;   /* since the start */
   GstEvent *tag;             /* the stream's last that has an orientation */
-  GstVideoOrientationMethod tagged; /* the direction that it asks for */
-  gboolean follows_tag;             /* the negotiated direction comes from it */
-  gboolean hides_tag;               /* downstream was told that the picture is upright */
+  gboolean follows_tag;      /* the negotiated direction comes from it */
+  gboolean hides_tag;        /* downstream was told that the picture is upright */
   GstGpuEngine *engine;
   GstGpuKernelSlot *kernel;
   gboolean keeps_format;
@@ -87,7 +86,6 @@ gst_gpu_process_stop (GstBaseTransform *trans)
   gst_gpu_settings_clear (&self->negotiated);
   self->has_negotiated = FALSE;
   gst_clear_event (&self->tag);
-  self->tagged = GST_VIDEO_ORIENTATION_IDENTITY;
 
   return PARENT_CLASS->stop (trans);
 }
@@ -97,6 +95,16 @@ gst_gpu_process_transform_caps (
     GstBaseTransform *trans, GstPadDirection direction, GstCaps *caps, GstCaps *filter)
 {
   return gst_gpu_caps_filter (gst_gpu_caps_widen (caps, direction), filter);
+}
+
+/* The direction that a tag @event asks for. Says whether it has one. */
+static gboolean
+parse_direction (GstEvent *event, GstVideoOrientationMethod *direction)
+{
+  GstTagList *tags;
+
+  gst_event_parse_tag (event, &tags);
+  return gst_video_orientation_from_tag (tags, direction);
 }
 
 /* The framing takes effect together with the caps that go with it. A bad value leaves the last in
@@ -112,9 +120,10 @@ choose_framing (GstGpuProcess *self, const GstGpuFrameInfo *in, GError **error)
           self->controls, in, has_fallback ? &last : NULL, &self->negotiated, error))
     return FALSE;
 
-  self->follows_tag = self->negotiated.framing.direction == GST_VIDEO_ORIENTATION_AUTO;
-  if (self->follows_tag)
-    self->negotiated.framing.direction = self->tagged;
+  GstVideoOrientationMethod *direction = &self->negotiated.framing.direction;
+  self->follows_tag = *direction == GST_VIDEO_ORIENTATION_AUTO;
+  if (self->follows_tag && !(self->tag && parse_direction (self->tag, direction)))
+    *direction = GST_VIDEO_ORIENTATION_IDENTITY;
   self->has_negotiated = TRUE;
   return TRUE;
 }
@@ -256,10 +265,9 @@ gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **erro
 static GstEvent *
 take_orientation (GstGpuProcess *self, GstEvent *event)
 {
-  GstTagList *tags;
+  GstVideoOrientationMethod direction;
 
-  gst_event_parse_tag (event, &tags);
-  if (!gst_video_orientation_from_tag (tags, &self->tagged))
+  if (!parse_direction (event, &direction))
     return event;
 
   g_auto (GstGpuSettings) settings = gst_gpu_controls_read (self->controls, NULL);
@@ -280,7 +288,6 @@ gst_gpu_process_sink_event (GstBaseTransform *trans, GstEvent *event)
     event = take_orientation (self, event);
   } else if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && self->tag) {
     gst_clear_event (&self->tag);
-    self->tagged = GST_VIDEO_ORIENTATION_IDENTITY;
     gst_base_transform_reconfigure_src (trans);
   }
   return PARENT_CLASS->sink_event (trans, event);

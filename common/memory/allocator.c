@@ -74,9 +74,8 @@ make_shadow (GstGpuMemory *root, GError **error)
   if (!root->shadow)
     return FALSE;
 
-  const gboolean has_contents = root->block->written && !root->block->is_blank;
   if (gst_gpu_fence_wait (root->shadow->written, error) &&
-      (!has_contents || copy_shadow (root, FALSE, error)))
+      (!root->block->has_contents || copy_shadow (root, FALSE, error)))
     return TRUE;
 
   g_clear_pointer (&root->shadow, gst_gpu_block_release);

@@ -219,7 +219,8 @@ gst_gpu_block_wrap (GstGpuDevice *device, guint8 *address, gsize size, gpointer 
 
   GstGpuBlock *block = g_new (GstGpuBlock, 1);
   *block = (GstGpuBlock){ g_object_ref (device), GST_GPU_BLOCK_FOREIGN, size, .address = address,
-    .written = g_steal_pointer (&ready), .notify = notify, .user_data = user_data };
+    .notify = notify, .user_data = user_data };
+  gst_gpu_block_set_written (block, ready);
   return block;
 }
 
@@ -234,7 +235,7 @@ gst_gpu_block_release (GstGpuBlock *block)
   }
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&cache.lock);
-  block->is_blank = TRUE;
+  block->has_contents = FALSE;
   block->expiry = g_get_monotonic_time () + IDLE_TIME;
   g_queue_push_tail_link (&cache.blocks, &block->link);
   if (!cache.has_reaper)
@@ -248,6 +249,6 @@ gst_gpu_block_set_written (GstGpuBlock *block, GstGpuFence *fence)
   GstGpuFence *old = block->written;
 
   block->written = fence ? gst_gpu_fence_ref (fence) : NULL;
-  block->is_blank = FALSE;
+  block->has_contents = fence != NULL;
   gst_gpu_fence_unref (old);
 }

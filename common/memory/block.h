@@ -25,7 +25,7 @@ typedef struct {
   /* The last write by the device, or NULL. It stays with the block through pool and cache, because
    * a frame can be dropped with its write pending. Readers and the next writer wait for it. */
   GstGpuFence *written;
-  gboolean is_blank; /* that write was for an earlier user */
+  gboolean has_contents; /* that write was for its present user */
 
   /*< private >*/
   GList link;
