@@ -252,8 +252,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_long_stream);
   tcase_add_test (tests, many_streams);
   tcase_add_test (tests, many_cycles);
-  if (is_soaking () &&
-      gst_gpu_device_get_cuda_context (gst_gpu_context_get_device (suite_context ()))) {
+  if (is_soaking () && is_on_gpu ()) {
     tcase_add_test (tests, the_largest_frames);
     tcase_add_test (tests, the_gpu_runs_out_of_memory);
   }

@@ -132,7 +132,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_second_upload_gets_host_memory);
   tcase_add_test (tests, without_a_cuda_pool_host_memory_serves);
   tcase_add_test (tests, without_a_cuda_pool_cuda_memory_is_an_error);
-  if (!peer || !gst_gpu_device_get_cuda_context (gst_gpu_context_get_device (suite_context ()))) {
+  if (!peer || !is_on_gpu ()) {
     g_print ("# not run: the rest needs a GPU and nvcodec's elements\n");
     return;
   }

@@ -171,6 +171,16 @@ GST_START_TEST (a_frame_is_one_copy)
 }
 GST_END_TEST;
 
+static GstAllocator *
+allocator_new (GstGpuContext *context, GstGpuPlace place)
+{
+  GstGpuStats *stats = gst_gpu_stats_new ();
+  GstAllocator *allocator = gst_gpu_allocator_new (context, place, stats);
+
+  gst_gpu_stats_unref (stats);
+  return allocator;
+}
+
 #define STALE 0xee
 
 static void
@@ -178,11 +188,9 @@ fill_the_cache (void)
 {
   for (int on_host = 0; on_host < 2; on_host++) {
     g_autoptr (GstBufferList) held = gst_buffer_list_new ();
-    GstGpuStats *stats = gst_gpu_stats_new ();
-    g_autoptr (GstAllocator) allocator = gst_gpu_allocator_new (
-        suite_context (), on_host ? GST_GPU_PLACE_HOST : GST_GPU_PLACE_DEVICE, stats);
+    g_autoptr (GstAllocator) allocator =
+        allocator_new (suite_context (), on_host ? GST_GPU_PLACE_HOST : GST_GPU_PLACE_DEVICE);
 
-    gst_gpu_stats_unref (stats);
     for (int i = 0; i < 200; i++) {
       GstBuffer *buffer = gst_buffer_new_allocate (allocator, 256, NULL);
 
@@ -445,8 +453,7 @@ GST_START_TEST (mapping_new_memory_fetches_nothing)
 {
   GstGpuDevice *device = mock_device ();
   g_autoptr (GstGpuContext) context = gst_gpu_context_get (MOCK, NULL);
-  GstGpuStats *stats = gst_gpu_stats_new ();
-  g_autoptr (GstAllocator) allocator = gst_gpu_allocator_new (context, GST_GPU_PLACE_DEVICE, stats);
+  g_autoptr (GstAllocator) allocator = allocator_new (context, GST_GPU_PLACE_DEVICE);
 
   /* The second buffer gets the block of the first. Each is sent once and fetched once. */
   for (guint8 round = 1; round <= 2; round++) {
@@ -456,7 +463,6 @@ GST_START_TEST (mapping_new_memory_fetches_nothing)
     fail_unless (buffer_is_flat (buffer, round));
     fail_unless_equals_int (gst_gpu_cpu_device_count (device, GST_GPU_CALL_COPY), 2 * round);
   }
-  gst_gpu_stats_unref (stats);
 }
 GST_END_TEST;
 

@@ -119,10 +119,16 @@ skip_unless (gboolean has_it, const gchar *needs)
   exit (77);
 }
 
+gboolean
+is_on_gpu (void)
+{
+  return g_str_has_prefix (gst_gpu_context_get_device_name (context), "cuda");
+}
+
 void
 skip_without_gpu (void)
 {
-  skip_unless (g_str_has_prefix (gst_gpu_context_get_device_name (context), "cuda"), "a GPU");
+  skip_unless (is_on_gpu (), "a GPU");
 }
 
 gboolean

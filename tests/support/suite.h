@@ -13,6 +13,9 @@ void add_tests (TCase *tests);
 /* The context of the device under test, which GST_GPU_DEVICE names. Open for the whole program. */
 GstGpuContext *suite_context (void);
 
+/* Whether that device is a GPU. */
+gboolean is_on_gpu (void);
+
 /* These end the program as skipped: unless it has what it @needs, or that device is a GPU. */
 void skip_unless (gboolean has_it, const gchar *needs);
 void skip_without_gpu (void);
