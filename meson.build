@@ -48,6 +48,7 @@ endif
 config = configuration_data()
 config.set('HAVE_CUDA', have_cuda)
 config.set('HAVE_NVTX', have_cuda and cc.has_header('nvtx3/nvToolsExtCuda.h', dependencies: cuda_headers))
+config.set('HAVE_CUPTI', have_cuda and cc.has_header('cupti.h', dependencies: cuda_headers))
 config.set_quoted('PACKAGE', meson.project_name())
 config.set_quoted('VERSION', meson.project_version())
 configure_file(output: 'config.h', configuration: config)

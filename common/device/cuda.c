@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The cuda device: each operation is a driver call in the GPU's primary context. */
 #include "device/cuda-device.h"
+#include "device/cupti.h"
 #include "device/nvtx.h"
+#include "device/range.h"
 
 G_DEFINE_TYPE (GstGpuCudaDevice, gst_gpu_cuda_device, GST_TYPE_GPU_DEVICE)
 
@@ -288,6 +290,7 @@ attach (GstGpuCudaDevice *self, guint index, GError **error)
   gchar model[256];
   int count = 0;
   int integrated = 0;
+  int version = 0;
 
   if (!cu || !gst_gpu_cuda_check (cu->DeviceGetCount (&count), "count the GPUs", error))
     return FALSE;
@@ -306,6 +309,9 @@ attach (GstGpuCudaDevice *self, guint index, GError **error)
     result = cu->DevicePrimaryCtxRetain (&self->context, self->handle);
   if (!gst_gpu_cuda_check (result, "create its context", error))
     return FALSE;
+
+  if (gst_gpu_range_has_listener () && !cu->DriverGetVersion (&version))
+    gst_gpu_cupti_start (version / 1000);
 
   gst_gpu_device_describe (GST_GPU_DEVICE (self), model, integrated);
   return TRUE;

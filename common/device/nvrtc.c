@@ -5,34 +5,7 @@
 #include <glib/gstdio.h>
 
 #include "device/error.h"
-
-#define OLDEST_VERSION 12
-
-static gpointer
-find_library (int cuda_version)
-{
-  const gchar *chosen = g_getenv ("GST_GPU_NVRTC");
-  const gchar *const toolkits[] = { g_getenv ("CUDA_HOME"), g_getenv ("CUDA_PATH"),
-    "/usr/local/cuda" };
-  gpointer library = NULL;
-
-  if (chosen && *chosen)
-    return dlopen (chosen, RTLD_NOW);
-
-  for (int version = MAX (cuda_version, OLDEST_VERSION); version >= OLDEST_VERSION && !library;
-       version--) {
-    g_autofree gchar *name = g_strdup_printf ("libnvrtc.so.%d", version);
-
-    library = dlopen (name, RTLD_NOW);
-    for (gsize i = 0; i < G_N_ELEMENTS (toolkits) && !library; i++) {
-      g_autofree gchar *path =
-          toolkits[i] ? g_build_filename (toolkits[i], "lib64", name, NULL) : NULL;
-
-      library = path ? dlopen (path, RTLD_NOW) : NULL;
-    }
-  }
-  return library;
-}
+#include "device/toolkit.h"
 
 static gchar *
 identify (gconstpointer function)
@@ -49,7 +22,7 @@ identify (gconstpointer function)
 static gboolean
 open_library (GstGpuNvrtc *nvrtc, int cuda_version)
 {
-  gpointer library = find_library (cuda_version);
+  gpointer library = gst_gpu_toolkit_open ("nvrtc", "GST_GPU_NVRTC", cuda_version, RTLD_NOW);
 
 #define FIND(name) (nvrtc->name = dlsym (library, "nvrtc" #name))
   if (!library || !FIND (GetNumSupportedArchs) || !FIND (GetSupportedArchs) ||
@@ -76,8 +49,7 @@ gst_gpu_nvrtc_get (int cuda_version, GError **error)
   const gchar *cause = dlerror ();
   g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_SETTINGS,
       "Compiling it needs NVRTC, libnvrtc.so.%d from the CUDA toolkit (%s). Install that, name it "
-      "in "
-      "GST_GPU_NVRTC, or give the kernel as PTX or a fatbin.",
-      MAX (cuda_version, OLDEST_VERSION), cause ? cause : "not found");
+      "in GST_GPU_NVRTC, or give the kernel as PTX or a fatbin.",
+      MAX (cuda_version, GST_GPU_OLDEST_TOOLKIT), cause ? cause : "not found");
   return NULL;
 }

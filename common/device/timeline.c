@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "device/clock.h"
+#include "device/cupti.h"
 
 /* Work beyond this goes untimed, if nobody collects it. */
 #define MOST_PENDING 65536
@@ -24,7 +25,8 @@ struct _GstGpuTiming {
   GstGpuEvent *extra, *before, *after;
   gint is_submitted; /* atomic */
   gboolean has_failed;
-  gint64 queued; /* when the driver had the work */
+  gint64 queued;  /* when the driver had the work */
+  guint32 launch; /* to CUPTI, or 0 */
   GstGpuTimedWork work;
 };
 
@@ -65,6 +67,7 @@ gst_gpu_timing_begin (GstGpuQueue *queue, const GstGpuRange *range)
   if ((guint) g_atomic_int_add (&queue->n_timed, 1) % GAP_PERIOD == 0)
     timing->has_failed = !stamp (queue, &timing->extra);
   timing->has_failed |= !stamp (queue, &timing->before);
+  gst_gpu_cupti_take_launch (); /* one of the application's */
   return timing;
 }
 
@@ -87,6 +90,7 @@ gst_gpu_timing_end (GstGpuTiming *timing, const GstGpuCopy *copy, const GstGpuLa
   GstGpuTimedWork *work = &timing->work;
 
   timing->queued = gst_gpu_now ();
+  timing->launch = gst_gpu_cupti_take_launch ();
   timing->has_failed |= !stamp (queue, &timing->after);
   work->kind = copy ? classify (queue, copy) : GST_GPU_WORK_COMPUTE;
   work->name = copy ? copies[work->kind] : launch->name;
@@ -142,10 +146,15 @@ read_times (GstGpuTiming *timing)
   if (!gst_gpu_clock_read (clock, timing->before, timing->after, &work->start, &work->end))
     return FALSE;
 
-  /* On an idle queue, the first event is reached while the host is still submitting the work. */
   const gint64 cost = estimate_events_cost (timing);
+  const gint64 length = gst_gpu_cupti_get_length (timing->launch);
+
+  /* On an idle queue, the first event is reached while the host is still submitting the work. */
   const gint64 lead = MAX (cost, timing->queued - work->start);
-  work->start += MIN (lead, (work->end - work->start) / 2);
+
+  work->is_exact = length > 0;
+  work->start =
+      work->is_exact ? work->end - length : work->start + MIN (lead, (work->end - work->start) / 2);
 
   /* The clocks agree only to a few microseconds. */
   const gint64 early = MAX (work->submitted - work->start, 0);

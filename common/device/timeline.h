@@ -16,7 +16,8 @@ typedef struct {
   GstGpuTask task; /* its owner is the queue's, and the rest is set only if @since is */
   gint64 since;    /* when the task began */
 
-  gint thread; /* that submitted it */
+  gint thread;       /* that submitted it */
+  gboolean is_exact; /* CUPTI gave the length, which is otherwise estimated from events */
   gint64 submitted, start, end;
 } GstGpuTimedWork;
 

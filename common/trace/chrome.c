@@ -169,7 +169,7 @@ gst_gpu_chrome_add_work (GstGpuChrome *chrome, const GstGpuTimedWork *work)
   g_string_append_printf (chrome->text, ",\"args\":{\"bytes\":%" G_GSIZE_FORMAT, work->size);
   if (work->since)
     g_string_append_printf (chrome->text, ",\"frame\":%" G_GUINT64_FORMAT, work->task.frame);
-  g_string_append (chrome->text, "}}");
+  g_string_append_printf (chrome->text, ",\"timer\":\"%s\"}}", work->is_exact ? "cupti" : "events");
 
   chrome->n_arrows++;
   add_arrow_end (chrome, 's', HOST, (guint) work->thread, work->submitted);

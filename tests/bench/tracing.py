@@ -31,8 +31,8 @@ TABLES = {
 }
 
 
-def run(command: list[str], trace: Path | None = None) -> str:
-    env = os.environ | ({"GST_TRACERS": f"gputrace(file={trace})"} if trace else {})
+def run(command: list[str], trace: Path | None = None, **variables: str) -> str:
+    env = os.environ | variables | ({"GST_TRACERS": f"gputrace(file={trace})"} if trace else {})
     return subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
 
 
@@ -60,24 +60,30 @@ def measure_cost(bench: str, trace: Path) -> None:
     print(f"# Off, a frame has {n_ranges:.1f} ranges of {cost} ns: {share:.4%} of its time")
 
 
+def read_work(trace: Path, kind: str) -> list[tuple[float, str]]:
+    events = json.loads(trace.read_bytes())["traceEvents"]
+    return [(e["dur"], e["args"]["timer"]) for e in events if e.get("cat") == kind]
+
+
 def compare(nsys: str, trace: Path) -> bool:
-    """Copies vary from run to run, so both tools time the same ones. Nsight slows the events
-    around a kernel, so the tracer times those in a run of its own."""
+    """Copies vary from run to run, so both tools time the same ones. Nsight keeps CUPTI to itself
+    and slows the events around a kernel, so the tracer times those in runs of its own."""
     report = trace.with_name("report")
     options = "-t cuda,nvtx,osrt -s none --cpuctxsw none --export sqlite -o"
-    run(LINE.split(), trace)
-    alone = json.loads(trace.read_bytes())["traceEvents"]
     run([nsys, "profile", *options.split(), str(report), *LINE.split()], trace)
-    together = json.loads(trace.read_bytes())["traceEvents"]
     database = sqlite3.connect(report.with_suffix(".sqlite"))
+    rows = [(kind, read_work(trace, kind)) for kind in ("upload", "download")]
+    for variables in ({}, {"GST_GPU_CUPTI": "none"}):
+        run(LINE.split(), trace, **variables)
+        rows.append(("compute", read_work(trace, "compute")))
 
-    print("work\tgputrace-us\tnsight-us\tdifference")
-    for kind, table in TABLES.items():
-        events = alone if kind == "compute" else together
-        ours = median(e["dur"] for e in events if e.get("cat") == kind)
-        rows = database.execute(f"select end - start from CUPTI_ACTIVITY_KIND_{table}")
-        theirs = median(length for (length,) in rows) / 1000
-        print(f"{kind}\t{ours:.2f}\t{theirs:.2f}\t{ours / theirs - 1:+.1%}")
+    print("work\ttimer\tgputrace-us\tnsight-us\tdifference")
+    for kind, work in rows:
+        lengths, timers = zip(*work, strict=True)
+        found = database.execute(f"select end - start from CUPTI_ACTIVITY_KIND_{TABLES[kind]}")
+        ours, theirs = median(lengths), median(length for (length,) in found) / 1000
+        timer = "+".join(sorted(set(timers)))
+        print(f"{kind}\t{timer}\t{ours:.2f}\t{theirs:.2f}\t{ours / theirs - 1:+.1%}")
 
     texts = {text for (text,) in database.execute("select text from NVTX_EVENTS")}
     texts |= {text for (text,) in database.execute("select name from TARGET_INFO_NVTX_CUDA_STREAM")}

@@ -11,9 +11,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import wait_until
+from support import needs_gpu, source, wait_until
 
 TIMELINE = Path(__file__).parents[2] / "pipelines" / "timeline.py"
+CUPTI = sorted(Path(os.getenv("CUDA_HOME", "/usr/local/cuda")).glob("lib64/libcupti.so.*"))
 NAME = 'a "quoted" \\ <name>\t'
 
 
@@ -114,3 +115,39 @@ def test_the_timeline_is_drawn(trace):
 
     result = subprocess.run([*command, TIMELINE], capture_output=True, text=True)
     assert result.returncode == 1 and result.stderr.startswith("Cannot draw")
+
+
+def get_kernels(path):
+    events = json.loads(path.read_text())["traceEvents"]
+    return [e for e in events if e.get("cat") == "compute" and e["args"]["bytes"] == 0]
+
+
+@needs_gpu
+@pytest.mark.skipif(not CUPTI, reason="needs the toolkit's CUPTI")
+def test_cupti_times_every_kernel(tmp_path, monkeypatch):
+    monkeypatch.setenv("GST_GPU_CUPTI", str(CUPTI[0]))
+    finish(launch("file=trace.json", count=1000, cwd=tmp_path))
+    assert [e["args"]["timer"] for e in get_kernels(tmp_path / "trace.json")] == ["cupti"] * 1000
+
+
+@pytest.mark.parametrize("library", ["none", "libutil.so.1", "libc.so.6"])
+def test_events_time_the_kernels_without_cupti(tmp_path, monkeypatch, library):
+    monkeypatch.setenv("GST_GPU_CUPTI", library)
+    finish(launch("file=trace.json", cwd=tmp_path))
+    assert [e["args"]["timer"] for e in get_kernels(tmp_path / "trace.json")] == ["events"] * 20
+
+
+@needs_gpu
+def test_pytorchs_profiler_keeps_cupti(tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.setenv("GST_TRACERS", "gputrace(file=trace.json)")
+    script = f"""if True:
+        import gstgpu, torch
+        frames = iter(gstgpu.frames("{source("NV12", 64, 48, 20)} ! gputensor"))
+        next(frames)
+        with torch.profiler.profile() as profile:
+            [torch.from_dlpack(frame).sum().item() for frame in frames]
+        print(sum("reduce_kernel" in event.name for event in profile.events()))"""
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, timeout=120)
+    assert int(output) == 19
+    assert [e["args"]["timer"] for e in get_kernels(tmp_path / "trace.json")][-1] == "events"
