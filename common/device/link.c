@@ -5,6 +5,8 @@
 
 /* How many copies may overtake each other. Enough for the engine always to have the next one. */
 #define SLACK 8
+/* How many copies may be with the driver before the next one waits on the host. */
+#define BACKLOG 64
 /* Enough to reach back past every copy that some hundred streams have in flight. */
 #define HISTORY 1024
 
@@ -43,16 +45,18 @@ gst_gpu_link_free (GstGpuLink *link)
   g_free (link);
 }
 
+/* The end of a copy at least @least_age turns old whose input is ready, or NULL. The search stops
+ * at a copy on @own, which may be NULL. */
 static GstGpuFence *
-find_predecessor (GstGpuLink *link, const GstGpuQueue *queue)
+find_predecessor (GstGpuLink *link, guint least_age, const GstGpuQueue *own)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&link->lock);
 
   /* In growing steps, because asking the driver about a fence takes time. */
-  for (guint age = SLACK; age <= HISTORY; age += age / 4) {
+  for (guint age = least_age; age <= HISTORY; age += age / 4) {
     const Turn *turn = &link->turns[(link->next - age) % HISTORY];
 
-    if (!turn->done || turn->done->queue == queue)
+    if (!turn->done || turn->done->queue == own)
       break;
     if (gst_gpu_fence_has_ended (turn->ready))
       return gst_gpu_fence_ref (turn->done);
@@ -63,8 +67,12 @@ find_predecessor (GstGpuLink *link, const GstGpuQueue *queue)
 gboolean
 gst_gpu_link_wait_turn (GstGpuLink *link, GstGpuQueue *queue, GError **error)
 {
-  g_autoptr (GstGpuFence) predecessor = find_predecessor (link, queue);
+  g_autoptr (GstGpuFence) backlog = find_predecessor (link, BACKLOG, NULL);
 
+  /* If that copy fails, its own stream says so. */
+  gst_gpu_fence_wait (backlog, NULL);
+
+  g_autoptr (GstGpuFence) predecessor = find_predecessor (link, SLACK, queue);
   return gst_gpu_queue_wait (queue, predecessor, error);
 }
 

@@ -4,7 +4,10 @@
  * A copy engine stays with the queues that it is serving for as long as they have work, and then
  * others get nothing for whole seconds. So each copy waits, on the device, for one that was queued
  * a few turns before it. It never waits for a copy whose own input is not ready, so a slow kernel
- * holds up nobody else. Safe to use from any thread. */
+ * holds up nobody else.
+ *
+ * When the driver's queue is full, a copy blocks inside the driver and locks other threads out of
+ * it. So with a long backlog, the caller sleeps here instead. Safe to use from any thread. */
 #pragma once
 
 #include "device/queue.h"
@@ -14,7 +17,7 @@ typedef struct _GstGpuLink GstGpuLink;
 GstGpuLink *gst_gpu_link_new (void);
 void gst_gpu_link_free (GstGpuLink *link);
 
-/* Call before queuing a copy. */
+/* Call before queuing a copy. May sleep. */
 gboolean gst_gpu_link_wait_turn (GstGpuLink *link, GstGpuQueue *queue, GError **error);
 
 /* Call after. The copy waits for @ready, which may be NULL, and ends with @done. */

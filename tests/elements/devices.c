@@ -97,7 +97,8 @@ GST_START_TEST (elements_follow_frames_between_devices)
 {
   GstGpuDevice *device = mock_device ();
   g_autoptr (GstHarness) first = rig_new ("gpuupload", VIDEO (GRAY8, 16, 16), NULL);
-  g_autoptr (GstHarness) second = rig_new ("gpuupload device=" MOCK, VIDEO (GRAY8, 16, 16), NULL);
+  g_autoptr (GstHarness) second =
+      rig_new ("gpuupload max-in-flight=16 device=" MOCK, VIDEO (GRAY8, 16, 16), NULL);
   g_autoptr (GstHarness) h = rig_new ("gpuprocess ! gpudownload", ON_GPU, VIDEO (GRAY8, 8, 8));
 
   for (guint8 i = 0; i < 12; i++)
@@ -186,6 +187,51 @@ GST_START_TEST (no_stream_runs_far_ahead_of_a_starved_one)
 }
 GST_END_TEST;
 
+typedef struct {
+  GstHarness *h;
+  GstBufferPool *pool; /* pinned, so that no frame waits for staging */
+} Stream;
+
+static gpointer
+push_frame (gpointer data)
+{
+  const Stream *stream = data;
+  GstBuffer *buffer = NULL;
+
+  fail_unless_equals_int (
+      gst_buffer_pool_acquire_buffer (stream->pool, &buffer, NULL), GST_FLOW_OK);
+  fail_unless_equals_int (gst_harness_push (stream->h, buffer), GST_FLOW_OK);
+  return NULL;
+}
+
+GST_START_TEST (a_long_backlog_waits_outside_the_driver)
+{
+  Stream streams[9];
+
+  for (int s = 0; s < 9; s++) {
+    streams[s].h = rig_new ("gpuupload max-in-flight=16 device=" MOCK, VIDEO (GRAY8, 16, 16), NULL);
+    streams[s].pool = rig_get_proposed_pool (streams[s].h);
+  }
+  mock_close_gate (GST_GPU_WORK_UPLOAD);
+  for (int i = 0; i < 64; i++)
+    push_frame (&streams[i % 8]);
+
+  GThread *late = g_thread_new (NULL, push_frame, &streams[8]);
+  let_threads_run ();
+  const guint queued = gst_gpu_cpu_device_count (mock_device (), GST_GPU_CALL_COPY);
+
+  mock_open_gate ();
+  g_thread_join (late);
+  fail_unless_equals_int (queued, 64);
+  fail_unless_equals_int (gst_gpu_cpu_device_count (mock_device (), GST_GPU_CALL_COPY), 65);
+  for (int s = 0; s < 9; s++) {
+    gst_harness_teardown (streams[s].h);
+    gst_buffer_pool_set_active (streams[s].pool, FALSE);
+    gst_object_unref (streams[s].pool);
+  }
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
@@ -197,4 +243,5 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_device_lost_between_two_waits_gives_both_one_answer);
   tcase_add_test (tests, a_slow_kernel_holds_up_no_other_stream);
   tcase_add_test (tests, no_stream_runs_far_ahead_of_a_starved_one);
+  tcase_add_test (tests, a_long_backlog_waits_outside_the_driver);
 }
