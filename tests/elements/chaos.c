@@ -10,6 +10,7 @@ typedef struct {
   GRand *random;
   GstElement *pipeline;
   Checker *checker;
+  gint is_blocked; /* atomic */
 
   /* The tee's other branch, if it has one now. */
   GstElement *branch;
@@ -148,6 +149,18 @@ note_block (GstPad *pad, GstPadProbeInfo *info, gpointer is_blocked)
   return GST_PAD_PROBE_OK;
 }
 
+/* Returns the probe, once it holds a frame. */
+static gulong
+block (Run *run, GstPad *pad)
+{
+  g_atomic_int_set (&run->is_blocked, FALSE);
+  const gulong probe = gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BLOCK | GST_PAD_PROBE_TYPE_BUFFER,
+      note_block, &run->is_blocked, NULL);
+
+  wait_until (g_atomic_int_get (&run->is_blocked));
+  return probe;
+}
+
 static void
 replace_process (const Run *run)
 {
@@ -170,12 +183,9 @@ relink (Run *run)
   const gboolean replaces = g_rand_boolean (run->random);
   const GstElement *before = child (run->pipeline, replaces ? "queue" : "down");
   GstPad *pad = before->srcpads->data;
-  gint is_blocked = FALSE;
 
   let_frames_flow (run);
-  const gulong probe = gst_pad_add_probe (
-      pad, GST_PAD_PROBE_TYPE_BLOCK | GST_PAD_PROBE_TYPE_BUFFER, note_block, &is_blocked, NULL);
-  wait_until (g_atomic_int_get (&is_blocked));
+  const gulong probe = block (run, pad);
 
   if (replaces) {
     replace_process (run);
@@ -229,7 +239,13 @@ toggle_branch (Run *run)
       GST_PAD_PROBE_TYPE_BUFFER, keep_from_sink, NULL, NULL);
   gst_bin_add (GST_BIN (run->pipeline), run->branch);
   gst_element_sync_state_with_parent (run->branch);
-  fail_unless (gst_element_link (child (run->pipeline, "tee"), run->branch));
+
+  /* Even with stock elements alone, a pad that is linked in the middle of a push can miss a sticky
+   * event. */
+  GstElement *tee = child (run->pipeline, "tee");
+  const gulong probe = block (run, tee->sinkpads->data);
+  fail_unless (gst_element_link (tee, run->branch));
+  gst_pad_remove_probe (tee->sinkpads->data, probe);
   wait_until ((check_health (run), g_atomic_int_get (&run->branch_checker->n_frames) > 0));
 }
 
