@@ -97,8 +97,7 @@ GST_START_TEST (elements_follow_frames_between_devices)
 {
   GstGpuDevice *device = mock_device ();
   g_autoptr (GstHarness) first = rig_new ("gpuupload", VIDEO (GRAY8, 16, 16), NULL);
-  g_autoptr (GstHarness) second =
-      rig_new ("gpuupload max-in-flight=16 device=" MOCK, VIDEO (GRAY8, 16, 16), NULL);
+  g_autoptr (GstHarness) second = rig_new ("gpuupload device=" MOCK, VIDEO (GRAY8, 16, 16), NULL);
   g_autoptr (GstHarness) h = rig_new ("gpuprocess ! gpudownload", ON_GPU, VIDEO (GRAY8, 8, 8));
 
   for (guint8 i = 0; i < 12; i++)
