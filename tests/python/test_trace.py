@@ -36,6 +36,10 @@ def finish(process):
     return text
 
 
+def read_events(path):
+    return json.loads(path.read_text())["traceEvents"]
+
+
 @pytest.fixture(scope="module")
 def trace(tmp_path_factory):
     path = tmp_path_factory.mktemp("trace") / "trace.json"
@@ -44,7 +48,7 @@ def trace(tmp_path_factory):
 
 
 def test_each_frame_goes_through_the_queues_in_order(trace):
-    events = json.loads(trace.read_text())["traceEvents"]
+    events = read_events(trace)
     stages = [
         {
             e["args"]["frame"]: e
@@ -70,7 +74,7 @@ def test_each_frame_goes_through_the_queues_in_order(trace):
 
 
 def test_arrows_lead_from_submissions_to_the_work(trace):
-    events = json.loads(trace.read_text())["traceEvents"]
+    events = read_events(trace)
     slices = {(e["pid"], e["tid"], e["ts"], e["cat"] == "host") for e in events if e["ph"] == "X"}
     tails, heads = ({e["id"]: e for e in events if e["ph"] == phase} for phase in "sf")
 
@@ -95,7 +99,7 @@ def test_a_disk_that_fills_up_leaves_a_readable_file(tmp_path):
 
     path = tmp_path / "trace.json"
     assert finish(launch(f"file={path}", 8000, preexec_fn=limit)).count("WARNING") == 1
-    assert len(json.loads(path.read_text())["traceEvents"]) > 3
+    assert len(read_events(path)) > 3
 
 
 def test_the_file_grows_while_the_pipeline_runs(tmp_path):
@@ -118,8 +122,7 @@ def test_the_timeline_is_drawn(trace):
 
 
 def get_kernels(path):
-    events = json.loads(path.read_text())["traceEvents"]
-    return [e for e in events if e.get("cat") == "compute" and e["args"]["bytes"] == 0]
+    return [e for e in read_events(path) if e.get("cat") == "compute" and e["args"]["bytes"] == 0]
 
 
 @needs_gpu
