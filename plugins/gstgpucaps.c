@@ -4,7 +4,7 @@
 #include "memory/allocator.h"
 #include "memory/layout.h"
 #include "memory/nvcodec.h"
-#include "process/format.h"
+#include "process/formats/format.h"
 
 static GstStructure *
 picture_new (const gchar *media_type, const GPtrArray *formats)

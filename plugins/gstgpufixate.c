@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "process/demosaic.h"
-#include "process/format.h"
+#include "process/formats/format.h"
 #include "process/light.h"
 
 #define PAR "pixel-aspect-ratio"

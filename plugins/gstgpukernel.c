@@ -2,7 +2,7 @@
 #include "gstgpukernel.h"
 
 #include "gstgpureport.h"
-#include "process/file.h"
+#include "process/parsers/file.h"
 
 typedef struct {
   GstGpuDevice *device;

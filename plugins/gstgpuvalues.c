@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "process/affine.h"
-#include "process/file.h"
+#include "process/formats/affine.h"
+#include "process/parsers/file.h"
 
 #define LARGEST_GAIN 256
 

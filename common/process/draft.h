@@ -7,7 +7,7 @@
 #pragma once
 
 #include "kernels/sink.h"
-#include "process/encoding.h"
+#include "process/formats/encoding.h"
 #include "process/image.h"
 
 typedef struct _GstGpuDraft GstGpuDraft;

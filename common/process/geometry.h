@@ -5,7 +5,7 @@
 #include <gst/video/video.h>
 
 #include "kernels/warp.h"
-#include "process/npy.h"
+#include "process/parsers/npy.h"
 
 typedef struct {
   gint width, height; /* of the warped picture; 0 if there is no warp */

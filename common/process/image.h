@@ -2,7 +2,7 @@
 /* A picture in memory, as a pass reads or writes it. Private to this folder. */
 #pragma once
 
-#include "process/format.h"
+#include "process/formats/format.h"
 #include "process/plan.h"
 #include "process/taps.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "device/queue.h"
-#include "process/format.h"
+#include "process/formats/format.h"
 #include "process/geometry.h"
 #include "process/settings.h"
 

@@ -5,8 +5,8 @@
 
 #include "memory/layout.h"
 #include "process/crop.h"
-#include "process/cube.h"
-#include "process/params.h"
+#include "process/parsers/cube.h"
+#include "process/user/params.h"
 
 typedef enum {
   GST_GPU_SCALE_NEAREST,

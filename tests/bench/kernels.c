@@ -8,7 +8,7 @@
 #include "bench/combined.h"
 #include "bench/npp.h"
 #include "process/engine.h"
-#include "process/format.h"
+#include "process/formats/format.h"
 #include "process/tensor.h"
 #include "support/reference.h"
 

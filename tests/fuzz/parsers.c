@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "process/cube.h"
-#include "process/npy.h"
+#include "process/parsers/cube.h"
+#include "process/parsers/npy.h"
 #include "storage/catalog.h"
 #include "storage/index.h"
 

@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-#include "process/params.h"
+#include "process/user/params.h"
 #include "support/assets.h"
 #include "support/suite.h"
 

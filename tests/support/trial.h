@@ -3,7 +3,7 @@
  * around every plane. */
 #pragma once
 
-#include "process/format.h"
+#include "process/formats/format.h"
 #include "process/plan.h"
 #include "support/rig.h"
 

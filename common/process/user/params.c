@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "process/params.h"
+#include "process/user/params.h"
 
 #include <gst/gst.h>
 #include <math.h>
 #include <string.h>
 
-#include "process/file.h"
+#include "process/parsers/file.h"
 
 typedef enum {
   TYPE_INT,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "process/file.h"
+#include "process/parsers/file.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>

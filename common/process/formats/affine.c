@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "process/affine.h"
+#include "process/formats/affine.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "process/npy.h"
+#include "process/parsers/npy.h"
 
 #include <string.h>
 
-#include "process/file.h"
+#include "process/parsers/file.h"
 
 #define MAGIC "\x93NUMPY"
 #define LONGEST_HEADER 65535

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "kernels/gst/gpu/kernel.h"
-#include "process/npy.h"
-#include "process/program.h"
+#include "process/parsers/npy.h"
+#include "process/user/program.h"
 
 #define GST_GPU_MAX_ARRAYS 8
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "process/encoding.h"
+#include "process/formats/encoding.h"
 
 #include "device/error.h"
 

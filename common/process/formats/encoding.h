@@ -4,8 +4,8 @@
 
 #include <gst/video/video.h>
 
-#include "process/affine.h"
-#include "process/format.h"
+#include "process/formats/affine.h"
+#include "process/formats/format.h"
 
 typedef struct {
   const GstGpuFormat *format;

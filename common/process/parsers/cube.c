@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "process/cube.h"
+#include "process/parsers/cube.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "process/file.h"
+#include "process/parsers/file.h"
 
 #define LONGEST_CURVE 65536
 #define LARGEST_CUBE 256

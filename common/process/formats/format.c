@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "process/format.h"
+#include "process/formats/format.h"
 
 /* clang-format off */
 

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "process/program.h"
+#include "process/user/program.h"
 
 #include <string.h>
 
 #include "device/compiler.h"
 #include "kernels/gst/gpu/kernel.h"
 #include "kernels/prelude.h"
-#include "process/file.h"
+#include "process/parsers/file.h"
 
 #define SOURCE_LIMIT ((gsize) 64 << 20)
 #define FATBIN_MAGIC "\x50\xed\x55\xba"
