@@ -143,8 +143,8 @@ if get_option('b_sanitize') == 'none'
        env: test_env + {'GI_TYPELIB_PATH': typelib.length() > 0 ? common_dir : '',
                         'LD_LIBRARY_PATH': [common_dir, gst_check.get_variable(pkgconfig: 'libdir')],
                         'EXAMPLE_PROGRAMS': meson.project_build_root() / 'pipelines'})
-  test('bench/kernels', kernel_bench, args: ['--runs=1', '--batches=1', 'area', 'bayer', 'tensor'],
-       env: test_env, timeout: 300)
+  test('bench/kernels', kernel_bench, env: test_env, depends: plugin, timeout: 300,
+       args: ['--shrink=10', '--frames=1', '--no-peer', '--table', '--pairs', '--every=97', '--geometries=10'])
   test('bench/smoke', bench, args: ['--no-peer', '--windows=1', 'small', 'crop'],
        env: test_env, depends: plugin, timeout: 300)
 endif

@@ -27,4 +27,14 @@ if have_cuda and cc.has_header('nppi.h', dependencies: cuda_headers)
                            dependencies: [cuda_headers, npp_libraries])
 endif
 
-kernel_bench = executable('kernels', 'combined.c', 'kernels.c', dependencies: [reference_dep, npp])
+# The example kernel is built in, so that the benchmark also runs where the sources are not.
+edges = configuration_data()
+edges.set_quoted('EDGES_SOURCE', fs.read('../../pipelines/kernels/edges.cu').replace('\n', '\\n'))
+configure_file(output: 'edges-source.h', configuration: edges)
+
+kernel_bench = executable('kernels',
+  'combined.c', 'kernels.c', 'jobs/cliffs.c', 'jobs/feed.c', 'jobs/job.c', 'jobs/pairs.c',
+  'jobs/run.c', 'jobs/startup.c', 'jobs/stopwatch.c', 'jobs/verify.c',
+  dependencies: [reference_dep, cuda_headers, libdl, npp],
+)
+first_frame = executable('first-frame', 'jobs/first-frame.c', dependencies: gst_deps[0])

@@ -183,13 +183,3 @@ npp_open (int gpu)
   CHECK (cudaMemcpy (gaussian, weights, sizeof weights, cudaMemcpyHostToDevice));
   return TRUE;
 }
-
-void
-npp_finish (void)
-{
-  cudaError_t state;
-
-  while ((state = cudaStreamQuery (context.hStream)) == cudaErrorNotReady)
-    continue;
-  CHECK (state);
-}

@@ -14,13 +14,9 @@ gboolean npp_open (int gpu);
 /* The ways that NPP has to do the benchmark's row @name, up to a NULL. */
 const NppCall *npp_find (const gchar *name);
 
-/* Spins until the queued work has ended. */
-void npp_finish (void);
-
 #else
 
 #define npp_open(gpu) FALSE
 #define npp_find(name) ((const NppCall[]){ NULL })
-#define npp_finish() g_assert_not_reached ()
 
 #endif
