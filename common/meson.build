@@ -36,41 +36,26 @@ common_sources = files(
   'memory/tensor-meta.c',
   'memory/transfer.c',
   'memory/workers.c',
-  'process/formats/affine.c',
-  'process/blur.c',
-  'process/crop.c',
-  'process/parsers/cube.c',
-  'process/custom.c',
-  'process/demosaic.c',
-  'process/denoise.c',
-  'process/direct.c',
-  'process/draft.c',
-  'process/formats/encoding.c',
   'process/engine.c',
-  'process/parsers/file.c',
-  'process/filters.c',
+  'process/formats/affine.c',
+  'process/formats/encoding.c',
   'process/formats/format.c',
+  'process/formats/image.c',
   'process/geometry.c',
-  'process/grade.c',
-  'process/image.c',
-  'process/kernels.c',
-  'process/light.c',
+  'process/graph/fusion.c',
+  'process/graph/graph.c',
+  'process/graph/plan.c',
+  'process/graph/pointwise.c',
+  'process/graph/sampled.c',
+  'process/graph/separable.c',
+  'process/graph/taps.c',
+  'process/parsers/cube.c',
+  'process/parsers/file.c',
   'process/parsers/npy.c',
-  'process/orient.c',
-  'process/pack.c',
-  'process/user/params.c',
-  'process/plan.c',
-  'process/user/program.c',
-  'process/records.c',
-  'process/resample-scale.c',
-  'process/resample-shrink.c',
-  'process/resample-tiled.c',
-  'process/resample.c',
-  'process/scale.c',
   'process/settings.c',
-  'process/taps.c',
   'process/tensor.c',
-  'process/warp.c',
+  'process/user/params.c',
+  'process/user/program.c',
   'storage/catalog.c',
   'storage/crew.c',
   'storage/cufile.c',
@@ -91,7 +76,18 @@ endif
 
 common_inc = include_directories('.', '..')
 
-libgstgpu = shared_library('gstgpu-1.0', common_sources, kernel_image, kernel_texts,
+foreach stage : stages
+  common_sources += files('process/stages' / stage + '.c')
+endforeach
+
+families = []
+foreach family, defines : kernel_families
+  families += static_library(family, 'process/graph/family.c', kernel_images.get(family, []),
+    c_args: defines, include_directories: common_inc, dependencies: gst_deps, pic: true)
+endforeach
+
+libgstgpu = shared_library('gstgpu-1.0', common_sources, kernel_texts,
+  link_whole: families,
   include_directories: common_inc,
   dependencies: [gst_deps, libm, libdl, cuda_headers],
   # The library owns GTypes and threads, so it must never be unloaded.

@@ -1,20 +1,20 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Bayer to RGB, with the filters of Malvar, He and Cutler, "High-quality linear interpolation for
  * demosaicing of Bayer-patterned color images" (2004). The picture is mirrored at its edges, which
- * keeps the pattern. The "first" colour is the one that shares the top row with green. */
+ * keeps the pattern. The "first" colour is the one that shares the top row of a cell with green. */
 #pragma once
 
-#include "cell.h"
-#include "sink.h"
+#include "sampled.h"
 
+/* Cells start on the first colour. If the picture starts on green, they start a row above it. */
 typedef struct {
-  GpuCellArgs cells;
-  GpuComponent source;
-  int left, top; /* of the picture, in the frame */
-  int starts_green, first_is_red;
-  float gains[2][2], biases[2][2]; /* from codes to 0 to 1, by the parity of row and column */
-  GpuSink sink;
+  GpuSampledArgs sampled;
+  int starts_green;
+  float gains[2][2], biases[2][2]; /* from samples to 0 to 1, by row and column of a cell */
 } GpuDemosaicArgs;
+
+#define GPU_DEMOSAIC_WIDTH (4 * GPU_WARP_SIZE)
+#define GPU_DEMOSAIC_HEIGHT (4 * GPU_THREADS / GPU_WARP_SIZE)
 
 /* A sample, and the sums of those around it: one and two steps away, and diagonally. */
 typedef struct {
@@ -64,100 +64,87 @@ gpu_surround (float w[8][8], int x, int y)
   return s;
 }
 
-/* For any depth, position and output. */
+/* Mirrors the picture into those columns of a window's @row that lie outside it. The cell starts at
+ * column @x of a picture that is @width wide. */
 GPU_FUNCTION void
-gpu_demosaic (const GpuDemosaicArgs *args, int block_x, int block_y)
+gpu_mirror_columns (float *row, int x, int width)
 {
-  const GpuCellArgs *cells = &args->cells;
-  const float half = (float) (1 << (args->source.depth - 1));
+  if (width == 1)
+    row[0] = row[3] = row[2];
+  if (x == 0)
+    row[1] = row[3];
+  GPU_UNROLL
+  for (int last = 2; last < 7; last++) {
+    const int is_last = width - x + 1 == last;
 
-  GPU_FOR_EACH_PIXEL (x, y, block_x, block_y, cells->width, cells->height) {
-    float window[8][8];
-
-    GPU_UNROLL
-    for (int j = 0; j < 5; j++) {
-      const int row = gpu_mirror (y + j - 2, cells->height);
-
-      GPU_UNROLL
-      for (int i = 0; i < 5; i++) {
-        const int column = gpu_mirror (x + i - 2, cells->width);
-        const u8 *at = gpu_row (&cells->bound.src, 0, args->top + row) +
-            (i64) (args->left + column) * args->source.step;
-
-        if ((i - 2) * (i - 2) + (j - 2) * (j - 2) <= 4)
-          window[j][i] = gpu_saturate (args->biases[row & 1][column & 1] +
-              args->gains[row & 1][column & 1] * (gpu_load_sample (&args->source, at) + half));
-      }
-    }
-
-    const GpuFloat4 p =
-        gpu_malvar (gpu_surround (window, 2, 2), ((x + y) & 1) != args->starts_green, y & 1);
-    const GpuFloat4 swapped = { { p.v[2], p.v[1], p.v[0], 1 } };
-    gpu_emit (&cells->bound, &args->sink, x, y, args->first_is_red ? p : swapped);
+    row[last + 1] = is_last ? row[last - 1] : row[last + 1];
+    if (last < 6)
+      row[last + 2] = is_last ? row[last - 2] : row[last + 2];
   }
+  if (x == 0)
+    row[0] = row[4];
 }
 
-/* The gains must be under this, to be boosted. */
-#define GPU_DEMOSAIC_GAIN_LIMIT (1 / 32.0f)
-
 GPU_FUNCTION void
-gpu_demosaic_cell (
-    const GpuDemosaicArgs *args, int starts_green, int size, int cell, int top, u32 *staged)
+gpu_demosaic_cell (const GpuDemosaicArgs *args, int step, int has_ops, int x, int y)
 {
-  const GpuCellArgs *cells = &args->cells;
-  const int is_first = cell == 0, is_last = (cell + 1) * GPU_CELL == cells->width;
+  const GpuSampledJob *job = &args->sampled.jobs[0];
+  const GpuChannel *channel = &job->job.channels[0];
+  const GpuSampler *sampler = &job->sampler;
+  GpuRun runs[8];
+  GpuQuad cell[4];
   float window[8][8];
+  int rows[8];
 
   GPU_UNROLL
-  for (int j = 0; j < 8; j++) {
-    const int y = gpu_mirror (gpu_min (top + j - 2, cells->height + 1), cells->height);
-    const GpuWord *at =
-        (const GpuWord *) gpu_row (&cells->bound.src, 0, args->top + y) + (args->left / 4 + cell);
-    const u32 own = at[0].v;
-    const u32 words[3] = { is_first ? gpu_permute (own, 0, 0x1200) : at[-1].v, own,
-      is_last ? gpu_permute (own, 0, 0x12) : at[1].v };
+  for (int j = 0; j < 8; j++)
+    rows[j] = sampler->y[0].first +
+        gpu_mirror (gpu_clamp (y + j - 2, -2, sampler->height + 1), sampler->height);
+  gpu_load_runs (channel, step, 0, sampler->x[0].first + x - 4, 12, rows, 8, 0xff, runs);
 
+  GPU_UNROLL
+  for (int n = 0; n < 64; n++) {
+    const int j = n / 8, i = n % 8;
+
+    window[j][i] = gpu_saturate (args->biases[j % 2][i % 2] +
+        args->gains[j % 2][i % 2] * gpu_extract (channel, step, step == 1, &runs[j], i + 2));
+  }
+  if (x == 0 || x + 6 > sampler->width) {
     GPU_UNROLL
-    for (int i = 0; i < 8; i++)
-      window[j][i] = gpu_saturate (args->biases[j & 1][i & 1] +
-          args->gains[j & 1][i & 1] * 128 * GPU_BYTE_BOOST *
-              gpu_faint_byte (words[(i + 2) / 4], (i + 2) % 4));
+    for (int j = 0; j < 8; j++)
+      gpu_mirror_columns (window[j], x, sampler->width);
   }
 
   GPU_UNROLL
-  for (int r = 0; r < GPU_CELL; r++) {
-    GpuWord4 pixels;
-
+  for (int r = 0; r < 4; r++) {
     GPU_UNROLL
-    for (int i = 0; i < GPU_CELL; i++) {
-      const GpuFloat4 p =
-          gpu_malvar (gpu_surround (window, i + 2, r + 2), ((i + r) & 1) != starts_green, r & 1);
-
-      pixels.v[i] = gpu_pack_rgb (cells, p.v[0], p.v[1], p.v[2]);
-    }
-    gpu_store_cell_row (cells, size, cell, top, r, pixels, staged);
+    for (int i = 0; i < 4; i++)
+      gpu_set_pixel (
+          &cell[r], i, gpu_malvar (gpu_surround (window, i + 2, r + 2), (i + r) % 2, r % 2));
+    if (!has_ops)
+      gpu_finish_quad (0, &job->job, x, y + r, cell[r]);
   }
+  if (has_ops)
+    gpu_finish_cell (&args->sampled.ops, &job->job, x, y, 1, cell);
 }
 
-/* From 8 bits to packed RGB, with pixels of @size bytes. */
 GPU_FUNCTION void
-gpu_demosaic_cells (const GpuDemosaicArgs *args, int block_x, int block_y, int size, u32 *shared)
+gpu_demosaic (
+    const GpuDemosaicArgs *args, int block_x, int block_y, GpuFloat4 *shared, int step, int has_ops)
 {
-  GPU_FOR_Y (row, GPU_BLOCK_HEIGHT) {
-    const int top = (block_y * GPU_BLOCK_HEIGHT + row) * GPU_CELL;
-    u32 *staged = size == 3 ? gpu_staged_row (shared, row) : shared;
+  const GpuSampler *sampler = &args->sampled.jobs[0].sampler;
 
-    GPU_FOR_X (column, GPU_BLOCK_WIDTH) {
-      const int cell = block_x * GPU_BLOCK_WIDTH + column;
+  GPU_FOR_ALL (i, GPU_THREADS) {
+    const int x = block_x * GPU_DEMOSAIC_WIDTH + 4 * (i % GPU_WARP_SIZE);
+    const int y = block_y * GPU_DEMOSAIC_HEIGHT + 4 * (i / GPU_WARP_SIZE) - args->starts_green;
 
-      if (cell * GPU_CELL >= args->cells.width || top >= args->cells.height)
-        continue;
-      if (args->starts_green)
-        gpu_demosaic_cell (args, 1, size, cell, top, staged);
-      else
-        gpu_demosaic_cell (args, 0, size, cell, top, staged);
-    }
-    if (size == 3)
-      gpu_flush_cells (&args->cells, block_x, top, staged);
+    if (x < sampler->width && y < sampler->height)
+      gpu_demosaic_cell (args, step, has_ops, x, y);
   }
 }
+
+#define GPU_DEMOSAIC_KERNELS(K) \
+  K (words, 5, 2, 0) \
+  K (words_ops, 4, 2, 1) \
+  K (bytes, 5, 1, 0) \
+  K (bytes_ops, 4, 1, 1)

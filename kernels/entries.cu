@@ -1,24 +1,21 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The CUDA entry point of each kernel. */
-#include "list.h"
+/* The CUDA entry points of one family of kernels. */
+#include "family.h"
 
 /* Turing has room for only 1024 threads. */
 #if __CUDA_ARCH__ == 750
-#define AT_MOST(n_blocks) ((n_blocks) < 4 ? (n_blocks) : 4)
+#define AT_MOST(n_blocks) ((n_blocks) < 8 ? (n_blocks) : 8)
 #else
 #define AT_MOST(n_blocks) (n_blocks)
 #endif
 
 extern __shared__ GpuFloat4 shared[];
 
-#define ENTRY(name, Args, n_blocks, body) \
-  extern "C" __global__ void __launch_bounds__ (GPU_BLOCK_WIDTH *GPU_BLOCK_HEIGHT, \
-      AT_MOST (n_blocks)) gst_gpu_##name (const GPU_IN_PLACE Args value) \
+#define ENTRY(name, n_blocks, ...) \
+  extern "C" __global__ void __launch_bounds__ (GPU_THREADS, AT_MOST (n_blocks)) \
+      ENTRY_NAME (name) (const GPU_IN_PLACE FAMILY_ARGS args) \
   { \
-    const Args *args = &value; \
-    const int x = blockIdx.x; \
-    const int y = blockIdx.y; \
-    body; \
+    BODY (&args, blockIdx.x, blockIdx.y, shared, __VA_ARGS__); \
   }
 
-GPU_KERNELS (ENTRY)
+FAMILY_KERNELS (ENTRY)

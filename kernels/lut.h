@@ -2,7 +2,7 @@
 /* Colour look-up tables: a curve for each component, a cube, or the first and then the second. */
 #pragma once
 
-#include "args.h"
+#include "job.h"
 
 /* A value times @scale plus @bias runs from 0 to 1 across the table. */
 typedef struct {
@@ -15,55 +15,67 @@ typedef struct {
   GpuTable curves, cube;
 } GpuLut;
 
+/* Results are clipped to this far from zero, which keeps them within reach of gpu_quantise(). */
+#define GPU_LARGEST_COLOUR 32.0f
+
 /* The entry at or before @value, and how far it is from there to the next. */
 GPU_FUNCTION int
 gpu_find_entry (const GpuTable *table, int k, float value, float *fraction)
 {
-  const float at = gpu_saturate (value * table->scale[k] + table->bias[k]) * (table->size - 1);
-  const int entry = gpu_min ((int) at, table->size - 2);
+  const float last = (float) (table->size - 1);
+  const float at = gpu_saturate (value * table->scale[k] + table->bias[k]) * last;
+  const float entry = gpu_min_float (at - 0.5f, last - 1) + GPU_ROUNDER;
 
-  *fraction = at - entry;
-  return entry;
+  *fraction = at - (entry - GPU_ROUNDER);
+  return (int) gpu_float_to_bits (entry) - GPU_ROUNDER_BITS;
 }
 
-/* Interpolates in the tetrahedron around @p, which has the grey axis for an edge. */
-GPU_FUNCTION GpuFloat4
-gpu_look_up_cube (const GpuTable *cube, const GpuFloat4 *entries, GpuFloat4 p)
+/* Interpolates in the tetrahedron around pixel @i, which has the grey axis for an edge. */
+GPU_FUNCTION void
+gpu_look_up_cube (const GpuTable *cube, const GpuFloat4 *entries, GpuQuad *quad, int i)
 {
   const int green = cube->size, blue = green * green, all = 1 + green + blue;
   float r, g, b;
-
-  entries += gpu_find_entry (cube, 0, p.v[0], &r) + gpu_find_entry (cube, 1, p.v[1], &g) * green +
-      gpu_find_entry (cube, 2, p.v[2], &b) * blue;
-
+  const int corner = gpu_find_entry (cube, 0, quad->v[0][i], &r) +
+      gpu_find_entry (cube, 1, quad->v[1][i], &g) * green +
+      gpu_find_entry (cube, 2, quad->v[2][i], &b) * blue;
   const float most = gpu_max_float (r, gpu_max_float (g, b));
   const float least = gpu_min_float (r, gpu_min_float (g, b));
   const float middle = gpu_clamp_float (b, gpu_min_float (r, g), gpu_max_float (r, g));
-  GpuFloat4 sum = { { 0, 0, 0, 0 } };
+  const int first_step = most == r ? 1 : most == g ? green : blue;
+  const int last_step = least == r ? 1 : least == g ? green : blue;
+  const GpuFloat4 e0 = gpu_read_only (entries + corner);
+  const GpuFloat4 e1 = gpu_read_only (entries + (corner + first_step));
+  const GpuFloat4 e2 = gpu_read_only (entries + (corner + all - last_step));
+  const GpuFloat4 e3 = gpu_read_only (entries + (corner + all));
 
-  gpu_accumulate (&sum, 1 - most, entries[0]);
-  gpu_accumulate (&sum, most - middle, entries[most == r ? 1 : most == g ? green : blue]);
-  gpu_accumulate (&sum, middle - least,
-      entries[all -
-          (least == r          ? 1
-                  : least == g ? green
-                               : blue)]);
-  gpu_accumulate (&sum, least, entries[all]);
-  sum.v[GPU_ALPHA] = p.v[GPU_ALPHA];
-  return sum;
+  GPU_UNROLL
+  for (int k = 0; k < 3; k++)
+    quad->v[k][i] = (1 - most) * e0.v[k] + (most - middle) * e1.v[k] + (middle - least) * e2.v[k] +
+        least * e3.v[k];
 }
 
-GPU_FUNCTION GpuFloat4
-gpu_look_up (const GpuLut *lut, const GpuFloat4 *entries, GpuFloat4 p)
+GPU_FUNCTION GpuQuad
+gpu_look_up (const GpuLut *lut, const GpuFloat4 *entries, GpuQuad quad)
 {
   if (lut->curves.size) {
     GPU_UNROLL
-    for (int k = 0; k < 3; k++) {
-      float fraction;
-      const GpuFloat4 *entry = entries + gpu_find_entry (&lut->curves, k, p.v[k], &fraction);
+    for (int n = 0; n < 12; n++) {
+      const int k = n / 4;
+      float *value = &quad.v[k][n % 4], fraction;
+      const GpuFloat4 *entry = entries + gpu_find_entry (&lut->curves, k, *value, &fraction);
 
-      p.v[k] = entry[0].v[k] + fraction * (entry[1].v[k] - entry[0].v[k]);
+      *value = gpu_mix (gpu_read_only (&entry[0].v[k]), gpu_read_only (&entry[1].v[k]), fraction);
     }
   }
-  return lut->cube.size ? gpu_look_up_cube (&lut->cube, entries + lut->curves.size, p) : p;
+  if (lut->cube.size) {
+    GPU_UNROLL
+    for (int i = 0; i < 4; i++)
+      gpu_look_up_cube (&lut->cube, entries + lut->curves.size, &quad, i);
+  }
+  GPU_UNROLL
+  for (int n = 0; n < 12; n++)
+    quad.v[n / 4][n % 4] =
+        gpu_clamp_float (quad.v[n / 4][n % 4], -GPU_LARGEST_COLOUR, GPU_LARGEST_COLOUR);
+  return quad;
 }

@@ -1,14 +1,33 @@
 install_headers('gst/gpu/kernel.h', subdir: 'gstreamer-1.0/gst/gpu')
 
 kernel_texts = custom_target(
-  input: ['args.h', 'custom-args.h', 'custom.h', 'gst/gpu/kernel.h', 'light.h', 'lut.h', 'prelude.h', 'read.h',
-          'sample.h', 'simple-after.cu', 'simple-before.cu', 'sink.h'],
+  input: ['colour.h', 'custom.h', 'gst/gpu/kernel.h', 'job.h', 'light.h', 'load.h', 'lut.h', 'prelude.h',
+          'sampled.h', 'simple-after.cu', 'simple-before.cu', 'store.h'],
   output: 'kernel-texts.c',
   capture: true,
   command: [find_program('embed.py'), '@INPUT@'],
 )
 
-kernel_image = []
+stages = []
+foreach line : fs.read('../common/process/stages/list.h').split('\n')
+  if line.startswith('  STAGE (')
+    stages += line.split('(')[1].split(',')[0]
+  endif
+endforeach
+
+# Each family of kernels is compiled by itself, with the definitions that family.h needs.
+kernel_families = {}
+foreach name : ['map', 'pointwise', 'separable', 'v210'] + stages
+  list = 'GPU_@0@_KERNELS'.format(name.to_upper())
+  if fs.exists(name + '.h') and fs.read(name + '.h').contains(list)
+    kernel_families += {name: [
+      '-DFAMILY=' + name, '-DFAMILY_HEADER="@0@.h"'.format(name), '-DFAMILY_KERNELS=' + list,
+      '-DFAMILY_ARGS=Gpu@0@@1@Args'.format(name.substring(0, 1).to_upper(), name.substring(1)),
+    ]}
+  endif
+endforeach
+
+kernel_images = {}
 
 if have_cuda
   # Machine code for each architecture that this nvcc knows, and PTX for GPUs newer than all of them.
@@ -40,19 +59,22 @@ if have_cuda
 
   bin2c = [find_program('bin2c', dirs: cuda_bin), '--const', '--type', 'longlong', '--name']
 
-  fatbin = custom_target(
-    input: 'entries.cu',
-    output: 'kernels.fatbin',
-    depfile: 'kernels.d',
-    command: [
-      nvcc, '--fatbin', '-lineinfo', gencode, get_option('werror') ? ['-Werror=all-warnings'] : [],
-      '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@',
-    ],
-  )
-  kernel_image = custom_target(
-    input: fatbin,
-    output: 'kernel-image.c',
-    capture: true,
-    command: [bin2c, 'gst_gpu_kernel_image', '@INPUT@'],
-  )
+  foreach family, defines : kernel_families
+    fatbin = custom_target(
+      input: 'entries.cu',
+      output: family + '.fatbin',
+      depfile: family + '.d',
+      command: [
+        nvcc, '--fatbin', '-Xfatbin=-compress-all', gencode, defines,
+        get_option('werror') ? ['-Werror=all-warnings'] : [],
+        '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@',
+      ],
+    )
+    kernel_images += {family: custom_target(
+      input: fatbin,
+      output: family + '-image.c',
+      capture: true,
+      command: [bin2c, 'gst_gpu_@0@_image'.format(family), '@INPUT@'],
+    )}
+  endforeach
 endif

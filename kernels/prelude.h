@@ -2,10 +2,12 @@
 /* All that differs between compiling a kernel as CUDA and as C. NVRTC has no standard headers, so
  * nothing in this folder includes one.
  *
- * A kernel is written for a whole block. It shares out its work with GPU_FOR_X and GPU_FOR_Y, or
- * GPU_FOR_ALL, which on the GPU stride over the block's threads and on the CPU are plain loops. So
- * a value that must survive GPU_BARRIER lives in shared memory, and every thread reaches every
- * barrier. GPU_ROW_BARRIER goes inside GPU_FOR_Y, and waits only for the threads of that row. */
+ * A kernel is written for a whole block. It shares out its work with GPU_FOR_ALL, which on the GPU
+ * strides over the block's threads and on the CPU is a plain loop. So a value that must survive
+ * GPU_BARRIER lives in shared memory, and every thread reaches every barrier.
+ *
+ * Functions are inlined and their loops unrolled on the GPU. So an argument that is a constant in
+ * the kernel's list works like a template parameter, and small arrays stay in registers. */
 #pragma once
 
 typedef unsigned char u8;
@@ -13,44 +15,63 @@ typedef unsigned short u16;
 typedef unsigned int u32;
 typedef long long i64;
 
-#define GPU_BLOCK_WIDTH 32
-#define GPU_BLOCK_HEIGHT 8
+#define GPU_THREADS 128
+#define GPU_WARP_SIZE 32
 
-#define GPU_FULL_BOOST 8.5070591730234616e37f /* 2^126 */
+/* Runs a statement for each @i under @n. */
+#define GPU_FOR_ALL(i, n) GPU_FOR_ALL_FROM (i, n, 0)
 
 #ifdef __CUDACC__
 
 #define GPU_FUNCTION static __device__ __forceinline__
-#define GPU_FOR_X(i, n) for (int i = threadIdx.x % GPU_BLOCK_WIDTH; i < (n); i += GPU_BLOCK_WIDTH)
-#define GPU_FOR_Y(i, n) for (int i = threadIdx.y % GPU_BLOCK_HEIGHT; i < (n); i += GPU_BLOCK_HEIGHT)
-#define GPU_FOR_ALL(i, n) \
-  for (int i = threadIdx.y * GPU_BLOCK_WIDTH + threadIdx.x; i < (n); \
-       i += GPU_BLOCK_WIDTH * GPU_BLOCK_HEIGHT)
+#define GPU_RARE_FUNCTION static __device__ __noinline__
+
+/* The same as GPU_FOR_ALL, but the first item goes to thread @first. */
+#define GPU_FOR_ALL_FROM(i, n, first) \
+  _Pragma ("unroll 1") for (int i = (threadIdx.x - (first)) % GPU_THREADS; i < (n); i += GPU_THREADS)
 #define GPU_BARRIER() __syncthreads ()
-#define GPU_ROW_BARRIER() __syncwarp ()
 #define GPU_UNROLL _Pragma ("unroll")
-#define GPU_UNROLL_BY_3 _Pragma ("unroll 3")
+#define GPU_UNROLL_BY_2 _Pragma ("unroll 2")
 #define GPU_NO_UNROLL _Pragma ("unroll 1")
 #define GPU_ALIGNED(n) __align__ (n)
 
 /* Lets a kernel index its argument without first copying it to local memory. */
-#if __CUDA_ARCH__ >= 700
 #define GPU_IN_PLACE __grid_constant__
-#else
-#define GPU_IN_PLACE
-#endif
 
-#define gpu_permute __byte_perm
+/* Reads memory that the kernel does not write. */
+#define gpu_read_only(pointer) (__builtin_assume (__isGlobal (pointer)), *(pointer))
+
+#define gpu_funnel __funnelshift_r
+#define gpu_count_bits __popc
 #define gpu_bits_to_float __uint_as_float
 #define gpu_float_to_bits __float_as_uint
 #define gpu_saturate __saturatef
 #define gpu_clamp_float(value, low, high) fminf (fmaxf (value, low), high)
 #define gpu_min_float fminf
 #define gpu_max_float fmaxf
-#define gpu_divide __fdividef
-#define gpu_sqrt sqrtf
-#define gpu_log2 __log2f
-#define gpu_exp2 exp2f
+
+/* Each of these is one instruction. CUDA's own functions add more, for subnormal numbers. */
+#define GPU_APPROXIMATION(name, instruction) \
+  GPU_FUNCTION float name (float value) \
+  { \
+    float result; \
+    asm(instruction ".approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value)); \
+    return result; \
+  }
+
+GPU_APPROXIMATION (gpu_reciprocal, "rcp")
+GPU_APPROXIMATION (gpu_sqrt, "sqrt")
+GPU_APPROXIMATION (gpu_log2, "lg2")
+GPU_APPROXIMATION (gpu_exp2, "ex2")
+
+GPU_FUNCTION u32
+gpu_permute (u32 low, u32 high, u32 order)
+{
+  u32 result;
+
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(order));
+  return result;
+}
 
 GPU_FUNCTION u16
 gpu_float_to_half (float value)
@@ -61,44 +82,42 @@ gpu_float_to_half (float value)
   return half;
 }
 
-/* A byte in a float's third is a subnormal number, or nearly: exact, and one instruction. */
-#define GPU_BYTE_BOOST GPU_FULL_BOOST
-#define gpu_faint_byte(word, k) __uint_as_float (__byte_perm (word, 0, 0x4044 + ((k) << 8)))
-
 #else
 
-/* With a sanitizer's checks in every copy, compiling would take many minutes. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define GPU_FUNCTION static inline __attribute__ ((unused))
-#define GPU_UNROLL
-#else
-#define GPU_FUNCTION static inline __attribute__ ((always_inline, unused))
-#define GPU_UNROLL _Pragma ("GCC unroll 4")
-#endif
+#define GPU_RARE_FUNCTION GPU_FUNCTION
 
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define GPU_FOR_X(i, n) for (int i = 0; i < (n); i++)
-#define GPU_FOR_Y(i, n) for (int i = 0; i < (n); i++)
-#define GPU_FOR_ALL(i, n) for (int i = 0; i < (n); i++)
-/* NOLINTEND(bugprone-macro-parentheses) */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define GPU_FOR_ALL_FROM(i, n, first) for (int i = ((void) (first), 0); i < (n); i++)
 #define GPU_BARRIER() ((void) 0)
-#define GPU_ROW_BARRIER() ((void) 0)
-#define GPU_UNROLL_BY_3
-
+#define GPU_UNROLL
+#define GPU_UNROLL_BY_2
 #define GPU_NO_UNROLL
 #define GPU_ALIGNED(n) __attribute__ ((aligned (n), may_alias))
+
+#define gpu_read_only(pointer) (*(pointer))
+#define gpu_reciprocal(value) (1 / (value))
+#define gpu_count_bits __builtin_popcount
+#define gpu_sqrt __builtin_sqrtf
+#define gpu_log2 __builtin_log2f
+#define gpu_exp2 __builtin_exp2f
+
+/* The 32 bits of @high:@low above the lowest @shift, which is under 32. */
+GPU_FUNCTION u32
+gpu_funnel (u32 low, u32 high, u32 shift)
+{
+  return (u32) (((unsigned long long) high << 32 | low) >> shift);
+}
 
 /* Byte k of the result is the byte of @high:@low that digit k of @order picks. */
 GPU_FUNCTION u32
 gpu_permute (u32 low, u32 high, u32 order)
 {
   const unsigned long long bytes = (unsigned long long) high << 32 | low;
-  u32 result = 0;
 
-  GPU_UNROLL
-  for (int k = 0; k < 4; k++)
-    result |= (u32) (bytes >> 8 * (order >> 4 * k & 7) & 0xff) << 8 * k;
-  return result;
+  return (u8) (bytes >> 8 * (order & 7)) | (u32) (u8) (bytes >> 8 * (order >> 4 & 7)) << 8 |
+      (u32) (u8) (bytes >> 8 * (order >> 8 & 7)) << 16 |
+      (u32) (u8) (bytes >> 8 * (order >> 12 & 7)) << 24;
 }
 
 typedef union {
@@ -132,16 +151,6 @@ gpu_float_to_half (float value)
     return (u16) (sign | (gpu_float_to_bits (size + 0.5f) - gpu_float_to_bits (0.5f)));
   return (u16) (sign | (bits - ((127 - 15) << 23) + 0xfff + (bits >> 13 & 1)) >> 13);
 }
-
-#define gpu_divide(a, b) ((a) / (b))
-#define gpu_sqrt __builtin_sqrtf
-#define gpu_log2 __builtin_log2f
-#define gpu_exp2 __builtin_exp2f
-
-/* Byte @k of @word, or zero if @k is 4, on a scale where 128 times GPU_BYTE_BOOST is one. Fold that
- * factor into a weight under 4. */
-#define GPU_BYTE_BOOST 1.0f
-#define gpu_faint_byte(word, k) ((float) ((i64) (word) >> 8 * (k) &0xff) / 128)
 
 /* These two give @b if @a is not a number. */
 GPU_FUNCTION float
@@ -217,11 +226,24 @@ gpu_pow (float base, float exponent)
   return gpu_exp2 (exponent * gpu_log2 (base));
 }
 
-/* Adds @weight times @pixel to @sum. */
-GPU_FUNCTION void
-gpu_accumulate (GpuFloat4 *sum, float weight, GpuFloat4 pixel)
+/* Adding this to a float under 2^22 leaves it, rounded to the nearest even, in the low bits. That
+ * is several times faster on a GPU than its conversion instructions, and has no bias. */
+#define GPU_ROUNDER 12582912.0f
+#define GPU_ROUNDER_BITS 0x4b400000
+
+/* The place of a column of GpuFloat4 in shared memory. The gaps keep threads that are 2, 4 or 8 columns apart in
+ * different banks. */
+#define GPU_SKEWED(column) ((column) + ((column) >> 3))
+
+/* @a / @b, for numbers under a thousand or so. */
+GPU_FUNCTION int
+gpu_divide_small (int a, int b)
 {
-  GPU_UNROLL
-  for (int k = 0; k < 4; k++)
-    sum->v[k] += weight * pixel.v[k];
+  return (int) (((float) a + 0.5f) * gpu_reciprocal ((float) b));
+}
+
+GPU_FUNCTION float
+gpu_mix (float a, float b, float weight)
+{
+  return a + weight * (b - a);
 }

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Comes after the simple form of a user's kernel. */
 __device__ __forceinline__ gst_gpu::GpuFloat4
-gst_gpu::gpu_custom_pixel (const GpuCustomArgs *args, int x, int y)
+gst_gpu::gpu_custom_pixel (const GpuCustomTile *tile, int x, int y)
 {
-  const GpuFrame frame = { args->previous.width, args->previous.height, args->input.width,
-    args->input.height, args->number, args->time, args->has_previous != 0,
-    (const GpuParams *) args->params, args };
+  const GpuCustomArgs *args = tile->args;
+  const GpuSampledJob *job = &args->sampled.jobs[0];
+  const GpuFrame frame = { job->job.target.right, job->job.target.bottom, job->sampler.width,
+    job->sampler.height, args->number, args->time, args->has_previous != 0,
+    (const GpuParams *) args->params, *tile };
 #line 1 "A kernel must define __device__ float4 process (const GpuFrame &frame, int x, int y)"
   const float4 p = ::process (frame, x, y);
 
@@ -13,7 +15,7 @@ gst_gpu::gpu_custom_pixel (const GpuCustomArgs *args, int x, int y)
 }
 
 extern "C" __global__ void
-__launch_bounds__ (GPU_BLOCK_WIDTH *GPU_BLOCK_HEIGHT)
+__launch_bounds__ (GPU_THREADS)
     gst_gpu_custom (const GPU_IN_PLACE gst_gpu::GpuCustomArgs args)
 {
   extern __shared__ gst_gpu::GpuFloat4 gst_gpu_pixels[];

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Comes before the simple form of a user's kernel, and is what that sees. docs/kernels.md describes
  * it, and it must keep working as described. */
+#define GPU_HAS_CUSTOM_PIXEL
+
 namespace gst_gpu
 {
 #include "custom.h"
@@ -17,24 +19,24 @@ struct GpuFrame {
   __device__ __forceinline__ float4
   read (int x, int y) const
   {
-    return unwrap (gst_gpu::gpu_picture_at (&args->input, x, y));
+    return unwrap (gst_gpu::gpu_custom_read (&tile, x, y));
   }
 
   __device__ __forceinline__ float4
   sample (float x, float y) const
   {
-    return unwrap (gst_gpu::gpu_picture_sample (&args->input, x, y));
+    return unwrap (gst_gpu::gpu_custom_sample (tile.args, x, y));
   }
 
   __device__ __forceinline__ float4
   previous (int x, int y) const
   {
-    return has_previous ? unwrap (gst_gpu::gpu_picture_at (&args->previous, x, y))
+    return has_previous ? unwrap (gst_gpu::gpu_custom_previous (tile.args, x, y))
                         : make_float4 (0, 0, 0, 0);
   }
 
   /* Not for users. */
-  const gst_gpu::GpuCustomArgs *args;
+  gst_gpu::GpuCustomTile tile;
 
   static __device__ __forceinline__ float4
   unwrap (gst_gpu::GpuFloat4 p)

@@ -1,43 +1,39 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* v210 has the samples of UYVY, with ten bits each and three to a word. The other kernels see them
- * with two bytes each, so these two come first and last. */
+/* Packs v210, which has the samples of UYVY with ten bits each and three to a word. The other
+ * kernels write those samples with two bytes each. */
 #pragma once
 
-#include "sample.h"
+#include "store.h"
 
+/* The channel's texels are samples, and the target's are words. */
 typedef struct {
-  GpuBindings bound;
-  int n_words, height;
-  int n_samples; /* in a row; the rest of its words is padding */
+  GpuJob job;
 } GpuV210Args;
 
+/* A block makes part of a row, and a thread makes @n words. */
 GPU_FUNCTION void
-gpu_unpack_v210 (const GpuV210Args *args, int block_x, int block_y)
+gpu_v210 (const GpuV210Args *args, int block_x, int y, GpuFloat4 *shared, int n)
 {
-  GPU_FOR_EACH_PIXEL (x, y, block_x, block_y, args->n_words, args->height) {
-    const u32 word = gpu_load_bytes (gpu_row (&args->bound.src, 0, y) + (i64) 4 * x, 4);
-    GpuHalfWord *samples = (GpuHalfWord *) gpu_row (&args->bound.dst, 0, y);
+  const GpuChannel *channel = &args->job.channels[0];
+  const GpuTarget *target = &args->job.target;
 
+  GPU_FOR_ALL (i, GPU_THREADS) {
+    const GpuSpan span = { (block_x * GPU_THREADS + i) * n, y, n, 0, target->right };
+    u32 words[4] = { 0, 0, 0, 0 };
+    GpuRun run = { { 0 } };
+
+    if (span.x >= span.right)
+      continue;
+
+    gpu_load_runs (channel, 2, 0, 3 * span.x, 3 * n, &y, 1, 1, &run);
     GPU_UNROLL
-    for (int k = 0; k < 3; k++) {
-      if (3 * x + k < args->n_samples)
-        samples[3 * x + k].v = word >> 10 * k & 0x3ff;
+    for (int k = 0; k < 3 * n; k++) {
+      if (2 * (3 * span.x + k) < channel->row_size)
+        words[k / 3] |= (run.words[k / 2] >> 16 * (k % 2) & 0x3ff) << 10 * (k % 3);
     }
+    gpu_store_words (&target->outputs[0], span, 4, words);
   }
 }
 
-GPU_FUNCTION void
-gpu_pack_v210 (const GpuV210Args *args, int block_x, int block_y)
-{
-  GPU_FOR_EACH_PIXEL (x, y, block_x, block_y, args->n_words, args->height) {
-    const GpuHalfWord *samples = (const GpuHalfWord *) gpu_row (&args->bound.src, 0, y);
-    u32 word = 0;
-
-    GPU_UNROLL
-    for (int k = 0; k < 3; k++) {
-      if (3 * x + k < args->n_samples)
-        word |= (u32) samples[3 * x + k].v << 10 * k;
-    }
-    ((GpuWord *) gpu_row (&args->bound.dst, 0, y))[x].v = word;
-  }
-}
+#define GPU_V210_WORDS 4
+#define GPU_V210_KERNELS(K) K (pack, 8, GPU_V210_WORDS)

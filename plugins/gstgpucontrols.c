@@ -2,7 +2,6 @@
 #include "gstgpucontrols.h"
 
 #include "gstgpureport.h"
-#include "gstgpusettings.h"
 
 struct _GstGpuControls {
   GstElement *element;

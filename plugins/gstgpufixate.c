@@ -3,9 +3,7 @@
 
 #include <math.h>
 
-#include "process/demosaic.h"
-#include "process/formats/format.h"
-#include "process/light.h"
+#include "process/formats/encoding.h"
 
 #define PAR "pixel-aspect-ratio"
 

@@ -19,7 +19,6 @@
 #include "gstgpukernel.h"
 #include "gstgpumeta.h"
 #include "gstgpureport.h"
-#include "gstgpusettings.h"
 #include "gstgputransform.h"
 #include "memory/locate.h"
 #include "process/engine.h"
@@ -199,7 +198,7 @@ follow_frame (GstGpuProcess *self, const GstGpuFrame *frame, gboolean has_kernel
     self->kernel = gst_gpu_kernel_slot_new (GST_ELEMENT (self), base->lane, is_first);
   }
   if (!self->engine)
-    self->engine = gst_gpu_engine_new (base->lane, &base->in, &base->out);
+    self->engine = gst_gpu_engine_new (base->lane, &base->out);
   return TRUE;
 }
 
@@ -237,8 +236,7 @@ gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **erro
           !gst_gpu_kernel_slot_update (self->kernel, &settings, error)))
     return NULL;
 
-  if (self->keeps_format && !settings.custom &&
-      gst_gpu_plan_is_idle (&base->in, &base->out, &settings) &&
+  if (self->keeps_format && gst_gpu_plan_is_idle (&base->in, &base->out, &settings) &&
       gst_gpu_frame_is_whole (frame, &base->in) &&
       gst_gpu_needs_are_met (&base->downstream, frame, &base->in)) {
     /* Its scratch memory, and the frame that a kernel would take for the previous, are of no use
@@ -249,9 +247,10 @@ gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **erro
     return gst_buffer_ref (frame->buffer);
   }
 
+  const GstGpuInput input = { .info = &base->in, .settings = &settings, .frame = frame };
   if (!follow_frame (self, frame, has_kernel, error) ||
       !gst_gpu_transform_acquire (base, &base->out.layout, &output, error) ||
-      !gst_gpu_engine_run (self->engine, &settings, frame, &output, error) ||
+      !gst_gpu_engine_run (self->engine, &input, 1, &output, error) ||
       !gst_gpu_transform_commit (base, frame, &output, error))
     return NULL;
 

@@ -65,16 +65,6 @@ gst_gpu_resolve_is_mapped (GstGpuTransferMode mode, GstGpuDevice *device)
       (mode == GST_GPU_TRANSFER_AUTO && gst_gpu_device_shares_host_memory (device));
 }
 
-GType
-gst_gpu_enum_type (const gchar *name, const GEnumValue *values)
-{
-  const GType type =
-      g_type_from_name (name) ? g_type_from_name (name) : g_enum_register_static (name, values);
-
-  gst_type_mark_as_plugin_api (type, 0);
-  return type;
-}
-
 GParamSpec *
 gst_gpu_param_spec_device (void)
 {

@@ -23,7 +23,4 @@ guint gst_gpu_resolve_max_in_flight (guint setting, gsize frame_size);
 /* Whether a "transfer-mode" of @mode means zero-copy on @device. */
 gboolean gst_gpu_resolve_is_mapped (GstGpuTransferMode mode, GstGpuDevice *device);
 
-/* For a class_init, of which only one runs at a time. Registers the type unless it exists. */
-GType gst_gpu_enum_type (const gchar *name, const GEnumValue *values);
-
 GParamSpec *gst_gpu_param_spec_device (void);

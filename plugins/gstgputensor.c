@@ -16,9 +16,7 @@
 #include "gstgpuelements.h"
 #include "gstgpumeta.h"
 #include "gstgpureport.h"
-#include "gstgpusettings.h"
 #include "gstgputransform.h"
-#include "gstgpuvalues.h"
 #include "memory/locate.h"
 #include "memory/tensor-meta.h"
 #include "process/engine.h"
@@ -190,7 +188,6 @@ follow_frame (GstGpuTensor *self, const GstGpuFrame *frame, GError **error)
 {
   GstGpuTransform *base = &self->parent;
   GstGpuContext *context = gst_gpu_frame_require_context (frame, error);
-  GstGpuFrameInfo in = base->in;
 
   if (!context)
     return FALSE;
@@ -201,9 +198,7 @@ follow_frame (GstGpuTensor *self, const GstGpuFrame *frame, GError **error)
   if (!gst_gpu_transform_use_context (base, context, error))
     return FALSE;
 
-  /* A network sees both fields as one picture. */
-  in.video.interlace_mode = GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
-  self->engine = gst_gpu_engine_new (base->lane, &in, &self->picture);
+  self->engine = gst_gpu_engine_new (base->lane, &self->picture);
   return TRUE;
 }
 
@@ -230,11 +225,15 @@ gst_gpu_tensor_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **error
 {
   GstGpuTensor *self = GST_GPU_TENSOR (base);
   const GstGpuSettings settings = gst_gpu_tensor_get_settings (&self->spec);
+  GstGpuFrameInfo in = base->in;
+  const GstGpuInput input = { .info = &in, .settings = &settings, .frame = frame };
   g_auto (GstGpuFrame) output = { NULL };
 
+  /* A network sees both fields as one picture. */
+  in.video.interlace_mode = GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
   if (!follow_frame (self, frame, error) ||
       !gst_gpu_transform_acquire (base, &self->picture.layout, &output, error) ||
-      !gst_gpu_engine_run (self->engine, &settings, frame, &output, error) ||
+      !gst_gpu_engine_run (self->engine, &input, 1, &output, error) ||
       !gst_gpu_transform_commit (base, frame, &output, error))
     return NULL;
 
@@ -325,8 +324,8 @@ install_properties (GObjectClass *klass)
       g_param_spec_uint ("pad-value", "Pad value",
           "The grey of a letterbox, before it is normalised", 0, 255, 0, flags));
   g_object_class_install_property (
-      klass, ID (scale_method), gst_gpu_param_spec_scale_method (flags));
-  g_object_class_install_property (klass, ID (antialias), gst_gpu_param_spec_antialias (flags));
+      klass, ID (scale_method), gst_gpu_settings_new_param_spec ("scale-method", flags));
+  g_object_class_install_property (klass, ID (antialias), gst_gpu_settings_new_param_spec ("antialias", flags));
   g_object_class_install_property (klass, ID (mean),
       gst_param_spec_array (
           "mean", "Mean", "The <r,g,b> to subtract from pixel / 255", NULL, flags));

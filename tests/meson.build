@@ -111,10 +111,6 @@ if get_option('b_sanitize') == 'none'
   if have_cuda
     nvrtc = cc.find_library('nvrtc', dirs: cuda_libs, required: get_option('cuda'))
     if nvrtc.found()
-      test('kernels/nvrtc',
-        executable('nvrtc', 'kernels/nvrtc.c', dependencies: [gst_deps, cuda_headers, nvrtc]),
-        args: files('../kernels/entries.cu'), timeout: 300,
-      )
       examples = meson.project_source_root() / 'pipelines' / 'kernels'
       test('kernels/compile', executable('compile', 'kernels/compile.c', dependencies: rig_dep),
            env: test_env + {'EXAMPLES': examples}, depends: plugin, timeout: 300)

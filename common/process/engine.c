@@ -8,31 +8,60 @@
 /* No kernel needs more, so frames that differ beyond it share a plan. */
 #define MAX_ALIGNMENT 16
 
+/* A crop that moves across subsampled chroma takes turns between a few sets of weights. */
+#define MOST_IDLE_PLANS 16
+
+GST_DEBUG_CATEGORY_STATIC (gst_gpu_plan_debug);
+#define GST_CAT_DEFAULT gst_gpu_plan_debug
+
+typedef struct {
+  guint8 *planes[GST_VIDEO_MAX_PLANES];
+} Addresses;
+
 struct _GstGpuEngine {
   const GstGpuLane *lane;
-  GstGpuFrameInfo in, out;
+  GstGpuFrameInfo out;
 
   GstGpuPlan *plan;
   GPtrArray *kernels; /* one for each pass */
-  GstGpuBlock *blocks[GST_GPU_N_SURFACES];
-  gboolean has_run; /* with this plan */
-  gboolean has_previous;
+  gchar *description; /* as it was last logged */
+  GPtrArray *resources;
+  GPtrArray *uploads; /* host blocks that the device may still be reading or writing */
+
+  /* For the frame at hand. */
+  GArray *requests;
+  GArray *addresses; /* of the output, and then of each input */
 };
 
 GstGpuEngine *
-gst_gpu_engine_new (const GstGpuLane *lane, const GstGpuFrameInfo *in, const GstGpuFrameInfo *out)
+gst_gpu_engine_new (const GstGpuLane *lane, const GstGpuFrameInfo *out)
 {
+  static gsize has_category;
   GstGpuEngine *engine = g_new (GstGpuEngine, 1);
 
-  *engine = (GstGpuEngine){ .lane = lane, .in = *in, .out = *out, .kernels = g_ptr_array_new () };
+  if (g_once_init_enter (&has_category)) {
+    GST_DEBUG_CATEGORY_INIT (gst_gpu_plan_debug, "gpuplan", 0, "The picture engine's plans");
+    g_once_init_leave (&has_category, TRUE);
+  }
+
+  *engine = (GstGpuEngine){
+    .lane = lane,
+    .out = *out,
+    .kernels = g_ptr_array_new (),
+    .resources = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_gpu_resource_free),
+    .uploads = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_gpu_block_release),
+    .requests = g_array_new (FALSE, TRUE, sizeof (GstGpuRequest)),
+    .addresses = g_array_new (FALSE, TRUE, sizeof (Addresses)),
+  };
   return engine;
 }
 
 static void
-release_block (GstGpuEngine *engine, GstGpuSurfaceId id)
+release_block (GstGpuEngine *engine, GstGpuResource *resource)
 {
-  g_autoptr (GstGpuBlock) block = g_steal_pointer (&engine->blocks[id]);
+  g_autoptr (GstGpuBlock) block = g_steal_pointer (&resource->block);
 
+  resource->is_filled = FALSE;
   if (!block)
     return;
 
@@ -41,294 +70,302 @@ release_block (GstGpuEngine *engine, GstGpuSurfaceId id)
   gst_gpu_block_set_written (block, done);
 }
 
-/* Keeps the code of the user's kernel loaded while queued work runs it. */
+/* Lets go of the plan, but keeps the code of users' kernels loaded while queued work runs it. */
 static void
-retire (GstGpuEngine *engine, const GstGpuPlan *plan)
+retire_plan (GstGpuEngine *engine)
 {
-  const GstGpuCustom *custom = plan ? plan->request.settings.custom : NULL;
+  g_autoptr (GstGpuPlan) plan = g_steal_pointer (&engine->plan);
 
-  if (custom) {
-    gst_gpu_fence_unref (custom->program->last_use);
-    custom->program->last_use = gst_gpu_queue_signal (engine->lane->queue, NULL);
+  for (guint i = 0; plan && i < plan->requests->len; i++) {
+    const GstGpuCustom *custom = g_array_index (plan->requests, GstGpuRequest, i).settings.custom;
+
+    if (custom) {
+      gst_gpu_fence_unref (custom->program->last_use);
+      custom->program->last_use = gst_gpu_queue_signal (engine->lane->queue, NULL);
+    }
   }
 }
 
+/* Drops the resources that are of no more use, which is @all of them if there is no plan. */
 static void
-forget_plan (GstGpuEngine *engine)
+drop_resources (GstGpuEngine *engine, gboolean all)
 {
-  retire (engine, engine->plan);
-  for (GstGpuSurfaceId id = 0; id < GST_GPU_N_SURFACES; id++)
-    release_block (engine, id);
-  g_clear_pointer (&engine->plan, gst_gpu_plan_unref);
+  for (guint i = engine->resources->len; i-- > 0;) {
+    GstGpuResource *resource = engine->resources->pdata[i];
+
+    if (all || resource->idle > (resource->lingers ? MOST_IDLE_PLANS : 0)) {
+      release_block (engine, resource);
+      g_ptr_array_remove_index (engine->resources, i);
+    }
+  }
 }
 
 void
 gst_gpu_engine_free (GstGpuEngine *engine)
 {
-  forget_plan (engine);
+  retire_plan (engine);
+  drop_resources (engine, TRUE);
   g_ptr_array_unref (engine->kernels);
+  g_ptr_array_unref (engine->resources);
+  g_ptr_array_unref (engine->uploads);
+  g_array_unref (engine->requests);
+  g_array_unref (engine->addresses);
+  g_free (engine->description);
   g_free (engine);
 }
 
-/* Goes by way of a host block, which is free again once the copy has run. */
 static gboolean
-send (const GstGpuLane *lane, GstGpuBlock *block, GBytes *contents, GError **error)
+is_idle (const GstGpuBlock *block)
 {
-  const gsize size = g_bytes_get_size (contents);
-  g_autoptr (GstGpuBlock) host = gst_gpu_block_acquire_pinned_or (
-      block->device, GST_GPU_BLOCK_ORDINARY, size, lane->stats, error);
+  return !block->written || gst_gpu_fence_has_ended (block->written);
+}
 
-  if (!host || !gst_gpu_fence_wait (host->written, error))
-    return FALSE;
+/* Goes by way of a host block. One that is still in use is set aside rather than waited for. */
+static gboolean
+upload (GstGpuEngine *engine, GstGpuResource *resource, GError **error)
+{
+  const GstGpuLane *lane = engine->lane;
+  GstGpuBlock *host;
+
+  do {
+    host = gst_gpu_block_acquire_pinned_or (
+        resource->block->device, GST_GPU_BLOCK_ORDINARY, resource->size, lane->stats, error);
+    if (!host)
+      return FALSE;
+    g_ptr_array_add (engine->uploads, host);
+  } while (!is_idle (host));
 
   const GstGpuCopy copy = {
-    .dst = block->address, .src = host->host, .width = size, .rows = 1, .pageable = !host->address
+    .dst = resource->block->address,
+    .src = memcpy (host->host, g_bytes_get_data (resource->contents, NULL), resource->size),
+    .width = resource->size,
+    .rows = 1,
+    .pageable = !host->address,
   };
-  memcpy (host->host, g_bytes_get_data (contents, NULL), size);
   if (!gst_gpu_queue_copy (lane->queue, &copy, error))
     return FALSE;
 
   g_autoptr (GstGpuFence) sent = gst_gpu_queue_signal (lane->queue, error);
   gst_gpu_block_set_written (host, sent);
-  return sent != NULL;
+  resource->is_filled = sent != NULL;
+  return resource->is_filled;
 }
 
-/* Keeps what it can of the surface that the @last plan had, so that a property which changes on
- * every frame allocates nothing and sends no file again. */
 static gboolean
-prepare_surface (GstGpuEngine *engine, GstGpuSurfaceId id, const GstGpuPlan *last, GError **error)
+prepare_resource (GstGpuEngine *engine, GstGpuResource *resource, GError **error)
 {
   const GstGpuLane *lane = engine->lane;
-  const GstGpuSurface *surface = &engine->plan->surfaces[id];
-  GstGpuBlock **block = &engine->blocks[id];
 
-  if (*block && (surface->size == 0 || surface->size > (*block)->size))
-    release_block (engine, id);
-  if (surface->size == 0)
+  if (resource->size == 0 || (resource->block && resource->block->size >= resource->size))
     return TRUE;
 
-  if (*block && last) {
-    GBytes *before = last->surfaces[id].contents;
-
-    if (surface->contents == before || g_bytes_equal (surface->contents, before))
-      return TRUE;
-  } else {
-    *block = gst_gpu_block_acquire (gst_gpu_context_get_device (lane->context),
-        GST_GPU_BLOCK_DEVICE, surface->size, lane->stats, error);
-    if (!*block || !gst_gpu_queue_wait (lane->queue, (*block)->written, error))
-      return FALSE;
-  }
-  return !surface->contents || send (lane, *block, surface->contents, error);
+  release_block (engine, resource);
+  resource->block = gst_gpu_block_acquire (gst_gpu_context_get_device (lane->context),
+      GST_GPU_BLOCK_DEVICE, resource->size, lane->stats, error);
+  return resource->block && gst_gpu_queue_wait (lane->queue, resource->block->written, error) &&
+      (!resource->contents || upload (engine, resource, error));
 }
 
 static gboolean
-load_kernels (GstGpuEngine *engine, GError **error)
+prepare_plan (GstGpuEngine *engine, GError **error)
 {
   GstGpuDevice *device = gst_gpu_context_get_device (engine->lane->context);
-  const GArray *passes = engine->plan->passes;
+  const GPtrArray *passes = engine->plan->passes;
 
   g_ptr_array_set_size (engine->kernels, 0);
   for (guint i = 0; i < passes->len; i++) {
-    const GstGpuKernelCode *code = g_array_index (passes, GstGpuPass, i).code;
-    const GstGpuKernel *kernel = code ? gst_gpu_device_load (device, code, error)
-                                      : engine->plan->request.settings.custom->program->kernel;
+    const GstGpuPass *pass = passes->pdata[i];
+    const GstGpuKernel *kernel = pass->user.program ? pass->user.program->kernel : NULL;
 
-    if (!kernel)
+    if (pass->code && !(kernel = gst_gpu_device_load (device, pass->code, error)))
       return FALSE;
     g_ptr_array_add (engine->kernels, (gpointer) kernel);
   }
+
+  drop_resources (engine, FALSE);
+  for (guint i = 0; i < engine->resources->len; i++) {
+    if (!prepare_resource (engine, engine->resources->pdata[i], error))
+      return FALSE;
+  }
   return TRUE;
 }
 
-static gboolean
-ensure_plan (GstGpuEngine *engine, const GstGpuRequest *request, GError **error)
+/* A plan that differs from the last only in its values is not printed again. */
+static void
+log_plan (GstGpuEngine *engine)
 {
-  /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c) */
-  if (engine->plan && memcmp (request, &engine->plan->request, sizeof *request) == 0)
+  if (gst_debug_category_get_threshold (GST_CAT_DEFAULT) < GST_LEVEL_INFO)
+    return;
+
+  g_autofree gchar *last = engine->description;
+  engine->description = gst_gpu_plan_describe (engine->plan);
+  if (g_strcmp0 (last, engine->description) != 0)
+    GST_INFO ("The plan for %s %dx%d:%s", engine->out.video.finfo->name, engine->out.video.width,
+        engine->out.video.height, engine->description);
+}
+
+static gboolean
+ensure_plan (GstGpuEngine *engine, GError **error)
+{
+  const GArray *requests = engine->requests;
+
+  /* Padding that differs costs only a new plan. */
+  if (engine->plan && engine->plan->requests->len == requests->len &&
+      memcmp (engine->plan->requests->data, requests->data,
+          requests->len * sizeof (GstGpuRequest)) == 0)
     return TRUE;
 
-  g_autoptr (GstGpuPlan) last = engine->plan;
-  engine->plan = gst_gpu_plan_new (&engine->in, &engine->out, request);
-  engine->has_run = FALSE;
-  engine->has_previous &= last && last->previous_format == engine->plan->previous_format &&
-      last->surfaces[GST_GPU_SURFACE_PREVIOUS].size ==
-          engine->plan->surfaces[GST_GPU_SURFACE_PREVIOUS].size;
-  retire (engine, last);
+  GstGpuPlan *plan = gst_gpu_plan_new (
+      &g_array_index (requests, GstGpuRequest, 0), requests->len, &engine->out, engine->resources);
+  retire_plan (engine);
+  engine->plan = plan;
+  log_plan (engine);
+  if (prepare_plan (engine, error))
+    return TRUE;
 
-  gboolean ok = load_kernels (engine, error);
-  for (GstGpuSurfaceId id = 0; ok && id < GST_GPU_N_SURFACES; id++)
-    ok = prepare_surface (engine, id, last, error);
-  if (!ok)
-    forget_plan (engine);
-  return ok;
+  retire_plan (engine);
+  drop_resources (engine, TRUE);
+  return FALSE;
 }
 
-/* Finds the frame's planes, and makes the queue wait for their last writes. */
+/* Finds the planes of the frame with this @index, and makes the queue wait for their last writes. */
 static gboolean
-bind_planes (const GstGpuLane *lane, const GstGpuFrame *frame, GpuPlanes *planes, GError **error)
+locate_frame (
+    GstGpuEngine *engine, guint index, const GstGpuFrame *frame, GstGpuShape *shape, GError **error)
 {
+  guint8 **addresses = g_array_index (engine->addresses, Addresses, index).planes;
   const GstGpuBlock *previous = NULL;
+  guintptr bits = MAX_ALIGNMENT;
 
+  *shape = (GstGpuShape){ .width = (gint) frame->layout.width, .height = (gint) frame->layout.height };
   for (guint p = 0; p < frame->layout.n_planes; p++) {
-    const GstGpuBlock *block = gst_gpu_frame_locate (frame, p, &planes->data[p]);
+    const GstGpuPlane *plane = &frame->layout.planes[p];
+    const GstGpuBlock *block = gst_gpu_frame_locate (frame, p, &addresses[p]);
 
-    planes->stride[p] = (int) frame->layout.planes[p].stride;
-    if (block != previous && !gst_gpu_queue_wait (lane->queue, block->written, error))
+    if (block != previous && !gst_gpu_queue_wait (engine->lane->queue, block->written, error))
       return FALSE;
     previous = block;
+    shape->planes[p].stride = (gint) plane->stride;
+    shape->planes[p].row_size = (gint) plane->row_size;
+    shape->planes[p].rows = (gint) plane->rows;
+    bits |= (guintptr) addresses[p] | (guintptr) plane->stride;
   }
+  shape->alignment = (guint) (bits & -bits);
   return TRUE;
 }
 
-static GstGpuRequest
-make_request (const GstGpuEngine *engine, const GstGpuSettings *settings, const GstGpuFrame *src,
-    const GpuPlanes *planes)
+static gboolean
+make_request (GstGpuEngine *engine, guint index, const GstGpuInput *input,
+    const GstGpuShape *out_shape, GError **error)
 {
-  const GstVideoInterlaceMode mode = engine->in.video.interlace_mode;
-  GstGpuRequest request = {
-    .settings = *settings,
-    .visible = src->visible,
-    .interlaced = mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED ||
-        (mode == GST_VIDEO_INTERLACE_MODE_MIXED &&
-            GST_BUFFER_FLAG_IS_SET (src->buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED)),
-  };
-  guintptr bits = MAX_ALIGNMENT;
+  GstGpuRequest *request = &g_array_index (engine->requests, GstGpuRequest, index);
+  const GstVideoInterlaceMode mode = input->info->video.interlace_mode;
+  const GstGpuFrame *frame = input->frame;
+  const GstVideoRectangle whole = { 0, 0, out_shape->width, out_shape->height };
 
-  for (guint p = 0; p < src->layout.n_planes; p++) {
-    request.rows[p] = (gint) src->layout.planes[p].rows;
-    bits |= (guintptr) planes->data[p] | (guintptr) planes->stride[p];
-  }
-  request.alignment = (guint) (bits & -bits);
-  return request;
+  request->in = *input->info;
+  request->settings = *input->settings;
+  request->out_shape = *out_shape;
+  request->visible = frame->visible;
+  request->region = input->region.w > 0 ? input->region : whole;
+  request->interlaced = mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED ||
+      (mode == GST_VIDEO_INTERLACE_MODE_MIXED &&
+          GST_BUFFER_FLAG_IS_SET (frame->buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED));
+
+  /* A crop meta can leave less than the caps promised. */
+  return gst_gpu_margins_check (&input->settings->framing.crop, frame->visible.w, frame->visible.h,
+             GST_GPU_ERROR_BAD_FRAME, error) &&
+      locate_frame (engine, 1 + index, frame, &request->shape, error);
 }
 
 static guint8 *
-address_of (const GstGpuEngine *engine, GstGpuSurfaceId id)
+resolve (const GstGpuEngine *engine, const GstGpuAddress *address)
 {
-  return engine->blocks[id] ? engine->blocks[id]->address : NULL;
-}
+  guint8 *base = address->resource
+      ? address->resource->block->address
+      : g_array_index (engine->addresses, Addresses, address->frame).planes[address->plane];
 
-/* @frames are the planes of the input and the output. */
-static GpuPlanes
-get_planes (const GstGpuEngine *engine, const GpuPlanes *frames, GstGpuView view, gint field)
-{
-  GpuPlanes planes = { { NULL } };
-
-  if (view.surface <= GST_GPU_SURFACE_OUTPUT)
-    planes = frames[view.surface];
-  for (int p = 0; p < GPU_MAX_PLANES && view.strides[p] > 0; p++) {
-    planes.data[p] = address_of (engine, view.surface) + view.offsets[p];
-    planes.stride[p] = view.strides[p];
-  }
-
-  for (int p = 0; p < GPU_MAX_PLANES && field >= 0 && planes.data[p]; p++) {
-    planes.data[p] += (gssize) field * planes.stride[p];
-    planes.stride[p] *= 2;
-  }
-  return planes;
+  return base + address->offset;
 }
 
 static void
-bind_custom (
-    GstGpuEngine *engine, const GstGpuPass *pass, const GpuBindings *bound, GstBuffer *input)
+tell_user (const GstGpuEngine *engine, const GstGpuUserPass *user, GstBuffer *input)
 {
-  const GstGpuCustom *custom = engine->plan->request.settings.custom;
-  guint8 params[GPU_PARAMS_SIZE];
-  GstGpuMoment moment = {
-    .number = gst_gpu_stats_get (engine->lane->stats, GST_GPU_STAT_FRAMES),
-    .time = GST_BUFFER_PTS_IS_VALID (input) ? (double) GST_BUFFER_PTS (input) / GST_SECOND : -1,
-    .params = params,
-  };
-
-  memcpy (params, custom->params, sizeof params);
-  for (guint i = 0; i < custom->n_arrays; i++) {
-    const guint8 *address = address_of (engine, GST_GPU_SURFACE_ARRAYS + i);
-
-    memcpy (
-        params + custom->array_offsets[i] + offsetof (GpuArray, data), &address, sizeof address);
-  }
-
-  engine->has_previous &= !GST_BUFFER_IS_DISCONT (input);
-  for (int p = 0; p < GPU_MAX_PLANES && engine->has_previous && bound->dst.data[p]; p++) {
-    moment.previous.data[p] =
-        address_of (engine, GST_GPU_SURFACE_PREVIOUS) + (bound->dst.data[p] - bound->dst.data[0]);
-    moment.previous.stride[p] = bound->dst.stride[p];
-  }
-  gst_gpu_custom_bind (custom, pass, bound, &moment);
-}
-
-/* A copy, because the frame itself belongs to downstream. */
-static gboolean
-keep_previous (GstGpuEngine *engine, const GpuPlanes *written, GError **error)
-{
-  const GstGpuCopy copy = {
-    .dst = address_of (engine, GST_GPU_SURFACE_PREVIOUS),
-    .src = written->data[0],
-    .width = engine->plan->surfaces[GST_GPU_SURFACE_PREVIOUS].size,
-    .rows = 1,
-  };
-
-  engine->has_previous = copy.width > 0 && gst_gpu_queue_copy (engine->lane->queue, &copy, error);
-  return engine->has_previous || copy.width == 0;
+  *user->number = gst_gpu_stats_get (engine->lane->stats, GST_GPU_STAT_FRAMES);
+  *user->time = GST_BUFFER_PTS_IS_VALID (input) ? (double) GST_BUFFER_PTS (input) / GST_SECOND : -1;
+  *user->has_previous = user->previous && user->previous->is_filled && !GST_BUFFER_IS_DISCONT (input);
 }
 
 static gboolean
-launch_pass (
-    GstGpuEngine *engine, guint index, const GpuPlanes *frames, GstBuffer *input, GError **error)
+run_pass (GstGpuEngine *engine, guint index, const GstGpuInput *inputs, GError **error)
 {
-  const GstGpuPass *pass = &g_array_index (engine->plan->passes, GstGpuPass, index);
-  const GpuBindings bound = {
-    .src = get_planes (engine, frames, pass->src, pass->field),
-    .dst = get_planes (engine, frames, pass->dst, pass->field),
-    .tables = (const int *) address_of (engine, GST_GPU_SURFACE_TABLES),
-    .lut = (const GpuFloat4 *) address_of (engine, GST_GPU_SURFACE_LUT),
-    .map = (const GpuWord2 *) address_of (engine, GST_GPU_SURFACE_MAP),
-  };
-  GstGpuLaunch launch = {
+  const GstGpuPass *pass = engine->plan->passes->pdata[index];
+  const GstGpuLaunch launch = {
     .kernel = engine->kernels->pdata[index],
-    .name = pass->code ? pass->code->name : "your kernel",
+    .name = gst_gpu_pass_get_name (pass),
     .grid = { pass->grid[0], pass->grid[1] },
-    .block = { GPU_BLOCK_WIDTH, GPU_BLOCK_HEIGHT },
+    .block = { pass->block[0], pass->block[1] },
     .shared_size = pass->shared_size,
     .args = pass->args,
     .args_size = pass->args_size,
   };
 
-  if (pass->code) {
-    *(GpuBindings *) pass->args = bound;
-    return (pass->once && engine->has_run) ||
-        gst_gpu_queue_launch (engine->lane->queue, &launch, error);
-  }
+  if (!launch.kernel) {
+    const GstGpuCopy copy = {
+      .dst = resolve (engine, &pass->copy.address),
+      .src = resolve (engine, &pass->copied.address),
+      .dst_stride = pass->copy.stride,
+      .src_stride = pass->copied.stride,
+      .width = MIN (pass->copy.row_size, pass->copied.row_size),
+      .rows = MIN (pass->copy.rows, pass->copied.rows),
+    };
 
-  memcpy (launch.block, engine->plan->request.settings.custom->program->block, sizeof launch.block);
-  bind_custom (engine, pass, &bound, input);
-  return gst_gpu_queue_launch (engine->lane->queue, &launch, error) &&
-      keep_previous (engine, &bound.dst, error);
+    return gst_gpu_queue_copy (engine->lane->queue, &copy, error);
+  }
+  if (pass->fills && pass->fills->is_filled)
+    return TRUE;
+
+  for (guint i = 0; i < pass->bindings->len; i++) {
+    const GstGpuBinding *binding = &g_array_index (pass->bindings, GstGpuBinding, i);
+    const guint8 *address = resolve (engine, &binding->address);
+
+    memcpy ((guint8 *) pass->args + binding->offset, &address, sizeof address);
+  }
+  if (pass->user.program)
+    tell_user (engine, &pass->user, inputs[pass->user.input].frame->buffer);
+  return gst_gpu_queue_launch (engine->lane->queue, &launch, error);
 }
 
 gboolean
-gst_gpu_engine_run (GstGpuEngine *engine, const GstGpuSettings *settings, const GstGpuFrame *src,
+gst_gpu_engine_run (GstGpuEngine *engine, const GstGpuInput *inputs, guint n_inputs,
     const GstGpuFrame *dst, GError **error)
 {
-  GpuPlanes frames[2] = { { { NULL } } };
+  GstGpuShape out_shape;
 
-  /* A crop meta can leave less than the caps promised. */
-  if (!gst_gpu_margins_check (&settings->framing.crop, src->visible.w, src->visible.h,
-          GST_GPU_ERROR_BAD_FRAME, error) ||
-      !bind_planes (engine->lane, src, &frames[GST_GPU_SURFACE_INPUT], error) ||
-      !bind_planes (engine->lane, dst, &frames[GST_GPU_SURFACE_OUTPUT], error))
+  for (guint i = engine->uploads->len; i-- > 0;) {
+    if (is_idle (engine->uploads->pdata[i]))
+      g_ptr_array_remove_index_fast (engine->uploads, i);
+  }
+
+  g_array_set_size (engine->requests, n_inputs);
+  g_array_set_size (engine->addresses, 1 + n_inputs);
+  if (!locate_frame (engine, 0, dst, &out_shape, error))
     return FALSE;
-
-  const GstGpuRequest request =
-      make_request (engine, settings, src, &frames[GST_GPU_SURFACE_INPUT]);
-  if (!ensure_plan (engine, &request, error))
+  for (guint i = 0; i < n_inputs; i++) {
+    if (!make_request (engine, i, &inputs[i], &out_shape, error))
+      return FALSE;
+  }
+  if (!ensure_plan (engine, error))
     return FALSE;
 
   for (guint i = 0; i < engine->plan->passes->len; i++) {
-    if (!launch_pass (engine, i, frames, src->buffer, error))
+    const GstGpuPass *pass = engine->plan->passes->pdata[i];
+
+    if (!run_pass (engine, i, inputs, error))
       return FALSE;
+    if (pass->fills)
+      pass->fills->is_filled = TRUE;
   }
-  engine->has_run = TRUE;
   return TRUE;
 }
 

@@ -4,7 +4,7 @@
 
 #include <gst/video/video.h>
 
-#include "kernels/warp.h"
+#include "kernels/map.h"
 #include "process/parsers/npy.h"
 
 typedef struct {

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "memory/layout.h"
-#include "process/crop.h"
 #include "process/parsers/cube.h"
+#include "process/stages/list.h"
 #include "process/user/params.h"
 
 typedef enum {
@@ -26,10 +26,11 @@ typedef enum {
   GST_GPU_DITHER_BAYER,
 } GstGpuDither;
 
-#define GST_GPU_MAX_BLUR 100
-#define GST_GPU_MAX_SHARPEN 5
+typedef struct {
+  gint left, right, top, bottom;
+} GstGpuMargins;
 
-/* These choose the output's size or must fit the input, so they take effect only with new caps. */
+/* These choose the output's size or must fit the input, so the caps are checked when they change. */
 typedef struct {
   GstGpuArray *remap;
   GstGpuMargins crop;
@@ -37,35 +38,19 @@ typedef struct {
   guint black_level;
 } GstGpuFraming;
 
-/* Holds a reference to whatever it points to. Has no padding, so memcmp() compares two. */
+#define GST_GPU_UNWRAP(...) __VA_ARGS__
+#define GST_GPU_STAGE_FIELDS(name, fields, defaults) GST_GPU_UNWRAP fields
+
+/* Holds a reference to whatever it points to. */
 typedef struct {
   GstGpuFraming framing;
-  GstGpuLut *lut;
+  GST_GPU_STAGES (GST_GPU_STAGE_FIELDS)
 
-  /* The user's kernel as it is asked for, and as it runs. The plan looks only at the second. */
-  GstGpuSource *kernel_location, *kernel_source;
-  GRefString *kernel_params;
-  GHashTable *kernel_data;
-  GstGpuCustom *custom;
-
-  double white_balance[3];
-  double undistort[9], perspective[9]; /* zeros if not set */
-  double brightness, contrast, saturation, hue;
-  double denoise, blur, sharpen;
+  /* These are no properties of gpuprocess. */
+  GstGpuCustom *custom;   /* the user's kernel, ready to run */
   double mean[3], std[3]; /* for a tensor of floats */
-
-  GstGpuScaleMethod scale_method;
-  gboolean antialias;
-  gboolean add_borders;
-  guint32 border_color; /* ARGB */
-  GstVideoGammaMode gamma_mode;
-  GstVideoPrimariesMode primaries_mode;
-  GstGpuToneMapping tone_mapping;
-  GstGpuDither dither;
-  gboolean kernel_resizes;
-  gboolean covers;  /* keep the shape by cutting off what does not fit, in place of borders */
-  guint float_size; /* of a tensor's samples; 0 for codes */
-  guint32 padding;
+  guint float_size;       /* of a tensor's samples; 0 for codes */
+  gboolean covers;        /* keep the shape by cutting off what does not fit, in place of borders */
 } GstGpuSettings;
 
 extern const GstGpuSettings gst_gpu_settings_default;
@@ -76,6 +61,13 @@ GstGpuSettings gst_gpu_settings_copy (const GstGpuSettings *settings, const GstG
 /* Drops the references. */
 void gst_gpu_settings_clear (GstGpuSettings *settings);
 
+/* Fails with @code, naming the properties, unless something remains of a picture of this size. */
+gboolean gst_gpu_margins_check (
+    const GstGpuMargins *margins, gint width, gint height, GstGpuError code, GError **error);
+
+/* Fails, naming the property, unless frames of @in have codes above @level. */
+gboolean gst_gpu_black_level_check (guint level, const GstGpuFrameInfo *in, GError **error);
+
 /* Fails, naming the property, if a value does not suit frames of @in. That value is then replaced
  * by the one in @fallback, unless that is NULL. */
 gboolean gst_gpu_framing_check_or_revert (GstGpuFraming *framing, const GstGpuFrameInfo *in,
@@ -83,5 +75,36 @@ gboolean gst_gpu_framing_check_or_revert (GstGpuFraming *framing, const GstGpuFr
 
 /* Turns the size and pixel shape of @info into those that @framing leaves. */
 void gst_gpu_framing_apply (const GstGpuFraming *framing, GstVideoInfo *info);
+
+/* Installs the properties of all stages. */
+void gst_gpu_settings_install_properties (GObjectClass *klass);
+
+/* The property called @name, for another element that has it too. */
+GParamSpec *gst_gpu_settings_new_param_spec (const gchar *name, GParamFlags flags);
+
+/* Whether the output's caps may have to change with this property. */
+gboolean gst_gpu_settings_is_framing (guint id);
+
+/* For the properties that are one number, which GObject has checked. They serve any struct whose
+ * properties have for their @id one more than their field's offset. */
+void gst_gpu_settings_set (gpointer settings, guint id, const GValue *value);
+void gst_gpu_settings_get (gconstpointer settings, guint id, GValue *value);
+
+/* Whether a property is instead a list or a file, and so can turn out to be bad. */
+gboolean gst_gpu_settings_is_loaded (const GParamSpec *pspec);
+
+/* Sets such a property in @loaded, which has the defaults. Slow: it may read a file. */
+gboolean gst_gpu_settings_load (
+    GstGpuSettings *loaded, const GParamSpec *pspec, const GValue *value, GError **error);
+
+/* Exchanges the field of such a property. */
+void gst_gpu_settings_swap (GstGpuSettings *a, GstGpuSettings *b, const GParamSpec *pspec);
+
+/* Reads a @list that must have @count numbers. @form shows them, for an error. */
+gboolean gst_gpu_read_list (
+    const GValue *list, double *numbers, guint count, const gchar *form, GError **error);
+
+/* For a class_init, of which only one runs at a time. Registers the type unless it exists. */
+GType gst_gpu_enum_type (const gchar *name, const GEnumValue *values);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GstGpuSettings, gst_gpu_settings_clear)

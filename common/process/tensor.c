@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "process/light.h"
+#include "process/formats/encoding.h"
 
 static const struct {
   const gchar *name;

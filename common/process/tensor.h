@@ -2,7 +2,7 @@
 /* A network's input, as a picture that the engine can make. */
 #pragma once
 
-#include "process/plan.h"
+#include "process/graph/plan.h"
 
 typedef enum {
   GST_GPU_TENSOR_NCHW,

@@ -26,8 +26,7 @@ GST_START_TEST (every_format_scales)
 }
 GST_END_TEST;
 
-/* Widths that are a multiple of four, with aligned rows, take the direct kernels. */
-GST_START_TEST (direct_kernels)
+GST_START_TEST (aligned_rows_to_rgb)
 {
   static const gchar *const sites[] = { ",chroma-site=jpeg", ",chroma-site=mpeg2",
     ",chroma-site=cosited" };
@@ -53,29 +52,10 @@ GST_START_TEST (rgb_to_semi_planar)
     ",chroma-site=cosited,colorimetry=1:3:5:1" };
 
   for (gsize i = 0; i < G_N_ELEMENTS (sites); i++) {
-    check ((Case){ "BGRx", 132, 34, "NV12", 132, 34, NULL, sites[i], .kernels = "subsample" });
-    check ((Case){ "ARGB", 4, 2, "NV21", 4, 2, NULL, sites[i], .kernels = "subsample" });
+    check ((Case){ "BGRx", 132, 34, "NV12", 132, 34, NULL, sites[i] });
+    check ((Case){ "ARGB", 4, 2, "NV21", 4, 2, NULL, sites[i] });
   }
-  check ((Case){ "BGRx", 8, 5, "NV12", 8, 5, .kernels = "gather_words" });
-}
-GST_END_TEST;
-
-GST_START_TEST (plans_choose_the_fast_kernels)
-{
-  check ((Case){ "NV12", 8, 8, "BGRx", 8, 8, .kernels = "semi_planar_420_to_rgb32" });
-  check ((Case){ "P010_10LE", 8, 8, "RGBA", 8, 8, .kernels = "deep_semi_planar_420_to_rgb32" });
-  check ((Case){ "I420", 8, 8, "RGB", 8, 8, .kernels = "planar_420_to_rgb24" });
-  check ((Case){ "UYVY", 8, 8, "RGBA", 8, 8, .kernels = "packed_422_to_rgb32" });
-  check ((Case){ "RGB", 8, 8, "BGR", 8, 8, .kernels = "rgb24_to_rgb24" });
-  check ((Case){ "RGBA", 8, 8, "BGR", 8, 8, .kernels = "rgb32_to_rgb24" });
-  check ((Case){ "RGBA", 8, 8, "BGR", 8, 8, .skew = 8, .kernels = "gather_words" });
-  check ((Case){ "NV12", 8, 8, "BGRx", 8, 8, .skew = 2, .kernels = "resample" });
-  check ((Case){ "NV12", 80, 80, "NV12", 8, 8, .kernels = "resample" });
-  check ((Case){ "RGBA", 128, 24, "xBGR", 50, 8, .kernels = "scale_rgb32" });
-  check (
-      (Case){ "RGBA", 24, 24, "xBGR", 8, 8, .reference.method = "area", .kernels = "scale_short" });
-  check ((Case){ "BGRx", 128, 24, "AYUV", 50, 8, .kernels = "scale_words" });
-  check ((Case){ "v210", 50, 3, "v210", 49, 3, .kernels = "unpack_v210 gather pack_v210" });
+  check ((Case){ "BGRx", 8, 5, "NV12", 8, 5 });
 }
 GST_END_TEST;
 
@@ -84,18 +64,16 @@ GST_START_TEST (shrinking_yuv)
   static const gchar *const formats[] = { "NV12", "NV21", "I420", "YV12", "NV16", "Y42B" };
 
   for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
-    check ((Case){ formats[i], 601, 111, "BGRx", 99, 37, .kernels = "shrink" });
-    check ((Case){ formats[i], 9, 9, "Y444_16LE", 3, 2, .skew = 4, .kernels = "shrink" });
+    check ((Case){ formats[i], 601, 111, "BGRx", 99, 37 });
+    check ((Case){ formats[i], 9, 9, "Y444_16LE", 3, 2, .skew = 4 });
     check ((Case){
-        formats[i], 520, 90, "RGB", 300, 50, .reference.method = "lanczos", .kernels = "shrink" });
-    check ((Case){ formats[i], 420, 98, "RGBP", 200, 70, .reference = { .from = { 3, 5, 399, 91 } },
-        .kernels = "shrink" });
+        formats[i], 520, 90, "RGB", 300, 50, .reference.method = "lanczos" });
+    check ((Case){ formats[i], 420, 98, "RGBP", 200, 70, .reference = { .from = { 3, 5, 399, 91 } } });
     check ((Case){ formats[i], 400, 40, "RGBA", 100, 70,
-        .reference = { .to = { 0, 30, 100, 10 }, .border = 0x80102030 }, .kernels = "shrink" });
-    check ((Case){ formats[i], 40, 120, "RGBA", 300, 30, .reference = { .to = { 145, 0, 10, 30 } },
-        .kernels = "shrink" });
+        .reference = { .to = { 0, 30, 100, 10 }, .border = 0x80102030 } });
+    check ((Case){ formats[i], 40, 120, "RGBA", 300, 30, .reference = { .to = { 145, 0, 10, 30 } } });
     check ((Case){ formats[i], 90, 120, "RGB", 30, 40, INTERLACED, INTERLACED,
-        .reference.interlaced = TRUE, .kernels = "shrink shrink" });
+        .reference.interlaced = TRUE });
   }
 }
 GST_END_TEST;
@@ -248,9 +226,8 @@ add_tests (TCase *tests)
 {
   tcase_add_test (tests, every_pair_of_formats);
   tcase_add_test (tests, every_format_scales);
-  tcase_add_test (tests, direct_kernels);
+  tcase_add_test (tests, aligned_rows_to_rgb);
   tcase_add_test (tests, rgb_to_semi_planar);
-  tcase_add_test (tests, plans_choose_the_fast_kernels);
   tcase_add_test (tests, shrinking_yuv);
   tcase_add_test (tests, lossless_pairs_are_exact);
   tcase_add_test (tests, sizes);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The stages for users' kernels, with kernels in C on a cpu device, so that CI runs all that
  * surrounds one. elements/kernel has the real thing. */
+#define GPU_HAS_CUSTOM_PIXEL
 #include "kernels/custom.h"
 
 #include "support/assets.h"
@@ -12,16 +13,17 @@ typedef struct {
 } Params;
 
 static GpuFloat4
-gpu_custom_pixel (const GpuCustomArgs *args, int x, int y)
+gpu_custom_pixel (const GpuCustomTile *tile, int x, int y)
 {
+  const GpuCustomArgs *args = tile->args;
   Params p;
 
   memcpy (&p, args->params, sizeof p);
   if (p.shift && args->has_previous)
-    return gpu_picture_at (&args->previous, x - p.shift, y);
+    return gpu_custom_previous (args, x - p.shift, y);
   if (p.x == 0 && p.y == 0)
-    return gpu_picture_at (&args->input, x, y);
-  return gpu_picture_sample (&args->input, (float) x + p.x, (float) y + p.y);
+    return gpu_custom_read (tile, x, y);
+  return gpu_custom_sample (args, (float) x + p.x, (float) y + p.y);
 }
 
 static void
@@ -82,8 +84,7 @@ GST_START_TEST (the_simple_form_reads_and_writes_every_format)
     check_with (
         (Case){ format->name, 37, 19, "RGBA64_LE", 37, 19, site, .skew = n % 4, .reference = same },
         *STAGES (.custom = custom));
-    check_with ((Case){ "RGBA", 67, 35, format->name, 67, 35, NULL, site, .reference = same,
-                    .kernels = format->is_v210 ? "custom pack_v210" : "custom" },
+    check_with ((Case){ "RGBA", 67, 35, format->name, 67, 35, NULL, site, .reference = same },
         *STAGES (.custom = custom));
   }
 }
@@ -95,10 +96,11 @@ GST_START_TEST (the_simple_form_follows_the_other_stages)
 
   const Reference moved = { .from = { 1, 1, 20, 10 }, .stages = STAGES (.hue = 0.3, SAME) };
 
-  check_with ((Case){ "NV12", 24, 12, "NV12", 20, 10, .reference = moved, .kernels = "custom" },
+  check_with ((Case){ "NV12", 24, 12, "NV12", 20, 10, .reference = moved,
+.kernels = "custom pointwise_down_planar16" },
       *STAGES (.hue = 0.3, .custom = custom));
   check_with ((Case){ "RGBA", 8, 8, "RGBA", 8, 8, .reference.stages = STAGES (.blur = 1),
-                  .kernels = "gather_words blur_floats custom" },
+                  .kernels = "separable_planes custom" },
       *STAGES (.blur = 1, .custom = custom));
   check_with ((Case){ "rggb", 8, 4, "I420", 16, 16,
                   .reference = { .to = { 0, 4, 16, 8 }, .stages = STAGES (SAME) } },
@@ -144,11 +146,11 @@ GST_START_TEST (the_full_form_gets_the_outputs_format)
 
   check_with ((Case){ "BGRx", 12, 5, "BGRx", 12, 5, .exact = TRUE, .kernels = "custom" }, plain);
   check_with ((Case){ "BGRx", 12, 5, "BGRx", 12, 5, .skew = 1, .exact = TRUE,
-                  .kernels = "resample custom" },
+                  .kernels = "pointwise_full_packed32 custom" },
       plain);
   check_with (
-      (Case){ "NV12", 12, 6, "BGRx", 12, 6, .kernels = "semi_planar_420_to_rgb32 custom" }, plain);
-  check_with ((Case){ "NV12", 12, 6, "AYUV", 7, 5, .kernels = "shrink custom" }, plain);
+      (Case){ "NV12", 12, 6, "BGRx", 12, 6, .kernels = "pointwise_up_semi8 custom" }, plain);
+  check_with ((Case){ "NV12", 12, 6, "AYUV", 7, 5, .kernels = "separable_pixels custom" }, plain);
   check_with ((Case){ "RGB", 9, 5, "ARGB", 14, 10,
                   .reference = { .from = { 1, 0, 7, 5 }, .method = "nearest" } },
       *STAGES (.custom = custom, .kernel_resizes = TRUE));

@@ -65,9 +65,9 @@ GST_START_TEST (cube_domains)
   fail_unless (resolve->shape.curves.scale[0] == 0.25 && resolve->shape.cube.bias[0] == 0.5);
 
   /* The identity stays one. */
-  const GpuFloat4 grey = gpu_look_up (
-      &video->shape, g_bytes_get_data (video->entries, NULL), (GpuFloat4){ { 0.25f } });
-  fail_unless (ABS (grey.v[0] - 0.25) < 1e-6 && ABS (grey.v[1]) < 1e-6);
+  const GpuQuad grey = gpu_look_up (
+      &video->shape, g_bytes_get_data (video->entries, NULL), (GpuQuad){ { { 0.25f } } });
+  fail_unless (ABS (grey.v[0][0] - 0.25) < 1e-6 && ABS (grey.v[1][0]) < 1e-6);
   fail_unless_equals_float (video->shape.cube.bias[0], 64 / 1023.0f);
 }
 GST_END_TEST;

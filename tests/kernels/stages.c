@@ -22,20 +22,18 @@ GST_START_TEST (demosaic)
     for (int depth = 10; depth <= 16; depth += 2) {
       g_autofree gchar *deep = g_strdup_printf ("%s%d%s", orders[i], depth, i == 3 ? "be" : "le");
 
-      check ((Case){ deep, 37, 19, "RGBA64_LE", 37, 19, .skew = (int) i, .reference = balanced,
-          .kernels = "demosaic" });
+      check ((Case){ deep, 37, 19, "RGBA64_LE", 37, 19, .skew = (int) i, .reference = balanced });
     }
     for (int at = 0; at < 5; at++) {
       check ((Case){ orders[i], 40, 20, "RGB", 32, 9, .reference.from = { at, 4 - at, 32, 9 } });
       check ((Case){ orders[i], 4, 1 + at, "BGRx", 4, 1 + at, .reference = balanced });
       check ((Case){ orders[i], 1 + at, 2, "GBR", 1 + at, 2 });
     }
-    check ((Case){ orders[i], 132, 35, "BGR", 132, 35, .reference = balanced,
-        .kernels = "demosaic_to_rgb24" });
-    check ((Case){ orders[i], 132, 34, "ARGB", 132, 34, .kernels = "demosaic_to_rgb32" });
+    check ((Case){ orders[i], 132, 35, "BGR", 132, 35, .reference = balanced });
+    check ((Case){ orders[i], 132, 34, "ARGB", 132, 34 });
     check ((Case){ orders[i], 8, 8, "RGB", 8, 8,
-        .reference.stages = STAGES (.white_balance = { 20, 1, 0 }), .kernels = "demosaic" });
-    check ((Case){ orders[i], 40, 24, "NV12", 31, 19, .kernels = "demosaic gather_floats" });
+        .reference.stages = STAGES (.white_balance = { 20, 1, 0 }) });
+    check ((Case){ orders[i], 40, 24, "NV12", 31, 19 });
   }
 }
 GST_END_TEST;
@@ -155,9 +153,9 @@ GST_START_TEST (hdr)
   check_light ("bt2100-pq,mastering-display-info=(string)1:1:1:1:1:1:1:1:6000000:50", "sRGB",
       (Reference){ .peak = 600 }, "RGB", 0);
   check ((Case){
-      "P010_10LE", 90, 60, "BGRx", 19, 11, ",colorimetry=bt2100-pq", .kernels = "resample" });
+      "P010_10LE", 90, 60, "BGRx", 19, 11, ",colorimetry=bt2100-pq" });
   check ((Case){
-      "P010_10LE", 8, 8, "BGRx", 8, 8, ",colorimetry=bt2100-pq", .kernels = "gather_shaded" });
+      "P010_10LE", 8, 8, "BGRx", 8, 8, ",colorimetry=bt2100-pq" });
 }
 GST_END_TEST;
 
@@ -173,7 +171,7 @@ GST_START_TEST (balance_costs_no_pass)
         *in, 16, 8, "RGBA", 9, 5, .reference.stages = STAGES (.contrast = 0, .saturation = 0) });
   }
   check ((Case){
-      "NV12", 8, 8, "NV12", 8, 8, .reference.stages = STAGES (BALANCE), .kernels = "gather" });
+      "NV12", 8, 8, "NV12", 8, 8, .reference.stages = STAGES (BALANCE) });
 }
 GST_END_TEST;
 
@@ -188,7 +186,7 @@ GST_START_TEST (tables)
       check ((Case){
           *format, 33, 9, *format, 33, 9, .reference.stages = STAGES (BALANCE, .lut = lut) });
     check ((Case){ "ARGB", 130, 20, "RGBA64_LE", 57, 9, .reference.stages = STAGES (.lut = lut),
-        .tolerance = 1, .kernels = "scale_words" });
+        .tolerance = 1 });
     /* Equal components lie between tetrahedra. */
     check ((Case){ "GRAY8", 33, 9, "RGB", 33, 9, .reference.stages = STAGES (.lut = lut) });
   }
@@ -216,9 +214,8 @@ GST_START_TEST (filters)
     check ((Case){ "RGBA", 20, 10, "RGBA", 20, 20,
         .reference = { .to = { 0, 5, 20, 10 }, .border = 0xff102030, .stages = all[i] } });
   }
-  check ((Case){ "RGBA", 8, 8, "BGRA", 8, 8, .reference.stages = all[0], .kernels = "blur_rgb32" });
-  check ((Case){ "GRAY8", 3, 2, "GRAY8", 3, 2, .reference.stages = STAGES (.blur = 100),
-      .kernels = "gather wide_blur wide_blur" });
+  check ((Case){ "RGBA", 8, 8, "BGRA", 8, 8, .reference.stages = all[0] });
+  check ((Case){ "GRAY8", 3, 2, "GRAY8", 3, 2, .reference.stages = STAGES (.blur = 100) });
   check ((Case){ "RGB", 9, 9, "RGB", 9, 9,
       .reference.stages = STAGES (.blur = 1e-100, .denoise = 1e-100), .exact = TRUE });
 }
@@ -236,14 +233,11 @@ GST_START_TEST (all_stages_in_their_order)
     .border = 0xff804020,
     .stages = stages };
 
-  check ((Case){ "grbg12le", 44, 28, "v210", 30, 30, .reference = reference,
-      .kernels = "demosaic make_map warp resample denoise blur_floats blur_floats gather_floats "
-                 "pack_v210" });
+  check ((Case){ "grbg12le", 44, 28, "v210", 30, 30, .reference = reference });
 
   const Difference d = check ((Case){ "NV12", 150, 72, "NV12", 75, 35,
       .reference = { .method = "lanczos",
-          .stages = STAGES (.undistort = { 90, 90, 64, 36, -0.2 }, .lut = lut, .sharpen = 1) },
-      .kernels = "make_map warp_to_floats scale_floats blur_floats gather_floats" });
+          .stages = STAGES (.undistort = { 90, 90, 64, 36, -0.2 }, .lut = lut, .sharpen = 1) } });
   fail_unless (fabs (d.mean) < 0.1);
 }
 GST_END_TEST;

@@ -93,10 +93,11 @@ check_kernels (const Case *c, const GstGpuPlan *plan)
   g_autoptr (GString) names = g_string_new (NULL);
 
   for (guint i = 0; i < plan->passes->len; i++) {
-    const GstGpuKernelCode *code = g_array_index (plan->passes, GstGpuPass, i).code;
+    const GstGpuPass *pass = plan->passes->pdata[i];
 
-    g_string_append_printf (
-        names, i ? " %s" : "%s", code ? code->name + strlen ("gst_gpu_") : "custom");
+    if (pass->code || pass->user.program)
+      g_string_append_printf (
+          names, i ? " %s" : "%s", pass->code ? pass->code->name + strlen ("gst_gpu_") : "custom");
   }
   if (c->kernels)
     fail_unless_equals_string (names->str, c->kernels);
@@ -110,7 +111,7 @@ run_engine (const Case *c, const GstGpuFrameInfo *in, const GstGpuFrameInfo *out
   g_autoptr (GstGpuContext) context =
       c->device ? gst_gpu_context_get (c->device, NULL) : gst_object_ref (suite_context ());
   GstGpuLane *lane = gst_gpu_lane_new (context, NULL, stats, NULL);
-  GstGpuEngine *engine = gst_gpu_engine_new (lane, in, out);
+  GstGpuEngine *engine = gst_gpu_engine_new (lane, out);
   g_auto (GstGpuFrame) src = device_frame (lane, &layouts[0], input);
   g_auto (GstGpuFrame) dst = device_frame (lane, &layouts[1], output);
   Reference asked = c->reference;
@@ -119,11 +120,12 @@ run_engine (const Case *c, const GstGpuFrameInfo *in, const GstGpuFrameInfo *out
 
   asked.stages = c->settings ? c->settings : asked.stages;
   const GstGpuSettings settings = reference_get_settings (&asked);
+  const GstGpuInput request = { .info = in, .settings = &settings, .frame = &src };
   if (c->reference.from.w > 0 && !c->ignores_from)
     src.visible = c->reference.from;
   for (int i = 0; i < c->n_more_runs; i++)
-    fail_unless (gst_gpu_engine_run (engine, &settings, &src, &dst, NULL));
-  g_autoptr (GstGpuFence) done = gst_gpu_engine_run (engine, &settings, &src, &dst, &error)
+    fail_unless (gst_gpu_engine_run (engine, &request, 1, &dst, NULL));
+  g_autoptr (GstGpuFence) done = gst_gpu_engine_run (engine, &request, 1, &dst, &error)
       ? gst_gpu_lane_commit (lane, &dst, &error)
       : NULL;
   fail_unless (done && gst_gpu_fence_wait (done, &error), "%s", error ? error->message : "");

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "process/formats/format.h"
-#include "process/plan.h"
+#include "process/graph/plan.h"
 #include "support/rig.h"
 
 typedef struct {

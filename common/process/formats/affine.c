@@ -61,22 +61,39 @@ gst_gpu_affine_apply (const GstGpuAffine *affine, double pixel[N])
 }
 
 GpuMatrix
-gst_gpu_affine_to_matrix (const GstGpuAffine *affine)
+gst_gpu_affine_to_matrix (const GstGpuAffine *affine, gboolean mixes)
 {
-  double sums[N];
+  const double *alpha = affine->m[GPU_ALPHA];
+  double sums[3];
 
-  for (int row = 0; row < N; row++)
+  for (int row = 0; row < 3; row++)
     sums[row] = affine->m[row][0] + affine->m[row][1] + affine->m[row][2];
 
-  const gboolean keeps_grey =
+  const gboolean keeps_grey = mixes &&
       fabs (sums[0] - sums[1]) + fabs (sums[2] - sums[1]) < 1e3 * ROUNDING * fabs (sums[1]);
-  GpuMatrix matrix = { .minus_green = keeps_grey ? -1 : 0 };
+  GpuMatrix matrix = {
+    .minus_green = keeps_grey ? -1 : 0,
+    .alpha = { (float) alpha[GPU_ALPHA], (float) alpha[N] },
+  };
+
+  for (int row = 0; row < 3; row++) {
+    for (int column = 0; column < 3; column++)
+      matrix.colour[row][column] =
+          (float) (keeps_grey && column == 1 ? sums[row] : affine->m[row][column]);
+    matrix.colour[row][3] = (float) affine->m[row][N];
+  }
+  return matrix;
+}
+
+guint
+gst_gpu_affine_get_inputs (const GstGpuAffine *affine, guint outputs)
+{
+  guint inputs = 0;
 
   for (int row = 0; row < N; row++)
-    for (int column = 0; column <= N; column++)
-      matrix.m[row][column] =
-          (float) (keeps_grey && column == 1 ? sums[row] : affine->m[row][column]);
-  return matrix;
+    for (int column = 0; column < N; column++)
+      inputs |= (outputs >> row & 1 && affine->m[row][column] != 0) << column;
+  return inputs;
 }
 
 gboolean

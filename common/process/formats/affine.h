@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "kernels/args.h"
+#include "kernels/job.h"
 
 /* A pixel and 1, to another pixel. */
 typedef struct {
@@ -22,7 +22,12 @@ GstGpuAffine gst_gpu_affine_invert (GstGpuAffine affine);
 
 void gst_gpu_affine_apply (const GstGpuAffine *affine, double pixel[GPU_MAX_COMPONENTS]);
 
-GpuMatrix gst_gpu_affine_to_matrix (const GstGpuAffine *affine);
+/* For a map that keeps colour and alpha apart. Unless it is for a kernel that @mixes all three
+ * colours, the result is not rewritten in terms of their differences from green. */
+GpuMatrix gst_gpu_affine_to_matrix (const GstGpuAffine *affine, gboolean mixes);
+
+/* The inputs that any of the @outputs depends on. Both are masks of components. */
+guint gst_gpu_affine_get_inputs (const GstGpuAffine *affine, guint outputs);
 
 /* Row-major. Fails if @matrix is singular, or so nearly that rounding decides. */
 gboolean gst_gpu_invert_3x3 (const double matrix[9], double inverse[9]);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "process/formats/encoding.h"
 
-#include "device/error.h"
+#include <string.h>
 
 GstGpuEncoding
 gst_gpu_encoding_of (const GstVideoInfo *info)
@@ -32,9 +32,8 @@ count_codes (const GstGpuEncoding *encoding, int c)
 }
 
 GstGpuAffine
-gst_gpu_encoding_get_encoder (const GstGpuEncoding *encoding)
+gst_gpu_encoding_get_axes (const GstGpuEncoding *encoding)
 {
-  const gboolean is_rgb = encoding->format->model == GST_GPU_MODEL_RGB;
   const double kr = encoding->kr, kb = encoding->kb, kg = 1 - kr - kb;
   const GstGpuAffine to_yuv = { {
       { kr, kg, kb },
@@ -42,6 +41,14 @@ gst_gpu_encoding_get_encoder (const GstGpuEncoding *encoding)
       { 0.5, -kg / (2 - 2 * kr), -kb / (2 - 2 * kr) },
       { 0, 0, 0, 1 },
   } };
+
+  return encoding->format->model == GST_GPU_MODEL_RGB ? GST_GPU_AFFINE_IDENTITY : to_yuv;
+}
+
+GstGpuAffine
+gst_gpu_encoding_get_encoder (const GstGpuEncoding *encoding)
+{
+  const gboolean is_rgb = encoding->format->model == GST_GPU_MODEL_RGB;
   GstGpuAffine to_codes = GST_GPU_AFFINE_IDENTITY;
 
   for (int c = 0; c < GPU_MAX_COMPONENTS; c++) {
@@ -52,7 +59,7 @@ gst_gpu_encoding_get_encoder (const GstGpuEncoding *encoding)
     to_codes.m[c][c] = limited ? (is_chroma ? 224 : 219) * n_codes / 256 : n_codes - 1;
     to_codes.m[c][GPU_MAX_COMPONENTS] = is_chroma ? n_codes / 2 : limited ? n_codes / 16 : 0;
   }
-  return is_rgb ? to_codes : gst_gpu_affine_chain (to_yuv, to_codes);
+  return gst_gpu_affine_chain (gst_gpu_encoding_get_axes (encoding), to_codes);
 }
 
 GstGpuAffine
@@ -100,4 +107,22 @@ gst_gpu_unpack_colour (guint32 argb, double pixel[GPU_MAX_COMPONENTS])
 {
   for (int c = 0; c < GPU_MAX_COMPONENTS; c++)
     pixel[c] = (argb >> (c == GPU_ALPHA ? 24 : 16 - 8 * c) & 0xff) / 255.0;
+}
+
+gboolean
+gst_gpu_is_hdr (const GstVideoColorimetry *colorimetry)
+{
+  return colorimetry->transfer == GST_VIDEO_TRANSFER_SMPTE2084 ||
+      colorimetry->transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67;
+}
+
+/* A name gives the colours of the first two pixels of two rows, and then perhaps "10le". */
+#define PATTERN_LENGTH 4
+
+gint
+gst_gpu_bayer_get_depth (const GstGpuFrameInfo *info)
+{
+  if (strlen (info->bayer) < PATTERN_LENGTH)
+    return 0;
+  return CLAMP ((gint) g_ascii_strtoll (info->bayer + PATTERN_LENGTH, NULL, 10), 8, 16);
 }

@@ -2,8 +2,7 @@
 /* What a format's codes mean: matrix, range and depth, as ITU-T H.273 defines them. */
 #pragma once
 
-#include <gst/video/video.h>
-
+#include "memory/layout.h"
 #include "process/formats/affine.h"
 #include "process/formats/format.h"
 
@@ -14,6 +13,9 @@ typedef struct {
 } GstGpuEncoding;
 
 GstGpuEncoding gst_gpu_encoding_of (const GstVideoInfo *info);
+
+/* From R'G'B' and alpha to the format's components, with chroma between -0.5 and 0.5. */
+GstGpuAffine gst_gpu_encoding_get_axes (const GstGpuEncoding *encoding);
 
 /* From R'G'B' and alpha between 0 and 1, to codes. */
 GstGpuAffine gst_gpu_encoding_get_encoder (const GstGpuEncoding *encoding);
@@ -29,3 +31,8 @@ gboolean gst_gpu_encoding_check (const GstVideoInfo *info, GError **error);
 
 /* 0xAARRGGBB as R'G'B' and alpha between 0 and 1. */
 void gst_gpu_unpack_colour (guint32 argb, double pixel[GPU_MAX_COMPONENTS]);
+
+gboolean gst_gpu_is_hdr (const GstVideoColorimetry *colorimetry);
+
+/* The bits in a sample of @info, or 0 if it is not Bayer. */
+gint gst_gpu_bayer_get_depth (const GstGpuFrameInfo *info);

@@ -84,15 +84,7 @@ static const GstGpuFormat formats[] = {
   { NULL },
 };
 
-static const GstGpuFormat floats = { "float", RGB, { PACKED (32, 4, 0, 1, 2), PART (32, 3, 4) } };
-
 /* clang-format on */
-
-const GstGpuFormat *
-gst_gpu_format_float (void)
-{
-  return &floats;
-}
 
 const GstGpuFormat *
 gst_gpu_formats (void)
@@ -110,55 +102,14 @@ gst_gpu_format_find (const gchar *name)
   return NULL;
 }
 
-guint
-gst_gpu_format_get_pixel_size (const GstGpuFormat *format)
+GpuLayout
+gst_gpu_format_get_layout (const GstGpuFormat *format)
 {
-  for (int c = 0; c < GPU_MAX_COMPONENTS; c++) {
-    if (format->components[c].plane > 0 || format->components[c].sub_x > 0)
-      return 0;
-  }
-  return format->components[0].step;
-}
+  const GpuComponent *c = format->components;
 
-guint
-gst_gpu_format_get_rgb_size (const GstGpuFormat *format)
-{
-  const gboolean is_bytes = format->model == GST_GPU_MODEL_RGB && format->components[0].size == 1;
-
-  return is_bytes ? gst_gpu_format_get_pixel_size (format) : 0;
-}
-
-gboolean
-gst_gpu_format_is_subsampled (const GstGpuFormat *format)
-{
-  return format->components[1].sub_x > 0;
-}
-
-GstGpuFormat
-gst_gpu_format_widen (const GstGpuFormat *format, int size)
-{
-  GstGpuFormat wide = *format;
-
-  for (GpuComponent *c = wide.components; c < wide.components + GPU_MAX_COMPONENTS; c++) {
-    c->offset *= size;
-    c->step *= size;
-    c->size *= size;
-  }
-  return wide;
-}
-
-guint32
-gst_gpu_format_match_bytes (const GstGpuFormat *in, const GstGpuFormat *out, int picks[4])
-{
-  guint32 filler = G_MAXUINT32;
-
-  for (int byte = 0; byte < 4; byte++)
-    picks[byte] = 4;
-  for (int c = 0; c < GPU_MAX_COMPONENTS; c++) {
-    if (in->components[c].depth > 0 && out->components[c].depth > 0) {
-      picks[out->components[c].offset] = in->components[c].offset;
-      filler &= ~(0xffu << 8 * out->components[c].offset);
-    }
-  }
-  return filler;
+  if (c[1].depth == 0 || c[1].plane != c[2].plane)
+    return GPU_LAYOUT_PLANAR;
+  if (c[0].plane != c[1].plane)
+    return GPU_LAYOUT_SEMI_PLANAR;
+  return c[1].sub_x > 0 ? GPU_LAYOUT_PACKED_422 : GPU_LAYOUT_PACKED;
 }

@@ -5,7 +5,19 @@
 
 #include <glib.h>
 
-#include "kernels/args.h"
+#include "kernels/job.h"
+
+#define GST_GPU_FLOAT_DEPTH 32
+
+/* Where a component's samples lie. Sample x of a row is the @depth bits above the lowest @shift in
+ * the word of @size bytes at @offset + x * @step. */
+typedef struct {
+  int plane, offset, step, size;
+  int depth; /* 0 if the format lacks the component */
+  int shift;
+  int sub_x, sub_y; /* log2 of the subsampling */
+  int big_endian;
+} GpuComponent;
 
 typedef enum {
   GST_GPU_MODEL_YUV,
@@ -26,20 +38,4 @@ const GstGpuFormat *gst_gpu_formats (void);
 /* NULL if there is no such row. */
 const GstGpuFormat *gst_gpu_format_find (const gchar *name);
 
-/* The bytes from one pixel to the next if the format has one plane and no subsampling, else 0. */
-guint gst_gpu_format_get_pixel_size (const GstGpuFormat *format);
-
-/* The same for packed 8-bit RGB, which gives 3 or 4, and else 0. */
-guint gst_gpu_format_get_rgb_size (const GstGpuFormat *format);
-
-gboolean gst_gpu_format_is_subsampled (const GstGpuFormat *format);
-
-/* What pictures have between two passes. It is in no list. */
-const GstGpuFormat *gst_gpu_format_float (void);
-
-/* An 8-bit @format whose codes lie in floats of @size bytes. */
-GstGpuFormat gst_gpu_format_widen (const GstGpuFormat *format, int size);
-
-/* For two kinds of four-byte RGB. Gives the byte of @in that each byte of @out takes, or 4 if none,
- * and returns a word with 0xff in those last. */
-guint32 gst_gpu_format_match_bytes (const GstGpuFormat *in, const GstGpuFormat *out, int picks[4]);
+GpuLayout gst_gpu_format_get_layout (const GstGpuFormat *format);

@@ -5,7 +5,6 @@
 
 #include "device/compiler.h"
 #include "kernels/gst/gpu/kernel.h"
-#include "kernels/prelude.h"
 #include "process/parsers/file.h"
 
 #define SOURCE_LIMIT ((gsize) 64 << 20)
@@ -186,8 +185,8 @@ gst_gpu_program_new (
   GstGpuTarget target;
 
   *has_compiled = FALSE;
-  program->block[0] = GPU_BLOCK_WIDTH;
-  program->block[1] = GPU_BLOCK_HEIGHT;
+  program->block[0] = 32;
+  program->block[1] = 8;
   if (gst_gpu_device_get_target (device, &target, error))
     image = gst_gpu_source_compile (source, &target, has_compiled, error);
   if (image)

@@ -1,0 +1,340 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "process/graph/builder.h"
+
+void
+gst_gpu_resource_free (GstGpuResource *resource)
+{
+  g_bytes_unref (resource->key);
+  g_clear_pointer (&resource->contents, g_bytes_unref);
+  g_clear_pointer (&resource->source, g_bytes_unref);
+  g_free (resource->notes);
+  g_free (resource);
+}
+
+GstGpuResource *
+gst_gpu_builder_get_resource (GstGpuPlanBuilder *builder, gconstpointer key, gsize key_size)
+{
+  g_autoptr (GBytes) bytes = g_bytes_new (key, key_size);
+  GstGpuResource *resource;
+
+  for (guint i = 0; i < builder->resources->len; i++) {
+    resource = builder->resources->pdata[i];
+    if (g_bytes_equal (resource->key, bytes)) {
+      resource->idle = 0;
+      return resource;
+    }
+  }
+  resource = g_new0 (GstGpuResource, 1);
+  resource->key = g_steal_pointer (&bytes);
+  g_ptr_array_add (builder->resources, resource);
+  return resource;
+}
+
+GstGpuResource *
+gst_gpu_builder_upload (GstGpuPlanBuilder *builder, GBytes *contents)
+{
+  GstGpuResource *resource = gst_gpu_builder_get_resource (builder, &contents, sizeof (gpointer));
+
+  if (!resource->contents) {
+    resource->contents = g_bytes_ref (contents);
+    resource->size = g_bytes_get_size (contents);
+  }
+  return resource;
+}
+
+/* The key of a scratch picture is one byte, which is its bit in masks. */
+static guint
+get_scratch_mask (const GstGpuImage *image)
+{
+  guint mask = 0;
+
+  for (guint p = 0; p < GST_VIDEO_MAX_PLANES; p++) {
+    const GstGpuResource *resource = image->planes[p].address.resource;
+
+    if (resource && g_bytes_get_size (resource->key) == 1)
+      mask |= *(const guint8 *) g_bytes_get_data (resource->key, NULL);
+  }
+  return mask;
+}
+
+void
+gst_gpu_builder_acquire_scratch (GstGpuPlanBuilder *builder, GstGpuImage *image)
+{
+  const guint8 bit = ~builder->busy & (builder->busy + 1);
+  GstGpuResource *resource = gst_gpu_builder_get_resource (builder, &bit, 1);
+  const gsize size = gst_gpu_image_lay_out (image, resource);
+
+  resource->size = MAX (resource->size, size);
+  builder->busy |= bit;
+}
+
+void
+gst_gpu_builder_release_scratch (GstGpuPlanBuilder *builder, const GstGpuImage *image)
+{
+  builder->busy &= ~get_scratch_mask (image);
+}
+
+static void
+pass_free (gpointer data)
+{
+  GstGpuPass *pass = data;
+
+  g_free (pass->args);
+  g_array_unref (pass->bindings);
+  g_string_free (pass->purpose, TRUE);
+  g_free (pass);
+}
+
+GstGpuPass *
+gst_gpu_builder_add_pass (GstGpuPlanBuilder *builder, const GstGpuKernelCode *code, gsize args_size)
+{
+  GstGpuPass *pass = g_new (GstGpuPass, 1);
+
+  *pass = (GstGpuPass){
+    .code = code,
+    .block = { GPU_THREADS, 1 },
+    .args = g_malloc0 (args_size),
+    .args_size = args_size,
+    .bindings = g_array_new (FALSE, FALSE, sizeof (GstGpuBinding)),
+    .purpose = g_string_new (builder->stages->len > 0 ? builder->stages->str : "convert"),
+  };
+  g_string_append_printf (pass->purpose, "; %s", builder->reason);
+  g_ptr_array_add (builder->plan->passes, pass);
+  return pass;
+}
+
+GstGpuPass *
+gst_gpu_builder_get_pass (GstGpuPlanBuilder *builder, const GstGpuKernelCode *code, gsize args_size,
+    guint max_jobs, const GstGpuFused *fused, const GstGpuImage *target)
+{
+  const GPtrArray *passes = builder->plan->passes;
+  const guint reads = get_scratch_mask (&fused->source), writes = get_scratch_mask (target);
+  GstGpuPass *pass = passes->len > 0 ? passes->pdata[passes->len - 1] : NULL;
+  const GpuColourOps *ops = pass && pass->code == code ? pass->args : NULL;
+
+  /* The jobs of a launch run at the same time, and share its colour operations. */
+  if (!ops || pass->n_jobs == max_jobs || pass->writes & reads || pass->reads & writes ||
+      ops->has_light || ops->has_lut || gst_gpu_fused_has_ops (fused)) {
+    pass = gst_gpu_builder_add_pass (builder, code, args_size);
+    gst_gpu_pass_set_ops (pass, fused);
+  }
+  pass->reads |= reads;
+  pass->writes |= writes;
+  return pass;
+}
+
+void
+gst_gpu_pass_bind (GstGpuPass *pass, gpointer pointer, GstGpuAddress address)
+{
+  const GstGpuBinding binding = { (guint8 *) pointer - (guint8 *) pass->args, address };
+
+  g_array_append_val (pass->bindings, binding);
+}
+
+void
+gst_gpu_pass_set_ops (GstGpuPass *pass, const GstGpuFused *fused)
+{
+  GpuColourOps *ops = pass->args;
+
+  *ops = fused->ops;
+  if (fused->lut)
+    gst_gpu_pass_bind (pass, &ops->entries, (GstGpuAddress){ .resource = fused->lut });
+}
+
+void
+gst_gpu_pass_set_source (
+    GstGpuPass *pass, GpuChannel *channels, const GstGpuImage *image, gint field, const gint *tops)
+{
+  for (gint c = 0; c < GPU_MAX_COMPONENTS; c++) {
+    GstGpuAddress address;
+
+    /* This gives zero from any texel. */
+    channels[c] =
+        (GpuChannel){ .selector = 0x7654, .exponent = GPU_ROUNDER_BITS, .centre = GPU_ROUNDER };
+    if (image->components >> c & 1) {
+      channels[c] =
+          gst_gpu_image_get_channel (image, c, field, tops ? tops[GPU_CHROMA >> c & 1] : 0, &address);
+      gst_gpu_pass_bind (pass, &channels[c].data, address);
+    }
+  }
+}
+
+void
+gst_gpu_pass_add_job (
+    GstGpuPass *pass, GpuJob *job, const GstGpuImage *target, gint field, gint left)
+{
+  GstGpuAddress addresses[GPU_MAX_COMPONENTS];
+  const GpuOutput *alpha = &job->target.outputs[GPU_ALPHA];
+  guint written = target->components;
+
+  job->target = gst_gpu_image_get_target (target, field, left, addresses);
+  if (target->layout == GPU_LAYOUT_PACKED && job->matrix.alpha[0] == 0) {
+    for (gint w = 0; w < 2; w++)
+      job->target.filler[w] += gpu_quantise (alpha, job->matrix.alpha[1]) * alpha->place[w];
+    written &= ~(1u << GPU_ALPHA);
+  }
+  for (gint c = 0; c < GPU_MAX_COMPONENTS; c++) {
+    if (written >> c & 1)
+      gst_gpu_pass_bind (pass, &job->target.outputs[c].data, addresses[c]);
+  }
+
+  pass->grid[0] = MAX (pass->grid[0], (guint) job->columns);
+  pass->grid[1] += job->rows;
+  pass->n_jobs++;
+}
+
+static GstGpuImage
+get_frame (const GstGpuFrameInfo *info, const GstGpuShape *shape, guint frame, gboolean interlaced)
+{
+  const GstGpuEncoding encoding = gst_gpu_encoding_of (&info->video);
+  const gint depth = gst_gpu_bayer_get_depth (info), size = depth > 8 ? 2 : 1;
+  const GstGpuFormat mosaic = { info->bayer, GST_GPU_MODEL_GREY,
+    { { .step = size,
+        .size = size,
+        .depth = depth,
+        .big_endian = g_str_has_suffix (info->bayer, "be") } } };
+  GstGpuImage image = {
+    .alignment = shape->alignment,
+    .site = info->video.chroma_site,
+    .interlaced = interlaced,
+    .bounds = { 0, 0, shape->width, shape->height },
+    .picture = { 0, 0, shape->width, shape->height },
+    .decoder = gst_gpu_encoding_get_decoder (&encoding),
+    .encoder = gst_gpu_encoding_get_encoder (&encoding),
+  };
+
+  gst_gpu_image_set_format (&image, depth > 0 ? &mosaic : encoding.format);
+  for (guint p = 0; p < GST_VIDEO_MAX_PLANES; p++)
+    image.planes[p] = (GstGpuImagePlane){ { .frame = frame, .plane = p }, shape->planes[p].stride,
+      shape->planes[p].row_size, shape->planes[p].rows };
+  return image;
+}
+
+/* A filter may overshoot RGB, as torchvision's does. Other input is clipped, as it is on its way to
+ * RGB anywhere else. */
+static void
+make_tensor (GstGpuImage *image, const GstGpuGraph *graph)
+{
+  const GstGpuSettings *settings = graph->settings;
+  const gboolean clips = !graph->in->is_video || GST_VIDEO_INFO_IS_YUV (&graph->in->video);
+  const gint size = (gint) settings->float_size;
+
+  image->floats = (GstGpuFloats){ size, clips ? 0 : -G_MAXFLOAT, clips ? 255 : G_MAXFLOAT };
+  for (gint c = 0; c < 3; c++) {
+    image->floats.gain[c] = (float) (1 / (255 * settings->std[c]));
+    image->floats.bias[c] = (float) (-settings->mean[c] / settings->std[c]);
+    image->format.components[c].offset *= size;
+    image->format.components[c].step *= size;
+    image->format.components[c].size *= size;
+  }
+}
+
+/* The part of @output that an input's @graph makes. */
+static GstGpuImage
+get_region (GstGpuImage output, const GstGpuGraph *graph, const GstGpuRequest *request)
+{
+  const GstGpuEncoding in = gst_gpu_encoding_of (&graph->in->video);
+  GstGpuEncoding out = gst_gpu_encoding_of (&graph->out->video);
+  gboolean changes_light = FALSE;
+
+  for (guint i = 0; i < graph->n_ops; i++)
+    changes_light |= graph->ops[i].kind == GST_GPU_OP_LIGHT;
+
+  /* The grey of a YUV picture is its luma, whatever the matrix. */
+  if (in.format->model == GST_GPU_MODEL_YUV && out.format->model == GST_GPU_MODEL_GREY &&
+      !changes_light) {
+    out.kr = in.kr;
+    out.kb = in.kb;
+    output.encoder = gst_gpu_encoding_get_encoder (&out);
+  }
+
+  output.bounds = request->region;
+  output.picture = graph->geometry.to;
+  output.interlaced = request->interlaced;
+  output.dithered = graph->dithers ? ~(1u << GPU_ALPHA) : 0;
+  if (graph->settings->float_size > 0)
+    make_tensor (&output, graph);
+  return output;
+}
+
+static void
+clear_request (gpointer request)
+{
+  gst_gpu_settings_clear (&((GstGpuRequest *) request)->settings);
+}
+
+GstGpuPlan *
+gst_gpu_plan_new (const GstGpuRequest *requests, guint n_requests, const GstGpuFrameInfo *out,
+    GPtrArray *resources)
+{
+  GstGpuPlan *plan = g_atomic_rc_box_new0 (GstGpuPlan);
+  g_autoptr (GString) stages = g_string_new (NULL);
+  GstGpuPlanBuilder builder = { .plan = plan, .resources = resources, .stages = stages };
+
+  plan->passes = g_ptr_array_new_with_free_func (pass_free);
+  plan->requests = g_array_new (FALSE, FALSE, sizeof (GstGpuRequest));
+  g_array_set_clear_func (plan->requests, clear_request);
+  g_array_append_vals (plan->requests, requests, n_requests);
+  for (guint i = 0; i < resources->len; i++)
+    ((GstGpuResource *) resources->pdata[i])->idle++;
+
+  const GstGpuImage output = get_frame (out, &requests[0].out_shape, 0, FALSE);
+  for (builder.input = 0; builder.input < n_requests; builder.input++) {
+    GstGpuRequest *request = &g_array_index (plan->requests, GstGpuRequest, builder.input);
+    GstGpuImage source =
+        get_frame (&request->in, &request->shape, 1 + builder.input, request->interlaced);
+    GstGpuGraph graph = {
+      .settings = &request->settings, .in = &request->in, .out = out, .interlaced = request->interlaced
+    };
+
+    /* This only takes references, so that the request's bytes stay as they were. */
+    gst_gpu_settings_copy (&request->settings, NULL);
+    gst_gpu_graph_build (&graph, request->visible, request->region);
+    if (builder.input == 0)
+      plan->geometry = graph.geometry;
+
+    const GstGpuImage target = get_region (output, &graph, request);
+    source.picture = request->visible;
+    builder.graph = &graph;
+    gst_gpu_builder_add_graph (&builder, &source, &target);
+  }
+  return plan;
+}
+
+static void
+clear_plan (gpointer data)
+{
+  GstGpuPlan *plan = data;
+
+  g_ptr_array_unref (plan->passes);
+  g_array_unref (plan->requests);
+}
+
+void
+gst_gpu_plan_unref (GstGpuPlan *plan)
+{
+  g_atomic_rc_box_release_full (plan, clear_plan);
+}
+
+const gchar *
+gst_gpu_pass_get_name (const GstGpuPass *pass)
+{
+  return pass->code ? pass->code->name : pass->user.program ? "your kernel" : "copy";
+}
+
+gchar *
+gst_gpu_plan_describe (const GstGpuPlan *plan)
+{
+  GString *text = g_string_new (NULL);
+
+  for (guint i = 0; i < plan->passes->len; i++) {
+    const GstGpuPass *pass = plan->passes->pdata[i];
+
+    g_string_append_printf (text, "\n  %u. %s", i + 1, gst_gpu_pass_get_name (pass));
+    if (pass->n_jobs > 0)
+      g_string_append_printf (text, ", %u %s in %ux%u blocks", pass->n_jobs,
+          pass->n_jobs == 1 ? "job" : "jobs", pass->grid[0], pass->grid[1]);
+    g_string_append_printf (text, ": %s", pass->purpose->str);
+  }
+  return g_string_free (text, FALSE);
+}

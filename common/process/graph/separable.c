@@ -1,0 +1,475 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Jobs for kernels/separable.h: their tables of weights, and the shape of their tiles. */
+#include "kernels/separable.h"
+
+#include "device/queue.h"
+#include "process/graph/builder.h"
+
+#define MOST_COLUMNS 64
+#define MOST_ROWS 16
+#define MOST_CELLS (4 * GPU_THREADS)
+#define N_WARPS (GPU_THREADS / GPU_WARP_SIZE)
+
+/* With fewer blocks than this, a large GPU is not full and a job takes as long as one block. */
+#define FULL_GRID 600
+
+/* Larger tables are not kept while they are not in use. */
+#define LINGERING_SIZE ((gsize) 256 << 10)
+
+extern const GstGpuKernelCode gst_gpu_separable_kernels[];
+
+/* All that a job's tables depend on. It has no padding. Sources count from the picture's corner, so
+ * that a crop which moves finds the same tables again. */
+typedef struct {
+  GstGpuAxis across[2][GPU_MAX_TERMS], down[2][GPU_MAX_TERMS];
+  double gains[GPU_MAX_TERMS];
+  gint n_components[2], readers[2];
+  gint n_terms, n_outputs, transposes, left;
+} Key;
+
+/* Those fields of the job that the tables decide. */
+typedef struct {
+  GpuSeparableJob job;
+  gsize shared_size;
+} Notes;
+
+/* Makes room for @size bytes, as zeros, and returns their offset. */
+static int
+reserve (GByteArray *tables, gsize size)
+{
+  const guint was = tables->len, offset = GST_ROUND_UP_32 (was);
+
+  g_byte_array_set_size (tables, offset + size);
+  memset (tables->data + was, 0, tables->len - was);
+  return (int) offset;
+}
+
+/* The outputs of one axis in groups of four, after @lead outputs that are not written. */
+typedef struct {
+  GstGpuTaps *taps;
+  gint lead, n_groups;
+  double gain;
+} Groups;
+
+static gboolean
+get_weights (const Groups *groups, gint g, gint input, GpuFloat4 *weights)
+{
+  gboolean has_any = FALSE;
+
+  for (gint k = 0; k < 4; k++) {
+    const gint output = 4 * g + k - groups->lead;
+    const double weight = (guint) output < groups->taps->windows->len
+        ? gst_gpu_taps_get (groups->taps, output, input)
+        : 0;
+
+    weights->v[k] = weight == 0 ? 0 : (float) (groups->gain * weight);
+    has_any |= weight != 0;
+  }
+  return has_any;
+}
+
+/* The inputs that have any weight in group @g. */
+static GpuRange
+get_window (const Groups *groups, gint g)
+{
+  const gint end = MIN (4 * g + 4 - groups->lead, (gint) groups->taps->windows->len);
+  GpuRange range = { G_MAXINT, 0 };
+  GpuFloat4 weights;
+
+  for (gint i = MAX (4 * g - groups->lead, 0); i < end; i++) {
+    range.begin = MIN (range.begin, gst_gpu_taps_get_window (groups->taps, i)->begin);
+    range.end = MAX (range.end, gst_gpu_taps_get_window (groups->taps, i)->end);
+  }
+  while (range.end - range.begin > 1 && !get_weights (groups, g, range.begin, &weights))
+    range.begin++;
+  while (range.end - range.begin > 1 && !get_weights (groups, g, range.end - 1, &weights))
+    range.end--;
+  return range;
+}
+
+/* The index of a pattern of @size bytes in @patterns, to which it is added if it is new. */
+static gint
+find_pattern (GHashTable *indices, GByteArray *patterns, gconstpointer pattern, gsize size)
+{
+  g_autoptr (GBytes) bytes = g_bytes_new (pattern, size);
+  gpointer index;
+
+  if (!g_hash_table_lookup_extended (indices, bytes, NULL, &index)) {
+    index = GUINT_TO_POINTER (g_hash_table_size (indices));
+    g_hash_table_insert (indices, g_steal_pointer (&bytes), index);
+    g_byte_array_append (patterns, pattern, size);
+  }
+  return GPOINTER_TO_INT (index);
+}
+
+static GHashTable *
+indices_new (void)
+{
+  return g_hash_table_new_full (g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
+}
+
+/* A window lists its rows, so those with no weight cost nothing. */
+static void
+append_rows (GByteArray *tables, GpuSeparableFilter *filter, const Groups *groups)
+{
+  g_autoptr (GHashTable) indices = indices_new ();
+  g_autoptr (GByteArray) patterns = g_byte_array_new ();
+  GpuFloat4 weights;
+
+  for (gint g = 0; g < groups->n_groups; g++) {
+    const GpuRange window = get_window (groups, g);
+    gint count = 0;
+
+    for (gint row = window.begin; row < window.end; row++)
+      count += get_weights (groups, g, row, &weights);
+    filter->n_row_taps = MAX (filter->n_row_taps, count);
+  }
+
+  const gsize size = filter->n_row_taps * sizeof (GpuRowTap);
+  g_autofree GpuRowTap *pattern = g_malloc (size);
+
+  filter->row_groups = reserve (tables, groups->n_groups * sizeof (GpuGroup));
+  for (gint g = 0; g < groups->n_groups; g++) {
+    const GpuRange window = get_window (groups, g);
+    GpuRowTap *tap = memset (pattern, 0, size);
+
+    for (gint row = window.begin; row < window.end; row++) {
+      if (get_weights (groups, g, row, &weights)) {
+        tap->weights = weights;
+        tap++->offset = row - window.begin;
+      }
+    }
+    ((GpuGroup *) (tables->data + filter->row_groups))[g] =
+        (GpuGroup){ window.begin, find_pattern (indices, patterns, pattern, size) };
+  }
+  filter->row_taps = reserve (tables, patterns->len);
+  memcpy (tables->data + filter->row_taps, patterns->data, patterns->len);
+}
+
+/* All windows have one width, and lie within the picture's @end columns. */
+static void
+append_columns (GByteArray *tables, GpuSeparableFilter *filter, const Groups *groups, gint end)
+{
+  g_autoptr (GHashTable) indices = indices_new ();
+  g_autoptr (GByteArray) patterns = g_byte_array_new ();
+  gint width = 0;
+
+  for (gint g = 0; g < groups->n_groups; g++) {
+    const GpuRange window = get_window (groups, g);
+
+    width = MAX (width, window.end - window.begin);
+  }
+
+  g_autofree GpuFloat4 *pattern = g_new (GpuFloat4, width);
+  filter->column_groups = reserve (tables, groups->n_groups * sizeof (GpuGroup));
+  for (gint g = 0; g < groups->n_groups; g++) {
+    const gint first = MIN (get_window (groups, g).begin, end - width);
+
+    for (gint t = 0; t < width; t++)
+      get_weights (groups, g, first + t, &pattern[t]);
+    ((GpuGroup *) (tables->data + filter->column_groups))[g] =
+        (GpuGroup){ first, find_pattern (indices, patterns, pattern, width * sizeof *pattern) };
+  }
+
+  const gint count = (gint) g_hash_table_size (indices);
+  filter->n_column_taps = width;
+  filter->n_column_patterns = count;
+  filter->column_taps = reserve (tables, patterns->len);
+  for (gint i = 0; i < count * width; i++)
+    ((GpuFloat4 *) (tables->data + filter->column_taps))[i % width * count + i / width] =
+        ((const GpuFloat4 *) patterns->data)[i];
+}
+
+static GpuRange
+get_tile_range (
+    const GByteArray *tables, const GpuSeparableJob *job, const GpuSeparableFilter *filter, gint tile)
+{
+  const GpuGroup *groups = (const GpuGroup *) (tables->data + filter->column_groups);
+  GpuRange range = { G_MAXINT, 0 };
+
+  for (gint g = tile * job->tile_columns; g < MIN ((tile + 1) * job->tile_columns, job->n_columns);
+       g++) {
+    range.begin = MIN (range.begin, groups[g].first);
+    range.end = MAX (range.end, groups[g].first + filter->n_column_taps);
+  }
+  return range;
+}
+
+static gint
+divide_up (gint a, gint b)
+{
+  return (a + b - 1) / b;
+}
+
+/* The slots that a pair fills in shared memory, for each term. */
+static gint
+count_slots (const GpuPair *pair)
+{
+  return pair->n_components > 0 && pair->reader >= GPU_READ_PAIRS ? 2 : pair->n_components;
+}
+
+/* The widest that a filter's columns get in any tile: as they are, and from a whole run's start. */
+typedef struct {
+  gint columns, aligned;
+} Span;
+
+static Span
+measure_span (const GByteArray *tables, const GpuSeparableJob *job, gint p, gint term)
+{
+  const gint run = job->pairs[p].reader < GPU_READ_PAIRS ? 8 : 4;
+  Span span = { 0 };
+
+  for (gint tile = 0; tile < divide_up (job->n_columns, job->tile_columns); tile++) {
+    const GpuRange range = get_tile_range (tables, job, &job->pairs[p].filters[term], tile);
+
+    span.columns = MAX (span.columns, range.end - range.begin);
+    span.aligned = MAX (span.aligned, range.end - range.begin + range.begin % run);
+  }
+  return span;
+}
+
+/* Lays out shared memory for the job's tiles, and estimates the time that the job then takes. The
+ * estimate counts instructions. Warps that wait at the barrier count half, as they only take room.
+ */
+static double
+try_tile (Notes *notes, const Key *key, Span spans[2][GPU_MAX_TERMS])
+{
+  GpuSeparableJob *job = &notes->job;
+  const gint cell_warps = divide_up (job->tile_columns * job->tile_rows, GPU_WARP_SIZE);
+  gint size = job->n_chunks > 1 ? GPU_CHUNK_SUMS : 0, down_warps = 0;
+  double down = 0, across = 60 + 110 * key->n_outputs;
+
+  for (gint i = 0; i < 2 * job->n_terms; i++) {
+    GpuPair *pair = &job->pairs[i % 2];
+    GpuSeparableFilter *filter = &pair->filters[i / 2];
+    const gboolean is_wide = pair->reader < GPU_READ_PAIRS;
+    const Span span = spans[i % 2][i / 2];
+    const gint n_runs = divide_up (span.aligned, is_wide ? 8 : 4) * job->tile_rows;
+    const gint n_warps = MIN (pair->n_components, is_wide ? 2 : 1) * divide_up (n_runs, GPU_WARP_SIZE);
+    const gint columns = MIN (GST_ROUND_UP_8 (span.columns + 7), job->chunk);
+
+    filter->shared = size;
+    filter->pitch = GPU_SKEWED (columns) | 1;
+    size += count_slots (pair) * job->tile_rows * filter->pitch;
+    down += n_warps * (80.0 + 46 * filter->n_row_taps);
+    down_warps += n_warps;
+    across += filter->n_column_taps * (6.0 + 17 * pair->n_components);
+  }
+
+  const double slowest = down / MAX (down_warps, 1) * divide_up (down_warps, N_WARPS) +
+      across * divide_up (cell_warps, N_WARPS);
+  const gint along = job->transposes ? job->tile_rows : job->tile_columns;
+
+  job->job.columns = divide_up (job->n_columns, job->tile_columns);
+  job->job.rows = divide_up (job->n_rows, job->tile_rows);
+  notes->shared_size = size * sizeof (GpuFloat4);
+  return MAX ((double) job->job.columns * job->job.rows, FULL_GRID) *
+      (600 + down + across * cell_warps + N_WARPS * slowest) * (1 + 1.0 / along) *
+      (1 + (double) notes->shared_size / (4 * GST_GPU_MOST_SHARED));
+}
+
+static void
+choose_tile (Notes *notes, const Key *key, const GByteArray *tables)
+{
+  Notes trial = *notes;
+  GpuSeparableJob *job = &trial.job;
+  Span spans[2][GPU_MAX_TERMS] = { { { 0 } } };
+  double least = G_MAXDOUBLE;
+
+  job->n_chunks = 1;
+  job->chunk = 2 * GST_GPU_MAX_SIDE;
+  for (job->tile_columns = MOST_COLUMNS; job->tile_columns > 0;
+       job->tile_columns -= job->tile_columns > 2 ? 2 : 1) {
+    for (gint i = 0; i < 2 * job->n_terms; i++) {
+      if (job->pairs[i % 2].n_components > 0)
+        spans[i % 2][i / 2] = measure_span (tables, job, i % 2, i / 2);
+    }
+    for (job->tile_rows = 1;
+         job->tile_rows <= MIN (MOST_ROWS, MOST_CELLS / job->tile_columns); job->tile_rows++) {
+      const double cost = try_tile (&trial, key, spans);
+
+      if (trial.shared_size <= GST_GPU_MOST_SHARED && cost < least) {
+        least = cost;
+        *notes = trial;
+      }
+    }
+  }
+  if (least < G_MAXDOUBLE)
+    return;
+
+  /* Even one cell's window is too wide for shared memory. */
+  const gint n_slots = job->n_terms * (count_slots (&job->pairs[0]) + count_slots (&job->pairs[1]));
+  job->tile_columns = job->tile_rows = 1;
+  job->chunk = GST_ROUND_DOWN_8 ((gint) (GST_GPU_MOST_SHARED / sizeof (GpuFloat4)) * 7 / 8 / n_slots);
+  job->n_chunks = 2;
+  for (gint i = 0; i < 2 * job->n_terms; i++)
+    job->n_chunks = MAX (job->n_chunks, divide_up (spans[i % 2][i / 2].columns + 7, job->chunk));
+  try_tile (&trial, key, spans);
+  *notes = trial;
+}
+
+static void
+make_tables (GstGpuResource *resource, const Key *key)
+{
+  GByteArray *tables = g_byte_array_new ();
+  Notes *notes = resource->notes = g_new0 (Notes, 1);
+  GpuSeparableJob *job = &notes->job;
+  const gint lead[] = { key->transposes ? 0 : key->left, key->transposes ? key->left : 0 };
+
+  job->transposes = key->transposes;
+  job->n_terms = key->n_terms;
+  job->n_columns = divide_up (lead[0] + key->across[1][0].to.end - key->across[1][0].to.begin, 4);
+  job->n_rows = divide_up (lead[1] + key->down[1][0].to.end - key->down[1][0].to.begin, 4);
+  for (gint i = 0; i < 2 * key->n_terms; i++) {
+    const gint p = i % 2, term = i / 2;
+    GpuPair *pair = &job->pairs[p];
+
+    pair->n_components = key->n_components[p];
+    pair->reader = key->readers[p];
+    if (pair->n_components == 0)
+      continue;
+
+    g_autoptr (GstGpuTaps) across = gst_gpu_taps_new (&key->across[p][term]);
+    g_autoptr (GstGpuTaps) down = gst_gpu_taps_new (&key->down[p][term]);
+    append_columns (tables, &pair->filters[term],
+        &(Groups){ across, lead[0], job->n_columns, key->gains[term] },
+        key->across[p][term].from.end);
+    append_rows (tables, &pair->filters[term], &(Groups){ down, lead[1], job->n_rows, 1 });
+  }
+
+  choose_tile (notes, key, tables);
+  for (gint i = 0; i < 2 * key->n_terms; i++) {
+    GpuSeparableFilter *filter = &job->pairs[i % 2].filters[i / 2];
+
+    if (key->n_components[i % 2] == 0)
+      continue;
+
+    filter->ranges = reserve (tables, job->job.columns * sizeof (GpuRange));
+    for (gint tile = 0; tile < job->job.columns; tile++)
+      ((GpuRange *) (tables->data + filter->ranges))[tile] = get_tile_range (tables, job, filter, tile);
+  }
+
+  resource->size = tables->len;
+  resource->lingers = resource->size <= LINGERING_SIZE;
+  resource->contents = g_byte_array_free_to_bytes (tables);
+}
+
+static GpuReader
+choose_reader (const GstGpuImage *source, gint p, gint n_components)
+{
+  const GpuComponent *first = &source->format.components[gpu_get_member (p, 0)];
+  const GpuComponent *second = &source->format.components[gpu_get_member (p, 1)];
+  const gboolean is_pair = n_components == 2 && first->plane == second->plane;
+
+  if (source->format.is_v210)
+    return is_pair ? GPU_READ_PAIRS_V210 : GPU_READ_V210;
+  if (first->step == 8)
+    return GPU_READ_PAIRS_STEP_8;
+  if (first->step == 4 && is_pair)
+    return first->size == 1 ? GPU_READ_BYTE_PAIRS_STEP_4 : GPU_READ_PAIRS_STEP_4;
+  if (first->step == 2 && is_pair && first->size == 1)
+    return GPU_READ_BYTE_PAIRS_STEP_2;
+  return GPU_READ_BYTES + first->step - 1;
+}
+
+/* Moves the origin of @samples to the picture's first, or the one before if that is odd and they
+ * @keep_parity. Returns by how many. */
+static gint
+rebase (GstGpuSamples *samples, gboolean keep_parity)
+{
+  const gint shift = keep_parity ? GST_ROUND_DOWN_2 (samples->begin) : samples->begin;
+
+  samples->begin -= shift;
+  samples->end -= shift;
+  samples->start -= shift * (gint) samples->step;
+  return shift;
+}
+
+/* Moves luma and alpha into the places of chroma, where the kernel for planes works. */
+static void
+move_to_chroma (GstGpuFused *fused, GstGpuImage *target)
+{
+  static const gint order[] = { 1, 0, GPU_ALPHA, 2 };
+  const GstGpuAffine matrix = fused->matrix;
+
+  gst_gpu_image_reorder (&fused->source, order);
+  gst_gpu_image_reorder (target, order);
+  target->layout = GPU_LAYOUT_PLANAR;
+  for (gint c = 0; c < GPU_MAX_COMPONENTS; c++) {
+    for (gint k = 0; k <= GPU_MAX_COMPONENTS; k++)
+      fused->matrix.m[c][k] = matrix.m[order[c]][k < GPU_MAX_COMPONENTS ? order[k] : k];
+  }
+}
+
+/* Sets the terms of the sum that the Gaussians amount to. Only the last can keep any of its input.
+ */
+static void
+set_terms (Key *key, const GstGpuFused *fused)
+{
+  const double original = fused->n_gaussians ? fused->gaussians[fused->n_gaussians - 1].original : 0;
+
+  key->n_terms = original != 0 ? 2 : 1;
+  key->gains[0] = 1 - original;
+  key->gains[1] = original;
+  for (gint p = 0; p < 2; p++) {
+    key->across[p][1] = key->across[p][0];
+    key->down[p][1] = key->down[p][0];
+    for (gint term = 0; term < key->n_terms; term++)
+      for (guint i = 0; i + term < fused->n_gaussians; i++)
+        key->across[p][term].sigmas[i] = key->down[p][term].sigmas[i] = fused->gaussians[i].sigma;
+  }
+}
+
+void
+gst_gpu_builder_add_separable (
+    GstGpuPlanBuilder *builder, const GstGpuFused *asked, const GstGpuImage *asked_target)
+{
+  GstGpuFused fused = *asked;
+  GstGpuImage target = *asked_target;
+  const GstGpuImage *source = &fused.source;
+  const gboolean has_ops = gst_gpu_fused_has_ops (&fused);
+
+  if (!((source->components | target.components) & GPU_CHROMA) && !has_ops)
+    move_to_chroma (&fused, &target);
+
+  const gboolean is_planes = !((source->components | target.components) & GPU_LUMA_AND_ALPHA);
+  const gint written = g_bit_nth_lsf (target.components, -1);
+  Key key = {
+    .n_outputs = gpu_count_bits (target.components),
+    .transposes = fused.turn.transpose,
+    .left = gst_gpu_image_get_columns (&target, written).begin % 4,
+  };
+  gint lefts[2], tops[2];
+
+  for (gint p = 0; p < 2; p++) {
+    key.n_components[p] = gpu_count_bits (source->components & (p ? GPU_CHROMA : GPU_LUMA_AND_ALPHA));
+    key.readers[p] = key.n_components[p] ? choose_reader (source, p, key.n_components[p]) : 0;
+    key.across[p][0] = gst_gpu_fused_get_axis (&fused, &target, p, written, FALSE);
+    key.down[p][0] = gst_gpu_fused_get_axis (&fused, &target, p, written, TRUE);
+    lefts[p] = rebase (&key.across[p][0].from, FALSE);
+    tops[p] = rebase (&key.down[p][0].from, TRUE);
+  }
+  set_terms (&key, &fused);
+
+  GstGpuResource *tables = gst_gpu_builder_get_resource (builder, &key, sizeof key);
+  if (!tables->notes)
+    make_tables (tables, &key);
+
+  const Notes *notes = tables->notes;
+  const GpuSeparableClass k = has_ops || notes->job.n_chunks > 1 ? GPU_SEPARABLE_GENERAL
+      : is_planes                                                ? GPU_SEPARABLE_PLANES
+                                                                 : GPU_SEPARABLE_PIXELS;
+  GstGpuPass *pass = gst_gpu_builder_get_pass (builder, &gst_gpu_separable_kernels[k],
+      sizeof (GpuSeparableArgs), GPU_MAX_JOBS (GpuSeparableJob), &fused, &target);
+  GpuSeparableJob *job = &((GpuSeparableArgs *) pass->args)->jobs[pass->n_jobs];
+
+  *job = notes->job;
+  job->job.matrix = gst_gpu_affine_to_matrix (&fused.matrix, k != GPU_SEPARABLE_PLANES);
+  for (gint p = 0; p < 2; p++)
+    job->pairs[p].left = lefts[p];
+  pass->shared_size = MAX (pass->shared_size, notes->shared_size);
+  if (tables->size > 0)
+    gst_gpu_pass_bind (pass, &job->tables, (GstGpuAddress){ .resource = tables });
+  gst_gpu_pass_set_source (pass, job->job.channels, source, -1, tops);
+  gst_gpu_pass_add_job (pass, &job->job, &target, -1, key.left);
+}

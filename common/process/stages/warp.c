@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The warp stage: undistortion, perspective and remapping, with one sampling for all three. */
+#include <math.h>
+
+#include "process/stages/stage.h"
+
+static void
+emit (GstGpuGraph *graph)
+{
+  const GstGpuSettings *settings = graph->settings;
+  const GstGpuArray *remap = settings->framing.remap;
+  const double *lens = settings->undistort;
+  GpuWarp maths = { .width = graph->width,
+    .height = graph->height,
+    .has_lens = lens[0] != 0,
+    .fx = lens[0],
+    .fy = lens[1],
+    .cx = lens[2],
+    .cy = lens[3],
+    .k1 = lens[4],
+    .k2 = lens[5],
+    .p1 = lens[6],
+    .p2 = lens[7],
+    .k3 = lens[8] };
+
+  maths.has_perspective = gst_gpu_invert_3x3 (settings->perspective, maths.perspective);
+  if (!remap && !maths.has_lens && !maths.has_perspective)
+    return;
+
+  if (remap) {
+    graph->width = (gint) remap->shape[1];
+    graph->height = (gint) remap->shape[0];
+  }
+  graph->geometry.warp = (GstGpuWarp){ graph->width, graph->height, maths, remap };
+  gst_gpu_graph_add (graph, GST_GPU_OP_WARP)->warp = graph->geometry.warp;
+}
+
+static gboolean
+load_undistort (gpointer field, const GValue *value, GError **error)
+{
+  double *lens = field;
+
+  return gst_gpu_read_list (value, lens, 9, "<fx,fy,cx,cy,k1,k2,p1,p2,k3>", error) &&
+      ((lens[0] != 0 && lens[1] != 0) ||
+          gst_gpu_refuse (error, "A focal length is 0, so the camera matrix is singular."));
+}
+
+static gboolean
+load_perspective (gpointer field, const GValue *value, GError **error)
+{
+  double inverse[9];
+
+  return gst_gpu_read_list (value, field, 9, "a 3x3 matrix row by row", error) &&
+      (gst_gpu_invert_3x3 (field, inverse) || gst_gpu_refuse (error, "The matrix is singular."));
+}
+
+static gboolean
+load_remap (gpointer field, const GValue *value, GError **error)
+{
+  const GstGpuArray *map = *(GstGpuArray **) field =
+      gst_gpu_npy_load (g_value_get_string (value), error);
+
+  if (!map)
+    return FALSE;
+  if (map->n_dimensions != 3 || map->shape[2] != 2)
+    return gst_gpu_refuse (error,
+        "Its shape must be (height, width, 2), but it has %u dimensions and the last is "
+        "%" G_GSIZE_FORMAT " long.",
+        map->n_dimensions, map->shape[MAX (map->n_dimensions, 1) - 1]);
+  if (MAX (map->shape[0], map->shape[1]) > GST_GPU_MAX_SIDE)
+    return gst_gpu_refuse (
+        error, "It is too large. The limit is %d pixels a side.", GST_GPU_MAX_SIDE);
+
+  for (gsize i = 0, count = gst_gpu_array_count (map); i < count; i++) {
+    if (isnan (gst_gpu_array_get (map, i)))
+      return gst_gpu_refuse (error,
+          "It has a NaN in row %u, column %u. Use -1 for a pixel that has no source.",
+          (guint) (i / 2 / map->shape[1]), (guint) (i / 2 % map->shape[1]));
+  }
+  return TRUE;
+}
+
+static const GstGpuProperty properties[] = {
+  { "undistort", "Undistort", "The lens to correct, as OpenCV's <fx,fy,cx,cy,k1,k2,p1,p2,k3>",
+      GST_GPU_FIELD (undistort, G_TYPE_BOXED), .load = load_undistort },
+  { "perspective", "Perspective", "A 3x3 matrix from source to destination, row by row",
+      GST_GPU_FIELD (perspective, G_TYPE_BOXED), .load = load_perspective },
+  { "remap-location", "Remap location",
+      "A .npy file of height x width x 2 numbers: the source x and y of each pixel",
+      GST_GPU_SHARED_FIELD (framing.remap, g_atomic_rc_box_acquire, gst_gpu_array_unref),
+      .load = load_remap },
+  { NULL },
+};
+
+const GstGpuStage gst_gpu_stage_warp = { "warp", properties, emit };

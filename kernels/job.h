@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What the arguments of all kernels have in common. common/process/graph fills them in.
+ *
+ * A launch takes a table of jobs. Each job reads one picture and writes one rectangle, and has rows
+ * of the grid to itself.
+ *
+ * Components are numbered Y, Cb, Cr, alpha or R, G, B, alpha. Kernels read "centred" samples: the
+ * code minus half its range. Neutral chroma is then exactly zero whatever is done to it, so grey
+ * stays grey. A texel is the bytes from one sample of a component to the next. */
+#pragma once
+
+#include "prelude.h"
+
+#define GPU_MAX_COMPONENTS 4
+#define GPU_ALPHA 3
+
+/* Sets of components. */
+#define GPU_LUMA_AND_ALPHA 0x9
+#define GPU_CHROMA 0x6
+#define GPU_ALL_COMPONENTS 0xf
+
+/* What every GPU takes as a kernel's argument. */
+#define GPU_MAX_ARGS_SIZE 4096
+
+/* Stands for the step of v210, whose samples lie three to a word. */
+#define GPU_STEP_V210 16
+
+/* One component of a source. @selector picks a sample's bytes from its texel. Those bits of them
+ * that are in @mask, together with @exponent, are a float that is @centre more than the sample. */
+typedef struct {
+  const u8 *data; /* NULL if the job does not read it; it then counts as zero */
+  int stride, step;
+  int row_size, rows; /* nothing beyond these bytes and rows is read */
+  int alignment;      /* a power of two that divides the address of every row */
+  u32 selector, mask, exponent;
+  float centre;
+} GpuChannel;
+
+/* An affine map of the three colour components, and one of alpha. From RGB to RGB it takes R - G, G
+ * and B - G, so that grey stays exactly grey. */
+typedef struct {
+  float minus_green; /* -1 for that, else 0 */
+  float colour[3][4];
+  float alpha[2];
+} GpuMatrix;
+
+typedef enum {
+  GPU_LAYOUT_PLANAR,
+  GPU_LAYOUT_SEMI_PLANAR,
+  GPU_LAYOUT_PACKED,
+  GPU_LAYOUT_PACKED_422,
+} GpuLayout;
+
+/* One component of a target. */
+typedef struct {
+  u8 *data; /* its first texel; NULL if the job does not write it */
+  int stride, step;
+  int most;         /* the largest code */
+  u32 place[2];     /* a code is multiplied by these to take its place in each word of a texel */
+  float dither;     /* 1 to add the pattern, else 0 */
+  float gain, bias; /* from a code to a float */
+} GpuOutput;
+
+typedef struct {
+  GpuOutput outputs[GPU_MAX_COMPONENTS];
+  GpuLayout layout;
+  int left, right, bottom; /* only the texels between these are written */
+  u32 filler[2];           /* the bits of a packed texel that no component gives */
+  u32 byte_order;          /* the selector that joins two texels of two bytes */
+  int dithers;
+  int float_size;  /* 2 or 4 if codes are stored as floats, without rounding; else 0 */
+  float low, high; /* those floats' codes are clipped to this range */
+} GpuTarget;
+
+/* The start of every kernel's job. */
+typedef struct {
+  int columns, rows; /* of blocks */
+  GpuChannel channels[GPU_MAX_COMPONENTS];
+  GpuMatrix matrix; /* gives the target's codes */
+  GpuTarget target;
+} GpuJob;
+
+/* Four pixels of a row, as v[component][pixel]. Four such rows are a cell. */
+typedef struct {
+  float v[GPU_MAX_COMPONENTS][4];
+} GpuQuad;
+
+/* How a picture is turned: first mirrored, then transposed. */
+typedef struct {
+  int flip_x, flip_y, transpose;
+} GpuTurn;
+
+/* Declares @index, the job in @jobs that has row @block_y of the grid, and makes that row relative
+ * to the job. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define GPU_FIND_JOB(index, jobs, block_y) \
+  int index = 0; \
+  while (block_y >= (jobs)[index].job.rows) \
+  block_y -= (jobs)[index++].job.rows
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+GPU_FUNCTION GpuQuad
+gpu_transform (const GpuMatrix *matrix, GpuQuad in)
+{
+  GpuQuad out;
+
+  GPU_UNROLL
+  for (int i = 0; i < 4; i++) {
+    const float first = in.v[0][i] + matrix->minus_green * in.v[1][i];
+    const float third = in.v[2][i] + matrix->minus_green * in.v[1][i];
+
+    GPU_UNROLL
+    for (int c = 0; c < 3; c++) {
+      const float *m = matrix->colour[c];
+
+      out.v[c][i] = m[3] + m[0] * first + m[1] * in.v[1][i] + m[2] * third;
+    }
+    out.v[GPU_ALPHA][i] = matrix->alpha[1] + matrix->alpha[0] * in.v[GPU_ALPHA][i];
+  }
+  return out;
+}
+
+/* The same for a matrix that keeps the first component apart from the next two. */
+GPU_FUNCTION GpuQuad
+gpu_transform_planes (const GpuMatrix *matrix, GpuQuad in)
+{
+  GpuQuad out;
+
+  GPU_UNROLL
+  for (int i = 0; i < 4; i++) {
+    out.v[0][i] = matrix->colour[0][3] + matrix->colour[0][0] * in.v[0][i];
+    GPU_UNROLL
+    for (int c = 1; c < 3; c++) {
+      const float *m = matrix->colour[c];
+
+      out.v[c][i] = m[3] + m[1] * in.v[1][i] + m[2] * in.v[2][i];
+    }
+    out.v[GPU_ALPHA][i] = matrix->alpha[1] + matrix->alpha[0] * in.v[GPU_ALPHA][i];
+  }
+  return out;
+}
+
+GPU_FUNCTION void
+gpu_swap (float *a, float *b)
+{
+  const float was = *a;
+
+  *a = *b;
+  *b = was;
+}
+
+/* Transposes the first @n rows and columns of component @c. */
+GPU_FUNCTION void
+gpu_transpose (GpuQuad *cell, int c, int n)
+{
+  GPU_UNROLL
+  for (int r = 1; r < n; r++) {
+    GPU_UNROLL
+    for (int i = 0; i < r; i++)
+      gpu_swap (&cell[r].v[c][i], &cell[i].v[c][r]);
+  }
+}
