@@ -45,7 +45,7 @@ gpu_malvar (GpuSurround s, int is_green, int is_odd_row)
   return pixel;
 }
 
-/* For @i at most two outside. */
+/* Further out than two, @i only gives some place in the picture. */
 GPU_FUNCTION int
 gpu_mirror (int i, int length)
 {
@@ -64,33 +64,32 @@ gpu_surround (float w[8][8], int x, int y)
   return s;
 }
 
-/* Mirrors the picture into those columns of a window's @row that lie outside it. The cell starts at
- * column @x of a picture that is @width wide. */
+/* Loads the @rows of the window of a cell at the picture's left or right edge, as if they were runs
+ * from four columns before the cell on. */
 GPU_FUNCTION void
-gpu_mirror_columns (float *row, int x, int width)
+gpu_load_mirrored (const GpuSampledArgs *args, int step, int x, const int *rows, GpuRun *runs)
 {
-  if (width == 1)
-    row[0] = row[3] = row[2];
-  if (x == 0)
-    row[1] = row[3];
-  GPU_UNROLL
-  for (int last = 2; last < 7; last++) {
-    const int is_last = width - x + 1 == last;
+  const GpuSampler *sampler = &args->sampler;
 
-    row[last + 1] = is_last ? row[last - 1] : row[last + 1];
-    if (last < 6)
-      row[last + 2] = is_last ? row[last - 2] : row[last + 2];
+  GPU_UNROLL
+  for (int n = 0; n < 8 * 3 * step; n++)
+    runs[n % 8].words[n / 8] = 0;
+  GPU_UNROLL
+  for (int n = 0; n < 8 * 8 * step; n++) {
+    const int j = n % 8, byte = 2 * step + n / 8;
+    const int column = sampler->x[0].first + gpu_mirror (x - 4 + byte / step, sampler->width);
+    const u8 *at = gpu_get_row (&args->job.in[0], rows[j]) + (u32) (column * step + byte % step);
+
+    runs[j].words[byte / 4] |= (u32) gpu_read_only (at) << 8 * (byte % 4);
   }
-  if (x == 0)
-    row[0] = row[4];
 }
 
 GPU_FUNCTION void
 gpu_demosaic_cell (const GpuDemosaicArgs *args, int step, int has_ops, int x, int y)
 {
-  const GpuSampledJob *job = &args->sampled.jobs[0];
-  const GpuChannel *channel = &job->job.channels[0];
-  const GpuSampler *sampler = &job->sampler;
+  const GpuJob *job = &args->sampled.job;
+  const GpuChannel *channel = &args->sampled.conversion.channels[0];
+  const GpuSampler *sampler = &args->sampled.sampler;
   GpuRun runs[8];
   GpuQuad cell[4];
   float window[8][8];
@@ -98,9 +97,11 @@ gpu_demosaic_cell (const GpuDemosaicArgs *args, int step, int has_ops, int x, in
 
   GPU_UNROLL
   for (int j = 0; j < 8; j++)
-    rows[j] = sampler->y[0].first +
-        gpu_mirror (gpu_clamp (y + j - 2, -2, sampler->height + 1), sampler->height);
-  gpu_load_runs (channel, step, 0, sampler->x[0].first + x - 4, 12, rows, 8, 0xff, runs);
+    rows[j] = sampler->y[0].first + gpu_mirror (y + j - 2, sampler->height);
+  if (x == 0 || x + 6 > sampler->width)
+    gpu_load_mirrored (&args->sampled, step, x, rows, runs);
+  else
+    gpu_load_runs (job->in[0], step, 0, sampler->x[0].first + x - 4, 12, rows, 8, runs);
 
   GPU_UNROLL
   for (int n = 0; n < 64; n++) {
@@ -109,32 +110,23 @@ gpu_demosaic_cell (const GpuDemosaicArgs *args, int step, int has_ops, int x, in
     window[j][i] = gpu_saturate (args->biases[j % 2][i % 2] +
         args->gains[j % 2][i % 2] * gpu_extract (channel, step, step == 1, &runs[j], i + 2));
   }
-  if (x == 0 || x + 6 > sampler->width) {
-    GPU_UNROLL
-    for (int j = 0; j < 8; j++)
-      gpu_mirror_columns (window[j], x, sampler->width);
-  }
 
   GPU_UNROLL
-  for (int r = 0; r < 4; r++) {
-    GPU_UNROLL
-    for (int i = 0; i < 4; i++)
-      gpu_set_pixel (
-          &cell[r], i, gpu_malvar (gpu_surround (window, i + 2, r + 2), (i + r) % 2, r % 2));
-    if (!has_ops)
-      gpu_finish_quad (0, &job->job, x, y + r, cell[r]);
+  for (int n = 0; n < 16; n++) {
+    const int r = n / 4, i = n % 4;
+
+    gpu_set_pixel (&cell[r], i, gpu_malvar (gpu_surround (window, i + 2, r + 2), (i + r) % 2, r % 2));
   }
-  if (has_ops)
-    gpu_finish_cell (&args->sampled.ops, &job->job, x, y, 1, cell);
+  gpu_finish (&args->sampled.conversion, job, has_ops * GPU_CELL_HAS_OPS, gpu_get_area (job, 4, x, y), cell);
 }
 
 GPU_FUNCTION void
 gpu_demosaic (
     const GpuDemosaicArgs *args, int block_x, int block_y, GpuFloat4 *shared, int step, int has_ops)
 {
-  const GpuSampler *sampler = &args->sampled.jobs[0].sampler;
+  const GpuSampler *sampler = &args->sampled.sampler;
 
-  GPU_FOR_ALL (i, GPU_THREADS) {
+  GPU_FOR_EACH_THREAD (i) {
     const int x = block_x * GPU_DEMOSAIC_WIDTH + 4 * (i % GPU_WARP_SIZE);
     const int y = block_y * GPU_DEMOSAIC_HEIGHT + 4 * (i / GPU_WARP_SIZE) - args->starts_green;
 

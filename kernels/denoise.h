@@ -59,20 +59,20 @@ gpu_denoise_quad (
 }
 
 GPU_FUNCTION void
-gpu_denoise (const GpuDenoiseArgs *args, int block_x, int block_y, GpuFloat4 *shared, int is_bytes)
+gpu_denoise (const GpuDenoiseArgs *args, int block_x, int block_y, GpuFloat4 *shared, GpuSourceKind kind)
 {
-  GPU_FIND_JOB (index, args->sampled.jobs, block_y);
-  const GpuSampledJob *job = &args->sampled.jobs[index];
+  const GpuSampledArgs *sampled = &args->sampled;
 
-  gpu_stage_tile (job, is_bytes, GPU_DENOISE_RADIUS, block_x, block_y, shared);
-  GPU_FOR_EACH_QUAD (x, y, &job->job.target, block_x, block_y) {
+  gpu_stage_tile (gpu_get_source (sampled, kind), GPU_DENOISE_RADIUS, block_x, block_y, shared);
+  GPU_FOR_EACH_QUAD (x, y, &sampled->job, block_x, block_y) {
     const int row = (y % GPU_TILE_HEIGHT + GPU_DENOISE_RADIUS) * GPU_STAGED_PITCH;
 
-    gpu_finish_quad (&args->sampled.ops, &job->job, x, y,
-        gpu_denoise_quad (args, shared + row, x % GPU_TILE_WIDTH + GPU_MARGIN, job->n_fields));
+    gpu_finish_quad (sampled, GPU_CELL_HAS_OPS, x, y,
+        gpu_denoise_quad (args, shared + row, x % GPU_TILE_WIDTH + GPU_MARGIN, sampled->n_fields));
   }
 }
 
 #define GPU_DENOISE_KERNELS(K) \
-  K (words, 6, 0) \
-  K (bytes, 6, 1)
+  K (any, 6, GPU_SOURCE_ANY) \
+  K (bytes, 6, GPU_SOURCE_BYTES) \
+  K (semi8, 6, GPU_SOURCE_SEMI_PLANAR)

@@ -2,7 +2,8 @@
 /* What the arguments of all kernels have in common. common/process/graph fills them in.
  *
  * A launch takes a table of jobs. Each job reads one picture and writes one rectangle, and has rows
- * of the grid to itself.
+ * of the grid to itself. The jobs of a launch share their formats and colour maths, because a GPU
+ * reads an argument for free only if it lies at a fixed place.
  *
  * Components are numbered Y, Cb, Cr, alpha or R, G, B, alpha. Kernels read "centred" samples: the
  * code minus half its range. Neutral chroma is then exactly zero whatever is done to it, so grey
@@ -17,6 +18,7 @@
 /* Sets of components. */
 #define GPU_LUMA_AND_ALPHA 0x9
 #define GPU_CHROMA 0x6
+#define GPU_COLOUR 0x7
 #define GPU_ALL_COMPONENTS 0xf
 
 /* What every GPU takes as a kernel's argument. */
@@ -25,13 +27,11 @@
 /* Stands for the step of v210, whose samples lie three to a word. */
 #define GPU_STEP_V210 16
 
-/* One component of a source. @selector picks a sample's bytes from its texel. Those bits of them
- * that are in @mask, together with @exponent, are a float that is @centre more than the sample. */
+/* How a source holds one component. @selector picks a sample's bytes from its texel. Those bits of
+ * them that are in @mask, together with @exponent, are a float that is @centre more than the sample.
+ */
 typedef struct {
-  const u8 *data; /* NULL if the job does not read it; it then counts as zero */
-  int stride, step;
-  int row_size, rows; /* nothing beyond these bytes and rows is read */
-  int alignment;      /* a power of two that divides the address of every row */
+  int step;
   u32 selector, mask, exponent;
   float centre;
 } GpuChannel;
@@ -51,33 +51,39 @@ typedef enum {
   GPU_LAYOUT_PACKED_422,
 } GpuLayout;
 
-/* One component of a target. */
+/* How a target holds one component. Values from 0 to 1 span its codes. */
 typedef struct {
-  u8 *data; /* its first texel; NULL if the job does not write it */
-  int stride, step;
-  int most;         /* the largest code */
+  int step;
+  float most;       /* the largest code */
   u32 place[2];     /* a code is multiplied by these to take its place in each word of a texel */
-  float dither;     /* 1 to add the pattern, else 0 */
-  float gain, bias; /* from a code to a float */
+  float dither;     /* the size of one code if the pattern is added, else 0 */
+  float gain, bias; /* from a value to a stored float */
 } GpuOutput;
 
 typedef struct {
   GpuOutput outputs[GPU_MAX_COMPONENTS];
   GpuLayout layout;
-  int left, right, bottom; /* only the texels between these are written */
-  u32 filler[2];           /* the bits of a packed texel that no component gives */
-  u32 byte_order;          /* the selector that joins two texels of two bytes */
+  u32 filler[2];  /* is added to each word of a texel that components share */
+  u32 byte_order; /* the selector that joins two texels of two bytes */
   int dithers;
-  int float_size;  /* 2 or 4 if codes are stored as floats, without rounding; else 0 */
-  float low, high; /* those floats' codes are clipped to this range */
+  int float_size;  /* 2 or 4 if values are stored as floats, without rounding; else 0 */
+  float low, high; /* those values are clipped to this range */
 } GpuTarget;
+
+/* Where the texels of one component lie. */
+typedef struct GPU_ALIGNED (16) {
+  u8 *data; /* NULL if the job does not touch it; in a source, it then counts as zero */
+  int stride;
+  int row_size; /* nothing beyond these bytes of a row is read */
+} GpuPlane;
 
 /* The start of every kernel's job. */
 typedef struct {
-  int columns, rows; /* of blocks */
-  GpuChannel channels[GPU_MAX_COMPONENTS];
-  GpuMatrix matrix; /* gives the target's codes */
-  GpuTarget target;
+  int rows, columns; /* of blocks */
+  int last_row[2];   /* of the source's first component and alpha, and of the other two */
+  int left, right;   /* only the target's texels between these are written */
+  int bottom;
+  GpuPlane in[GPU_MAX_COMPONENTS], out[GPU_MAX_COMPONENTS];
 } GpuJob;
 
 /* Four pixels of a row, as v[component][pixel]. Four such rows are a cell. */
@@ -99,15 +105,16 @@ typedef struct {
   block_y -= (jobs)[index++].job.rows
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* A caller that knows the matrix not to lead from RGB to RGB may clear @is_any. */
 GPU_FUNCTION GpuQuad
-gpu_transform (const GpuMatrix *matrix, GpuQuad in)
+gpu_transform_with (const GpuMatrix *matrix, int is_any, GpuQuad in)
 {
   GpuQuad out;
 
   GPU_UNROLL
   for (int i = 0; i < 4; i++) {
-    const float first = in.v[0][i] + matrix->minus_green * in.v[1][i];
-    const float third = in.v[2][i] + matrix->minus_green * in.v[1][i];
+    const float first = is_any ? in.v[0][i] + matrix->minus_green * in.v[1][i] : in.v[0][i];
+    const float third = is_any ? in.v[2][i] + matrix->minus_green * in.v[1][i] : in.v[2][i];
 
     GPU_UNROLL
     for (int c = 0; c < 3; c++) {
@@ -119,6 +126,8 @@ gpu_transform (const GpuMatrix *matrix, GpuQuad in)
   }
   return out;
 }
+
+#define gpu_transform(matrix, in) gpu_transform_with (matrix, 1, in)
 
 /* The same for a matrix that keeps the first component apart from the next two. */
 GPU_FUNCTION GpuQuad

@@ -19,9 +19,16 @@ gpu_access_size (int size)
 }
 
 GPU_FUNCTION const u8 *
-gpu_channel_row (const GpuChannel *channel, int y)
+gpu_get_row (const GpuPlane *plane, int y)
 {
-  return channel->data + (i64) y * channel->stride;
+  return gpu_advance (plane->data, y, plane->stride);
+}
+
+/* Whether an access of @size bytes is aligned at @at, and in every other row. */
+GPU_FUNCTION int
+gpu_is_aligned (const u8 *at, int stride, int size)
+{
+  return (((u32) (i64) at | stride) & (gpu_access_size (size) - 1)) == 0;
 }
 
 GPU_FUNCTION void
@@ -51,101 +58,110 @@ gpu_load_aligned (const u8 *at, int size, GpuRun *run)
   }
 }
 
-/* The aligned word at @offset in @row, or zero if the row's @size bytes have no part in it. */
+/* The aligned word around the byte of row @y that is nearest to @offset. */
 GPU_FUNCTION u32
-gpu_load_edge_word (const u8 *row, int offset, int size)
+gpu_load_word_around (GpuPlane plane, int offset, int y)
 {
-  u32 word = 0;
+  const int nearest = gpu_clamp (offset, 0, plane.row_size - 1);
+  const u8 *at = gpu_advance (plane.data + (u32) nearest, y, plane.stride);
 
 #ifdef __CUDACC__
-  if ((u32) (offset + 3) < (u32) (size + 3))
-    word = gpu_read_only ((const GpuWord *) (row + offset)).v;
+  return gpu_read_only ((const GpuWord *) ((i64) at & -4)).v;
 #else
   /* In C, the rest of the word may lie outside the allocation. */
-  for (int k = gpu_max (-offset, 0); k < gpu_min (size - offset, 4); k++)
-    word |= (u32) row[offset + k] << 8 * k;
-#endif
+  const int skew = (int) ((i64) at & 3);
+  u32 word = 0;
+
+  for (int k = gpu_max (skew - nearest, 0); k < gpu_min (plane.row_size - nearest + skew, 4); k++)
+    word |= (u32) at[k - skew] << 8 * k;
   return word;
+#endif
 }
 
 /* Loads the words around the run, and shifts them into place. */
 GPU_FUNCTION void
-gpu_load_unaligned (const u8 *row, int row_size, int offset, int size, GpuRun *run)
+gpu_load_unaligned (GpuPlane plane, int offset, int y, int size, GpuRun *run)
 {
-  const int skew = (int) (((i64) row + offset) & 3);
-  u32 low = gpu_load_edge_word (row, offset - skew, row_size);
+  const u32 skew = (u32) (i64) plane.data + (u32) offset + (u32) y * (u32) plane.stride;
+  u32 low = gpu_load_word_around (plane, offset, y);
 
   GPU_UNROLL
   for (int i = 0; 4 * i < size; i++) {
-    const u32 high = gpu_load_edge_word (row, offset - skew + 4 * i + 4, row_size);
+    const u32 high = size == 1 ? 0 : gpu_load_word_around (plane, offset + 4 * i + 4, y);
 
-    run->words[i] = gpu_funnel (low, high, 8 * skew);
+    run->words[i] = gpu_funnel (low, high, 8 * skew % 32);
     low = high;
   }
 }
 
-/* Sample @n of a row, in the order Cb, Y, Cr, Y. It is in the result's ten lowest bits. */
-GPU_FUNCTION u32
-gpu_load_v210_sample (const GpuChannel *channel, const u8 *row, int n)
+/* Unpacks @n texels of v210 from column @x on into a word each, which holds luma, or Cb and Cr if
+ * it @is_chroma. A row's samples come in the order Cb, Y, Cr, Y. */
+GPU_FUNCTION void
+gpu_load_v210 (const u8 *row, int row_size, int is_chroma, int x, int n, GpuRun *run)
 {
-  const u32 word = (u32) gpu_max (n, 0) / 3;
-  const u8 *at = row + gpu_min (4 * (int) word, channel->row_size - 4);
+  /* Every second sample is wanted. These lie alike in each two words, which hold three. */
+  const int n_samples = is_chroma ? 2 * n : n, first = is_chroma ? 2 * x : x;
+  const int group = (int) ((u32) (first + 6) / 3) - 2, skipped = first - 3 * group;
+  u32 samples[12];
 
-  return gpu_read_only ((const GpuWord *) at).v >> 10 * ((u32) gpu_max (n, 0) - 3 * word);
+  GPU_UNROLL
+  for (int i = 0; 3 * i < n_samples + 2; i++) {
+    const u8 *at = row + gpu_clamp (8 * (group + i), 0, row_size - 8);
+    const GpuWord2 words = gpu_read_only ((const GpuWord2 *) at);
+
+    samples[3 * i] = words.v[0] >> (is_chroma ? 0 : 10);
+    samples[3 * i + 1] = is_chroma ? words.v[0] >> 20 : words.v[1];
+    samples[3 * i + 2] = words.v[1] >> (is_chroma ? 10 : 20);
+  }
+  GPU_UNROLL
+  for (int i = 0; i < n_samples; i++)
+    samples[i] = skipped == 0 ? samples[i] : skipped == 1 ? samples[i + 1] : samples[i + 2];
+  GPU_UNROLL
+  for (int i = 0; i < n; i++)
+    run->words[i] =
+        is_chroma ? gpu_permute (samples[2 * i], samples[2 * i + 1], 0x5410) : samples[i];
 }
 
-/* Loads @n texels from column @x on, in each of the @n_rows @rows whose bit is set in @used. Texels
- * outside the frame are undefined. v210 gives a word for each, which holds luma, or Cb and Cr if it
- * @is_chroma. */
+/* Loads @n texels from column @x on, in each of the @n_rows @rows. Texels outside the frame are
+ * undefined. */
 GPU_FUNCTION void
-gpu_load_runs (const GpuChannel *channel, int step, int is_chroma, int x, int n, const int *rows,
-    int n_rows, u32 used, GpuRun *runs)
+gpu_load_runs (
+    GpuPlane plane, int step, int is_chroma, int x, int n, const int *rows, int n_rows, GpuRun *runs)
 {
   const int offset = x * step, size = n * step;
+  const u8 *first = gpu_advance (plane.data, x, step);
 
   if (step == GPU_STEP_V210) {
     GPU_UNROLL
-    for (int r = 0; r < n_rows; r++) {
-      const u8 *row = gpu_channel_row (channel, rows[r]);
-
-      GPU_UNROLL
-      for (int i = 0; i < n; i++) {
-        if (used >> r & 1)
-          runs[r].words[i] = is_chroma
-              ? gpu_permute (gpu_load_v210_sample (channel, row, 4 * (x + i)),
-                    gpu_load_v210_sample (channel, row, 4 * (x + i) + 2), 0x5410)
-              : gpu_load_v210_sample (channel, row, 2 * (x + i) + 1);
-      }
-    }
-  } else if (size != 3 && ((offset | channel->alignment) & (gpu_access_size (size) - 1)) == 0 &&
-      offset >= 0 && offset + size <= channel->row_size) {
+    for (int r = 0; r < n_rows; r++)
+      gpu_load_v210 (gpu_get_row (&plane, rows[r]), plane.row_size, is_chroma, x, n, &runs[r]);
+  } else if (size != 3 && gpu_is_aligned (first, plane.stride, size) &&
+      (u32) offset < (u32) gpu_max (plane.row_size - size + 1, 0)) {
     GPU_UNROLL
-    for (int r = 0; r < n_rows; r++) {
-      if (used >> r & 1)
-        gpu_load_aligned (gpu_channel_row (channel, rows[r]) + offset, size, &runs[r]);
-    }
+    for (int r = 0; r < n_rows; r++)
+      gpu_load_aligned (gpu_advance (first, rows[r], plane.stride), size, &runs[r]);
   } else {
     GPU_UNROLL
-    for (int r = 0; r < n_rows; r++) {
-      if (used >> r & 1)
-        gpu_load_unaligned (
-            gpu_channel_row (channel, rows[r]), channel->row_size, offset, size, &runs[r]);
-    }
+    for (int r = 0; r < n_rows; r++)
+      gpu_load_unaligned (plane, offset, rows[r], size, &runs[r]);
   }
 }
 
 /* The centred sample of @channel in texel @i of @run. If it @is_byte, the selector alone can put it
- * into a float, which saves an instruction. That needs texels that lie within a word. */
+ * into a float, which saves an instruction. */
 GPU_FUNCTION float
 gpu_extract (const GpuChannel *channel, int step, int is_byte, const GpuRun *run, int i)
 {
-  const int size = step == GPU_STEP_V210 ? 4 : step;
-  const int first = i * size / 4, last = (i * size + size - 1) / 4, skew = i * size % 4;
-  const u32 bits = is_byte
-      ? gpu_permute (run->words[first], GPU_ROUNDER_BITS, channel->selector + skew)
-      : (gpu_permute (run->words[first], run->words[last], channel->selector + 0x11 * skew) &
-            channel->mask) |
-          channel->exponent;
+  const int size = step == GPU_STEP_V210 ? 4 : step, skew = i * size % 4;
+  const u32 first = run->words[i * size / 4], last = run->words[(i * size + size - 1) / 4];
+  u32 bits;
 
+  if (!is_byte)
+    bits = (gpu_permute (first, last, channel->selector + 0x11 * skew) & channel->mask) |
+        channel->exponent;
+  else if (skew + size > 4)
+    bits = gpu_permute (gpu_funnel (first, last, 8 * skew), GPU_ROUNDER_BITS, channel->selector);
+  else
+    bits = gpu_permute (first, GPU_ROUNDER_BITS, channel->selector + skew);
   return gpu_bits_to_float (bits) - channel->centre;
 }

@@ -15,9 +15,6 @@ typedef struct {
   GpuTable curves, cube;
 } GpuLut;
 
-/* Results are clipped to this far from zero, which keeps them within reach of gpu_quantise(). */
-#define GPU_LARGEST_COLOUR 32.0f
-
 /* The entry at or before @value, and how far it is from there to the next. */
 GPU_FUNCTION int
 gpu_find_entry (const GpuTable *table, int k, float value, float *fraction)
@@ -73,9 +70,5 @@ gpu_look_up (const GpuLut *lut, const GpuFloat4 *entries, GpuQuad quad)
     for (int i = 0; i < 4; i++)
       gpu_look_up_cube (&lut->cube, entries + lut->curves.size, &quad, i);
   }
-  GPU_UNROLL
-  for (int n = 0; n < 12; n++)
-    quad.v[n / 4][n % 4] =
-        gpu_clamp_float (quad.v[n / 4][n % 4], -GPU_LARGEST_COLOUR, GPU_LARGEST_COLOUR);
   return quad;
 }

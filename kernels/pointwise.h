@@ -6,72 +6,122 @@
 
 #include "colour.h"
 
-/* What happens to chroma along a row. */
+/* What happens to chroma along one axis. */
 typedef enum {
   GPU_CHROMA_FULL,  /* it has full resolution in source and target */
   GPU_CHROMA_UP,    /* it is halved in the source only */
   GPU_CHROMA_DOWN,  /* it is halved in the target only */
-  GPU_CHROMA_APART, /* it is halved in both, or missing, and does not mix with luma */
+  GPU_CHROMA_MOVED, /* it is halved in both, and may change its siting */
+  GPU_CHROMA_KEPT,  /* it is halved in both, and keeps its siting */
 } GpuChromaMode;
 
 /* What a variant of the kernel is compiled for. */
 typedef struct {
-  GpuChromaMode mode;
-  GpuLayout layout; /* says which components share their loads */
+  GpuChromaMode mode; /* along rows; if it is GPU_CHROMA_MOVED, chroma does not mix with luma */
+  GpuLayout layout;   /* says which components share their loads */
   int luma_step, chroma_step;
   int is_bytes;
+  int components; /* the mask of those that it reads */
   int has_ops;
 } GpuPointwiseClass;
 
 #define GPU_WINDOW 6
+#define GPU_CELL_WEIGHTS 10
 
 /* Where the cells along one axis of the source find their samples. */
 typedef struct {
   int n_cells;
+  GpuChromaMode mode;
   int luma, luma_advance;     /* the first cell's first pixel, and the step to the next cell's */
   int window, window_advance; /* the same for the first sample of the window */
-  u32 used;                   /* the window's samples that have any weight */
-  float weights[3][16];       /* of the first cell, those between, and the last */
+  GpuFloat2 weights[3][GPU_CELL_WEIGHTS / 2]; /* of the first cell, those between, and the last */
 } GpuCellAxis;
 
 typedef struct {
   GpuJob job;
   GpuCellAxis x, y;
-  int transposes, mirrors, flips; /* done to each cell in this order; the first two only if apart */
-  int chroma_rows, chroma_bottom; /* of a cell, and of the target */
+  GpuTurn turn;         /* of the target's axes, after the transposition */
+  int has_left, has_right; /* whether the outer columns of the window have any weight */
+  int chroma_bottom;
 } GpuPointwiseJob;
 
 typedef struct {
-  GpuColourOps ops;
+  GpuConversion conversion;
   GpuPointwiseJob jobs[GPU_MAX_JOBS (GpuPointwiseJob)];
 } GpuPointwiseArgs;
 
-/* A block's cells. One that transposes is squarer, so that its stores too fill whole sectors. */
-#define GPU_POINTWISE_COLUMNS(transposes) ((transposes) ? 8 : GPU_WARP_SIZE)
+/* The log2 of a block's columns of cells. One that transposes is squarer, so that its stores too
+ * fill whole sectors. */
+#define GPU_POINTWISE_SHIFT(transposes) ((transposes) ? 3 : 5)
 
 /* Byte i is the mask of the window's samples that output i of a cell may weigh. */
 GPU_FUNCTION u32
-gpu_get_bands (GpuChromaMode mode, int is_vertical)
+gpu_get_bands (GpuChromaMode mode)
 {
-  return mode == GPU_CHROMA_UP  ? 0x0c0e0607
-      : is_vertical             ? 0x1c0e3e0f
-      : mode == GPU_CHROMA_DOWN ? 0x3c0f
-                                : 0x0e07;
+  return mode == GPU_CHROMA_FULL ? 0x08040201
+      : mode == GPU_CHROMA_UP    ? 0x0c0e0607
+      : mode == GPU_CHROMA_DOWN  ? 0x3c0f
+      : mode == GPU_CHROMA_MOVED ? 0x0e07
+                                 : 0x0201;
+}
+
+GPU_FUNCTION int
+gpu_count_inputs (GpuChromaMode mode)
+{
+  return mode == GPU_CHROMA_DOWN ? 6 : mode == GPU_CHROMA_KEPT ? 2 : 4;
 }
 
 /* The weights lie end to end. This gives the place of sample @j's in output @i, or -1. */
 GPU_FUNCTION int
-gpu_find_weight (u32 bands, int i, int j)
+gpu_find_weight (GpuChromaMode mode, int i, int j)
 {
-  const u32 bit = 1u << (8 * i + j);
+  const u32 bands = gpu_get_bands (mode), bit = 1u << (8 * i + j);
 
   return bands & bit ? gpu_count_bits (bands & (bit - 1)) : -1;
+}
+
+/* The weights of one cell along one axis. */
+typedef struct {
+  GpuFloat2 pairs[GPU_CELL_WEIGHTS / 2];
+} GpuCellWeights;
+
+GPU_FUNCTION GpuCellWeights
+gpu_get_cell_weights (const GpuCellAxis *axis, int cell)
+{
+  const GpuFloat2 *pairs = axis->weights[cell == 0 ? 0 : cell == axis->n_cells - 1 ? 2 : 1];
+  GpuCellWeights weights;
+
+  GPU_UNROLL
+  for (int i = 0; i < GPU_CELL_WEIGHTS / 2; i++)
+    weights.pairs[i] = pairs[i];
+  return weights;
+}
+
+/* Adds what @sample, which is the window's sample @j, gives to output @i. Sums start from -0, which
+ * lets the compiler drop the first addition. */
+GPU_FUNCTION void
+gpu_weigh (GpuChromaMode mode, const GpuCellWeights *weights, int i, int j, float sample, float *sum)
+{
+  const int index = gpu_find_weight (mode, i, j);
+
+  if (index >= 0 && (mode == GPU_CHROMA_FULL || mode == GPU_CHROMA_KEPT))
+    *sum = sample;
+  else if (index >= 0)
+    *sum += weights->pairs[index / 2].v[index % 2] * sample;
 }
 
 /* The texels of a component. A filtered one has a window: a core, with a texel on each side. */
 typedef struct {
   GpuRun left[GPU_WINDOW], core[GPU_WINDOW], right[GPU_WINDOW];
 } GpuTexels;
+
+/* A thread's work. It is passed by value, so that the compiler sees the class's constants. */
+typedef struct {
+  const GpuConversion *conversion;
+  const GpuPointwiseJob *job;
+  GpuPointwiseClass k;
+  int column, row;
+} GpuCell;
 
 GPU_FUNCTION int
 gpu_is_filtered (GpuPointwiseClass k, int c)
@@ -93,275 +143,298 @@ gpu_get_step (GpuPointwiseClass k, int c)
   return GPU_CHROMA >> c & 1 ? k.chroma_step : k.luma_step;
 }
 
-GPU_FUNCTION void
-gpu_load_texels (
-    const GpuPointwiseJob *job, GpuPointwiseClass k, int c, int column, int row, GpuTexels *texels)
+GPU_FUNCTION float
+gpu_get_sample (GpuCell cell, int c, const GpuRun *run, int i)
 {
-  const GpuChannel *channel = &job->job.channels[c];
-  const int is_filtered = gpu_is_filtered (k, c), step = gpu_get_step (k, c);
-  const int top = is_filtered ? job->y.window + row * job->y.window_advance
-                              : job->y.luma + row * job->y.luma_advance;
+  if (!(cell.k.components >> c & 1))
+    return 0;
+  return gpu_extract (&cell.conversion->channels[c], gpu_get_step (cell.k, c), cell.k.is_bytes, run, i);
+}
+
+/* Loads @n_rows rows of component @c: of its window if it is filtered, and else of the cell. */
+GPU_FUNCTION void
+gpu_load_texels (GpuCell cell, int c, int n_rows, GpuTexels *texels)
+{
+  const GpuPointwiseJob *job = cell.job;
+  const GpuPlane plane = job->job.in[c];
+  const int is_filtered = gpu_is_filtered (cell.k, c), is_chroma = GPU_CHROMA >> c & 1;
+  const int step = gpu_get_step (cell.k, c), n = gpu_count_inputs (cell.k.mode) - 2;
+  const int x = is_filtered ? job->x.window + cell.column * job->x.window_advance
+                            : job->x.luma + cell.column * job->x.luma_advance;
+  const int y = is_filtered ? job->y.window + cell.row * job->y.window_advance
+                            : job->y.luma + cell.row * job->y.luma_advance;
   int rows[GPU_WINDOW];
 
-  GPU_UNROLL
-  for (int r = 0; r < GPU_WINDOW; r++)
-    rows[r] = gpu_clamp (top + r, 0, channel->rows - 1);
-  if (!is_filtered) {
-    gpu_load_runs (channel, step, GPU_CHROMA >> c & 1, job->x.luma + column * job->x.luma_advance,
-        4, rows, 4, 0xf, texels->core);
-    return;
-  }
-
-  const int x = job->x.window + column * job->x.window_advance;
-  const int n = k.mode == GPU_CHROMA_DOWN ? 4 : 2;
-  const int n_rows = k.mode == GPU_CHROMA_UP ? 4 : GPU_WINDOW;
-  const u32 used = k.mode == GPU_CHROMA_UP ? 0xf : job->y.used;
-
-  gpu_load_runs (channel, step, 1, x + 1, n, rows, n_rows, used, texels->core);
-  if (job->x.used & 1)
-    gpu_load_runs (channel, step, 1, gpu_max (x, 0), 1, rows, n_rows, used, texels->left);
-  if (job->x.used >> (n + 1) & 1)
-    gpu_load_runs (channel, step, 1, x + n + 1, 1, rows, n_rows, used, texels->right);
-}
-
-GPU_FUNCTION const float *
-gpu_get_cell_weights (const GpuCellAxis *axis, int cell)
-{
-  return axis->weights[cell == 0 ? 0 : cell == axis->n_cells - 1 ? 2 : 1];
-}
-
-/* Filters the window of component @c into the first rows and columns of @cell. */
-GPU_FUNCTION void
-gpu_filter_window (const GpuPointwiseJob *job, GpuPointwiseClass k, int c, int column, int row,
-    const GpuTexels *texels, GpuQuad *cell)
-{
-  const GpuChannel *channel = &job->job.channels[c];
-  const float *across = gpu_get_cell_weights (&job->x, column);
-  const float *down = gpu_get_cell_weights (&job->y, row);
-  const int step = gpu_get_step (k, c), n = k.mode == GPU_CHROMA_DOWN ? 4 : 2;
-
-  GPU_UNROLL
-  for (int j = 0; j < (k.mode == GPU_CHROMA_UP ? 4 : GPU_WINDOW); j++) {
-    float samples[GPU_WINDOW];
-
-    if (k.mode != GPU_CHROMA_UP && !(job->y.used >> j & 1))
-      continue;
-
-    samples[0] = gpu_extract (channel, step, k.is_bytes, &texels->left[j], 0);
-    samples[n + 1] = gpu_extract (channel, step, k.is_bytes, &texels->right[j], 0);
-    GPU_UNROLL
-    for (int i = 0; i < n; i++)
-      samples[i + 1] = gpu_extract (channel, step, k.is_bytes, &texels->core[j], i);
-
-    GPU_UNROLL
-    for (int i = 0; i < (k.mode == GPU_CHROMA_UP ? 4 : 2); i++) {
-      float sum = 0;
-
-      GPU_UNROLL
-      for (int t = 0; t < n + 2; t++) {
-        const int index = gpu_find_weight (gpu_get_bands (k.mode, 0), i, t);
-
-        if (index >= 0)
-          sum += across[index] * samples[t];
-      }
-      GPU_UNROLL
-      for (int r = 0; r < 4; r++) {
-        const int index = gpu_find_weight (gpu_get_bands (k.mode, 1), r, j);
-
-        if (index >= 0)
-          cell[r].v[c][i] += down[index] * sum;
-      }
-    }
-  }
-}
-
-/* Puts row @r of the pixels' own samples of component @c into @quad. */
-GPU_FUNCTION void
-gpu_extract_row (const GpuPointwiseJob *job, GpuPointwiseClass k, int c, int r,
-    const GpuTexels *texels, GpuQuad *quad)
-{
-  const int owner = gpu_get_owner (k, c);
-
-  if (c == GPU_ALPHA && !job->job.channels[c].data)
+  if (gpu_get_owner (cell.k, c) != c || !(cell.k.components >> c & 1) || !plane.data)
     return;
 
   GPU_UNROLL
-  for (int i = 0; i < 4; i++)
-    quad->v[c][i] = gpu_extract (&job->job.channels[c], gpu_get_step (k, c), k.is_bytes,
-        &texels[owner].core[r + gpu_is_filtered (k, owner)], i);
+  for (int r = 0; r < n_rows; r++)
+    rows[r] = gpu_clamp (y + r, 0, job->job.last_row[is_chroma]);
+  gpu_load_runs (plane, step, is_chroma, x + is_filtered, is_filtered ? n : 4, rows, n_rows, texels->core);
+  if (is_filtered && job->has_left)
+    gpu_load_runs (plane, step, is_chroma, gpu_max (x, 0), 1, rows, n_rows, texels->left);
+  if (is_filtered && job->has_right)
+    gpu_load_runs (plane, step, is_chroma, x + n + 1, 1, rows, n_rows, texels->right);
 }
 
-/* Turns the first @n columns of component @c. */
+/* Filters column @j of the window down, and adds its share to @filtered. */
 GPU_FUNCTION void
-gpu_turn_cell (const GpuPointwiseJob *job, int c, int n, GpuQuad *cell)
+gpu_filter_column (GpuCell cell, GpuChromaMode vertical, const GpuCellWeights *across,
+    const GpuCellWeights *down, const GpuTexels *texels, int j, GpuQuad *filtered)
 {
-  if (job->transposes)
-    gpu_transpose (cell, c, n);
-  if (job->mirrors) {
-    GPU_UNROLL
-    for (int i = 0; i < 2 * n; i++)
-      gpu_swap (&cell[i % 4].v[c][i / 4], &cell[i % 4].v[c][n - 1 - i / 4]);
-  }
-}
+  const int last = gpu_count_inputs (cell.k.mode) - 1;
 
-/* Finishes a cell of a target with subsampled chroma, or none. @cell holds what was filtered. */
-GPU_FUNCTION void
-gpu_finish_subsampled (const GpuPointwiseJob *job, GpuPointwiseClass k, int column, int row,
-    const GpuTexels *texels, GpuQuad *cell)
-{
-  const GpuTarget *target = &job->job.target;
-  const GpuMatrix *matrix = &job->job.matrix;
-  const int is_apart = k.mode == GPU_CHROMA_APART;
-  const int has_alpha = k.layout != GPU_LAYOUT_SEMI_PLANAR;
-
-  if (is_apart) {
-    GPU_UNROLL
-    for (int r = 0; r < 4; r++)
-      gpu_extract_row (job, k, 0, r, texels, &cell[r]);
-    if (job->transposes | job->mirrors) {
-      GPU_UNROLL
-      for (int c = 0; c < 3; c++)
-        gpu_turn_cell (job, c, c == 0 ? 4 : 2, cell);
-    }
-  }
-
-  GPU_UNROLL
-  for (int r = 0; r < 4; r++) {
-    const int n_rows = job->chroma_rows;
-    const GpuSpan span = { 4 * column, 4 * row + (job->flips ? 3 - r : r), 4, 0, target->right };
-    const GpuSpan chroma_span = { 2 * column, n_rows * row + (job->flips ? n_rows - 1 - r : r), 2,
-      0, (target->right + 1) / 2 };
-    GpuQuad luma = cell[r];
-
-    GPU_UNROLL
-    for (int c = 0; c < GPU_MAX_COMPONENTS; c++) {
-      if (c == GPU_ALPHA ? has_alpha : !is_apart)
-        gpu_extract_row (job, k, c, r, texels, &luma);
-    }
-    luma = is_apart ? gpu_transform_planes (matrix, luma) : gpu_transform (matrix, luma);
-
-    if (r < n_rows) {
-      GpuQuad chroma = is_apart ? luma : gpu_transform (matrix, cell[r]);
-
-      if (target->layout == GPU_LAYOUT_PACKED_422) {
-        GPU_UNROLL
-        for (int i = 0; i < 4; i++)
-          chroma.v[0][i] = luma.v[0][i];
-        if (span.y < target->bottom)
-          gpu_store_packed_422 (target, span, chroma);
-        continue;
-      }
-      if (chroma_span.y < job->chroma_bottom)
-        gpu_store (target, GPU_CHROMA, chroma_span, chroma);
-    }
-    if (span.y < target->bottom)
-      gpu_store (target, GPU_LUMA_AND_ALPHA, span, luma);
-  }
-}
-
-GPU_FUNCTION void
-gpu_pointwise_cell (
-    const GpuColourOps *ops, const GpuPointwiseJob *job, GpuPointwiseClass k, int column, int row)
-{
-  GpuTexels texels[GPU_MAX_COMPONENTS] = { { { { { 0 } } } } };
-  GpuQuad cell[4] = { { { { 0 } } } };
-  const int n_components = k.layout == GPU_LAYOUT_SEMI_PLANAR ? 3 : GPU_MAX_COMPONENTS;
-
-  GPU_UNROLL
-  for (int c = 0; c < n_components; c++) {
-    if (gpu_get_owner (k, c) == c && job->job.channels[c].data)
-      gpu_load_texels (job, k, c, column, row, &texels[c]);
-  }
   GPU_UNROLL
   for (int c = 0; c < 3; c++) {
-    if (gpu_is_filtered (k, c) && (k.mode == GPU_CHROMA_UP || job->job.channels[c].data))
-      gpu_filter_window (job, k, c, column, row, &texels[gpu_get_owner (k, c)], cell);
+    const GpuTexels *own = &texels[gpu_get_owner (cell.k, c)];
+    const GpuRun *runs = j == 0 ? own->left : j == last ? own->right : own->core;
+    float sums[4] = { -0.0f, -0.0f, -0.0f, -0.0f };
+
+    if (!gpu_is_filtered (cell.k, c) || !(cell.k.components >> c & 1))
+      continue;
+
+    GPU_UNROLL
+    for (int n = 0; n < 4 * gpu_count_inputs (vertical); n++)
+      gpu_weigh (vertical, down, n % 4, n / 4,
+          gpu_get_sample (cell, c, &runs[n / 4], j == 0 || j == last ? 0 : j - 1), &sums[n % 4]);
+    GPU_UNROLL
+    for (int n = 0; n < (vertical >= GPU_CHROMA_DOWN ? 8 : 16); n++)
+      gpu_weigh (cell.k.mode, across, n % 4, j, sums[n / 4], &filtered[n / 4].v[c][n % 4]);
+  }
+}
+
+/* Takes the pixels' own samples from texels, of which the filtered start @skipped rows earlier. */
+GPU_FUNCTION void
+gpu_extract_pixels (
+    GpuCell cell, const GpuTexels *texels, int skipped, const GpuQuad *filtered, GpuQuad *pixels)
+{
+  GPU_UNROLL
+  for (int n = 0; n < 16 * GPU_MAX_COMPONENTS; n++) {
+    const int c = n / 16, r = n / 4 % 4, owner = gpu_get_owner (cell.k, c);
+    const GpuRun *run = &texels[owner].core[r + skipped * gpu_is_filtered (cell.k, owner)];
+
+    pixels[r].v[c][n % 4] = cell.k.mode == GPU_CHROMA_DOWN || !gpu_is_filtered (cell.k, c)
+        ? gpu_get_sample (cell, c, run, n % 4)
+        : filtered[r].v[c][n % 4];
+  }
+}
+
+/* Loads and filters the windows. Where they hold the @pixels too, it converts those. */
+GPU_FUNCTION void
+gpu_filter_windows (
+    GpuCell cell, GpuChromaMode vertical, GpuTexels *texels, GpuQuad *filtered, GpuQuad *pixels)
+{
+  const GpuPointwiseJob *job = cell.job;
+  const int last = gpu_count_inputs (cell.k.mode) - 1;
+
+  GPU_UNROLL
+  for (int c = 0; c < 3; c++) {
+    if (gpu_is_filtered (cell.k, c))
+      gpu_load_texels (cell, c, gpu_count_inputs (vertical), &texels[c]);
   }
 
-  if (k.mode == GPU_CHROMA_DOWN || k.mode == GPU_CHROMA_APART) {
-    const int transposes = k.mode == GPU_CHROMA_APART && job->transposes;
+  const GpuCellWeights across = gpu_get_cell_weights (&job->x, cell.column);
+  const GpuCellWeights down = gpu_get_cell_weights (&job->y, cell.row);
 
-    gpu_finish_subsampled (
-        job, k, transposes ? row : column, transposes ? column : row, texels, cell);
+  if (cell.k.mode == GPU_CHROMA_DOWN) {
+    gpu_extract_pixels (cell, texels, vertical == GPU_CHROMA_DOWN, filtered, pixels);
+    GPU_UNROLL
+    for (int r = 0; r < 4; r++)
+      pixels[r] = gpu_clip (gpu_transform_with (&cell.conversion->matrix, 0, pixels[r]));
+  }
+  GPU_UNROLL
+  for (int j = 1; j < last; j++)
+    gpu_filter_column (cell, vertical, &across, &down, texels, j, filtered);
+  if (job->has_left)
+    gpu_filter_column (cell, vertical, &across, &down, texels, 0, filtered);
+  if (job->has_right)
+    gpu_filter_column (cell, vertical, &across, &down, texels, last, filtered);
+}
+
+/* Turns the first @n columns of @components. */
+GPU_FUNCTION void
+gpu_turn_cell (const GpuTurn *turn, int components, int n, GpuQuad *cell)
+{
+  if (turn->transpose) {
+    GPU_KEEP_BRANCH ();
+    GPU_UNROLL
+    for (int c = 0; c < GPU_MAX_COMPONENTS; c++)
+      gpu_transpose (cell, c, components >> c & 1 ? n : 0);
+  }
+  if (turn->flip_x) {
+    GPU_KEEP_BRANCH ();
+    GPU_UNROLL
+    for (int i = 0; i < 8 * n; i++) {
+      const int r = i % 4, c = i / 4 % 4, x = i / 16;
+
+      if (components >> c & 1)
+        gpu_swap (&cell[r].v[c][x], &cell[r].v[c][n - 1 - x]);
+    }
+  }
+}
+
+/* Where the cell goes, in a plane that has @width by @height samples of it. */
+GPU_FUNCTION GpuArea
+gpu_place_cell (GpuCell cell, int width, int height)
+{
+  const GpuPointwiseJob *job = cell.job;
+  const int transposes = job->turn.transpose, flips = job->turn.flip_y;
+  const GpuArea area = { width, height, width * (transposes ? cell.row : cell.column),
+    height * (transposes ? cell.column : cell.row) + (height - 1) * flips, 1 - 2 * flips, 0,
+    width == 4 ? job->job.right : (job->job.right + 1) >> 1,
+    width == 4 ? job->job.bottom : job->chroma_bottom };
+
+  return area;
+}
+
+/* Finishes a cell of a target with subsampled chroma, or none. The @pixels are converted. */
+GPU_FUNCTION void
+gpu_finish_subsampled (GpuCell cell, int has_half_rows, GpuQuad *pixels, GpuQuad *chroma)
+{
+  const GpuMatrix *matrix = &cell.conversion->matrix;
+  const GpuTarget *target = &cell.conversion->target;
+  const GpuPlane *out = cell.job->job.out;
+  const int mixes = cell.k.mode == GPU_CHROMA_DOWN, has_luma = cell.k.components & 1;
+  const int interleaves = has_luma && target->layout == GPU_LAYOUT_PACKED_422;
+
+  gpu_turn_cell (&cell.job->turn, cell.k.components & GPU_LUMA_AND_ALPHA, 4, pixels);
+  if (has_luma && !interleaves)
+    gpu_store (target, out, GPU_LUMA_AND_ALPHA, gpu_place_cell (cell, 4, 4), pixels);
+
+  gpu_turn_cell (&cell.job->turn, cell.k.components & (mixes ? GPU_COLOUR : GPU_CHROMA), 2, chroma);
+  GPU_UNROLL
+  for (int r = 0; r < 4; r++) {
+    if (r == 2 && has_half_rows) {
+      gpu_store (target, out, GPU_CHROMA, gpu_place_cell (cell, 2, 2), chroma);
+      return;
+    }
+    chroma[r] = gpu_clip (
+        mixes ? gpu_transform_with (matrix, 0, chroma[r]) : gpu_transform_planes (matrix, chroma[r]));
+  }
+  if (!interleaves) {
+    gpu_store (target, out, GPU_CHROMA, gpu_place_cell (cell, 2, 4), chroma);
     return;
   }
 
-  const int y = 4 * row + 3 * job->flips, advance = job->flips ? -1 : 1;
   GPU_UNROLL
-  for (int r = 0; r < 4; r++) {
-    GPU_UNROLL
-    for (int c = 0; c < n_components; c++) {
-      if (!gpu_is_filtered (k, c))
-        gpu_extract_row (job, k, c, r, texels, &cell[r]);
-    }
-    if (!k.has_ops)
-      gpu_finish_quad (0, &job->job, 4 * column, y + r * advance, cell[r]);
+  for (int n = 0; n < 16; n++)
+    chroma[n / 4].v[0][n % 4] = pixels[n / 4].v[0][n % 4];
+  gpu_store_packed_422 (target, out, gpu_place_cell (cell, 4, 4), gpu_place_cell (cell, 2, 4), chroma);
+}
+
+GPU_FUNCTION void
+gpu_pointwise_cell (GpuCell cell)
+{
+  const GpuPointwiseClass k = cell.k;
+  const GpuChromaMode vertical = cell.job->y.mode;
+  GpuTexels texels[GPU_MAX_COMPONENTS] GPU_UNSET;
+  GpuQuad pixels[4], filtered[4];
+
+  GPU_UNROLL
+  for (int n = 0; n < 64; n++)
+    filtered[n / 16].v[n / 4 % 4][n % 4] = -0.0f;
+  GPU_UNROLL
+  for (int c = 0; c < GPU_MAX_COMPONENTS; c++) {
+    if (!gpu_is_filtered (k, c))
+      gpu_load_texels (cell, c, 4, &texels[c]);
   }
-  if (k.has_ops)
-    gpu_finish_cell (ops, &job->job, 4 * column, y, advance, cell);
+
+  if (k.mode == GPU_CHROMA_DOWN && vertical == GPU_CHROMA_FULL)
+    gpu_filter_windows (cell, GPU_CHROMA_FULL, texels, filtered, pixels);
+  else if (k.mode == GPU_CHROMA_MOVED && vertical == GPU_CHROMA_KEPT)
+    gpu_filter_windows (cell, GPU_CHROMA_KEPT, texels, filtered, pixels);
+  else if (k.mode == GPU_CHROMA_MOVED && vertical == GPU_CHROMA_DOWN)
+    gpu_filter_windows (cell, GPU_CHROMA_DOWN, texels, filtered, pixels);
+  else if (k.mode == GPU_CHROMA_MOVED && vertical == GPU_CHROMA_UP)
+    gpu_filter_windows (cell, GPU_CHROMA_UP, texels, filtered, pixels);
+  else if (k.mode != GPU_CHROMA_FULL)
+    gpu_filter_windows (cell, k.mode, texels, filtered, pixels);
+
+  if (k.mode != GPU_CHROMA_DOWN)
+    gpu_extract_pixels (cell, texels, 0, filtered, pixels);
+  if (k.mode == GPU_CHROMA_MOVED) {
+    GPU_UNROLL
+    for (int r = 0; r < 4; r++)
+      pixels[r] = gpu_clip (gpu_transform_planes (&cell.conversion->matrix, pixels[r]));
+  }
+
+  if (k.mode == GPU_CHROMA_DOWN || k.mode == GPU_CHROMA_MOVED) {
+    gpu_finish_subsampled (cell, vertical >= GPU_CHROMA_DOWN, pixels, filtered);
+  } else {
+    gpu_turn_cell (&cell.job->turn, k.components, 4, pixels);
+    gpu_finish (cell.conversion, &cell.job->job,
+        k.has_ops * GPU_CELL_HAS_OPS | (k.mode == GPU_CHROMA_UP) * GPU_CELL_IS_YUV,
+        gpu_place_cell (cell, 4, 4), pixels);
+  }
 }
 
 GPU_FUNCTION void
 gpu_pointwise (const GpuPointwiseArgs *args, int block_x, int block_y, GpuFloat4 *shared,
-    GpuChromaMode mode, GpuLayout layout, int luma_step, int chroma_step, int is_bytes, int has_ops)
+    GpuChromaMode mode, GpuLayout layout, int luma_step, int chroma_step, int is_bytes,
+    int components, int has_ops)
 {
-  const GpuPointwiseClass k = { mode, layout, luma_step, chroma_step, is_bytes, has_ops };
-
   GPU_FIND_JOB (index, args->jobs, block_y);
   const GpuPointwiseJob *job = &args->jobs[index];
-  const int transposes = mode == GPU_CHROMA_APART && job->transposes;
-  const int columns = GPU_POINTWISE_COLUMNS (transposes);
-  const int shift = transposes ? 3 : 5;
+  const int shift = GPU_POINTWISE_SHIFT (job->turn.transpose);
 
-  GPU_FOR_ALL (i, GPU_THREADS) {
-    const int column = block_x * columns + (i & (columns - 1));
-    const int row = block_y * (GPU_THREADS >> shift) + (i >> shift);
+  GPU_FOR_EACH_THREAD (i) {
+    const GpuCell cell = { &args->conversion, job,
+      { mode, layout, luma_step, chroma_step, is_bytes, components, has_ops },
+      (block_x << shift) + (i & ((1 << shift) - 1)), block_y * (GPU_THREADS >> shift) + (i >> shift) };
 
-    if (column < job->x.n_cells && row < job->y.n_cells)
-      gpu_pointwise_cell (&args->ops, job, k, column, row);
+    if (cell.column < job->x.n_cells && cell.row < job->y.n_cells)
+      gpu_pointwise_cell (cell);
   }
 }
 
 /* clang-format off */
 
 /* The classes of sources. The first that fits is used, so narrower classes come first. */
-#define GPU_PLANAR_8 GPU_LAYOUT_PLANAR, 1, 1, 1
-#define GPU_PLANAR_16 GPU_LAYOUT_PLANAR, 2, 2, 0
-#define GPU_SEMI_PLANAR_8 GPU_LAYOUT_SEMI_PLANAR, 1, 2, 1
-#define GPU_SEMI_PLANAR_16 GPU_LAYOUT_SEMI_PLANAR, 2, 4, 0 /* 8-bit packed 4:2:2 as well */
-#define GPU_Y210 GPU_LAYOUT_SEMI_PLANAR, 4, 8, 0
-#define GPU_V210 GPU_LAYOUT_SEMI_PLANAR, GPU_STEP_V210, GPU_STEP_V210, 0
-#define GPU_PACKED_24 GPU_LAYOUT_PACKED, 3, 3, 0
-#define GPU_PACKED_32 GPU_LAYOUT_PACKED, 4, 4, 0
-#define GPU_PACKED_64 GPU_LAYOUT_PACKED, 8, 8, 0
+#define GPU_PLANAR_8(components) GPU_LAYOUT_PLANAR, 1, 1, 1, components
+#define GPU_PLANAR_16 GPU_LAYOUT_PLANAR, 2, 2, 0, GPU_COLOUR
+#define GPU_SEMI_PLANAR_8 GPU_LAYOUT_SEMI_PLANAR, 1, 2, 1, GPU_COLOUR
+#define GPU_YUY2 GPU_LAYOUT_SEMI_PLANAR, 2, 4, 1, GPU_COLOUR
+#define GPU_SEMI_PLANAR_16 GPU_LAYOUT_SEMI_PLANAR, 2, 4, 0, GPU_COLOUR
+#define GPU_Y210 GPU_LAYOUT_SEMI_PLANAR, 4, 8, 0, GPU_COLOUR
+#define GPU_V210 GPU_LAYOUT_SEMI_PLANAR, GPU_STEP_V210, GPU_STEP_V210, 0, GPU_COLOUR
+#define GPU_PACKED_24 GPU_LAYOUT_PACKED, 3, 3, 1, GPU_COLOUR
+#define GPU_PACKED_8888(components) GPU_LAYOUT_PACKED, 4, 4, 1, components
+#define GPU_PACKED_32 GPU_LAYOUT_PACKED, 4, 4, 0, GPU_ALL_COMPONENTS
+#define GPU_PACKED_64 GPU_LAYOUT_PACKED, 8, 8, 0, GPU_ALL_COMPONENTS
 
 #define GPU_POINTWISE_KERNELS(K) \
-  K (full_planar8, 8, GPU_CHROMA_FULL, GPU_PLANAR_8, 0) \
-  K (full_planar16, 8, GPU_CHROMA_FULL, GPU_PLANAR_16, 0) \
-  K (full_semi8, 8, GPU_CHROMA_FULL, GPU_SEMI_PLANAR_8, 0) \
-  K (full_packed24, 8, GPU_CHROMA_FULL, GPU_PACKED_24, 0) \
-  K (full_packed32, 8, GPU_CHROMA_FULL, GPU_PACKED_32, 0) \
-  K (full_packed64, 6, GPU_CHROMA_FULL, GPU_PACKED_64, 0) \
-  K (up_planar8, 7, GPU_CHROMA_UP, GPU_PLANAR_8, 0) \
-  K (up_planar16, 6, GPU_CHROMA_UP, GPU_PLANAR_16, 0) \
+  K (full_planar8, 6, GPU_CHROMA_FULL, GPU_PLANAR_8 (GPU_ALL_COMPONENTS), 0) \
+  K (full_planar16, 7, GPU_CHROMA_FULL, GPU_PLANAR_16, 0) \
+  K (full_semi8, 7, GPU_CHROMA_FULL, GPU_SEMI_PLANAR_8, 0) \
+  K (full_packed24, 7, GPU_CHROMA_FULL, GPU_PACKED_24, 0) \
+  K (full_packed32, 5, GPU_CHROMA_FULL, GPU_PACKED_32, 0) \
+  K (full_packed64, 5, GPU_CHROMA_FULL, GPU_PACKED_64, 0) \
+  K (up_planar8, 5, GPU_CHROMA_UP, GPU_PLANAR_8 (GPU_ALL_COMPONENTS), 0) \
+  K (up_planar16, 7, GPU_CHROMA_UP, GPU_PLANAR_16, 0) \
   K (up_semi8, 7, GPU_CHROMA_UP, GPU_SEMI_PLANAR_8, 0) \
+  K (up_yuy2, 7, GPU_CHROMA_UP, GPU_YUY2, 0) \
   K (up_semi16, 7, GPU_CHROMA_UP, GPU_SEMI_PLANAR_16, 0) \
   K (up_y210, 5, GPU_CHROMA_UP, GPU_Y210, 0) \
   K (up_v210, 5, GPU_CHROMA_UP, GPU_V210, 0) \
-  K (down_planar8, 5, GPU_CHROMA_DOWN, GPU_PLANAR_8, 0) \
-  K (down_planar16, 4, GPU_CHROMA_DOWN, GPU_PLANAR_16, 0) \
+  K (down_planar8, 5, GPU_CHROMA_DOWN, GPU_PLANAR_8 (GPU_ALL_COMPONENTS), 0) \
+  K (down_chroma16, 8, GPU_CHROMA_DOWN, GPU_LAYOUT_PLANAR, 2, 2, 0, GPU_CHROMA, 0) \
+  K (down_planar16, 5, GPU_CHROMA_DOWN, GPU_PLANAR_16, 0) \
   K (down_packed24, 6, GPU_CHROMA_DOWN, GPU_PACKED_24, 0) \
-  K (down_packed32, 6, GPU_CHROMA_DOWN, GPU_PACKED_32, 0) \
+  K (down_packed8888, 6, GPU_CHROMA_DOWN, GPU_PACKED_8888 (GPU_COLOUR), 0) \
+  K (down_packed32, 5, GPU_CHROMA_DOWN, GPU_PACKED_32, 0) \
   K (down_packed64, 4, GPU_CHROMA_DOWN, GPU_PACKED_64, 0) \
-  K (apart_planar8, 8, GPU_CHROMA_APART, GPU_PLANAR_8, 0) \
-  K (apart_planar16, 7, GPU_CHROMA_APART, GPU_PLANAR_16, 0) \
-  K (apart_semi8, 9, GPU_CHROMA_APART, GPU_SEMI_PLANAR_8, 0) \
-  K (apart_semi16, 8, GPU_CHROMA_APART, GPU_SEMI_PLANAR_16, 0) \
-  K (apart_y210, 5, GPU_CHROMA_APART, GPU_Y210, 0) \
-  K (apart_v210, 5, GPU_CHROMA_APART, GPU_V210, 0) \
+  K (moved_planar8, 10, GPU_CHROMA_MOVED, GPU_PLANAR_8 (GPU_COLOUR), 0) \
+  K (moved_planar8_alpha, 7, GPU_CHROMA_MOVED, GPU_PLANAR_8 (GPU_ALL_COMPONENTS), 0) \
+  K (moved_planar16, 8, GPU_CHROMA_MOVED, GPU_PLANAR_16, 0) \
+  K (moved_semi8, 10, GPU_CHROMA_MOVED, GPU_SEMI_PLANAR_8, 0) \
+  K (moved_yuy2, 9, GPU_CHROMA_MOVED, GPU_YUY2, 0) \
+  K (moved_semi16, 9, GPU_CHROMA_MOVED, GPU_SEMI_PLANAR_16, 0) \
+  K (moved_y210, 5, GPU_CHROMA_MOVED, GPU_Y210, 0) \
+  K (moved_v210, 6, GPU_CHROMA_MOVED, GPU_V210, 0) \
   K (full_packed32_ops, 4, GPU_CHROMA_FULL, GPU_PACKED_32, 1) \
-  K (up_planar8_ops, 4, GPU_CHROMA_UP, GPU_PLANAR_8, 1) \
-  K (up_planar16_ops, 4, GPU_CHROMA_UP, GPU_PLANAR_16, 1) \
+  K (up_planar8_ops, 5, GPU_CHROMA_UP, GPU_PLANAR_8 (GPU_COLOUR), 1) \
+  K (up_planar16_ops, 5, GPU_CHROMA_UP, GPU_PLANAR_16, 1) \
   K (up_semi8_ops, 5, GPU_CHROMA_UP, GPU_SEMI_PLANAR_8, 1) \
   K (up_semi16_ops, 5, GPU_CHROMA_UP, GPU_SEMI_PLANAR_16, 1)
 

@@ -29,11 +29,18 @@ typedef long long i64;
 /* The same as GPU_FOR_ALL, but the first item goes to thread @first. */
 #define GPU_FOR_ALL_FROM(i, n, first) \
   _Pragma ("unroll 1") for (int i = (threadIdx.x - (first)) % GPU_THREADS; i < (n); i += GPU_THREADS)
+#define GPU_FOR_EACH_THREAD(i) for (int i = threadIdx.x, once_ = 1; once_; once_ = 0)
 #define GPU_BARRIER() __syncthreads ()
 #define GPU_UNROLL _Pragma ("unroll")
 #define GPU_UNROLL_BY_2 _Pragma ("unroll 2")
 #define GPU_NO_UNROLL _Pragma ("unroll 1")
 #define GPU_ALIGNED(n) __align__ (n)
+
+/* Keeps the compiler from turning a branch into selections, which both sides would pay for. */
+#define GPU_KEEP_BRANCH() asm volatile ("")
+
+/* For a variable that may be read before it is set, if nothing comes of that. C forbids it. */
+#define GPU_UNSET
 
 /* Lets a kernel index its argument without first copying it to local memory. */
 #define GPU_IN_PLACE __grid_constant__
@@ -41,6 +48,7 @@ typedef long long i64;
 /* Reads memory that the kernel does not write. */
 #define gpu_read_only(pointer) (__builtin_assume (__isGlobal (pointer)), *(pointer))
 
+#define gpu_prefetch(pointer) asm volatile ("prefetch.global.L1 [%0];" ::"l"(pointer))
 #define gpu_funnel __funnelshift_r
 #define gpu_count_bits __popc
 #define gpu_bits_to_float __uint_as_float
@@ -63,6 +71,17 @@ GPU_APPROXIMATION (gpu_reciprocal, "rcp")
 GPU_APPROXIMATION (gpu_sqrt, "sqrt")
 GPU_APPROXIMATION (gpu_log2, "lg2")
 GPU_APPROXIMATION (gpu_exp2, "ex2")
+
+/* @at plus @a times @b, in device memory. Left to itself, the compiler takes up to five instructions. */
+GPU_FUNCTION u8 *
+gpu_advance (const void *at, int a, int b)
+{
+  u8 *result;
+
+  asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(result) : "r"(a), "r"(b), "l"(at));
+  __builtin_assume (__isGlobal (result));
+  return result;
+}
 
 GPU_FUNCTION u32
 gpu_permute (u32 low, u32 high, u32 order)
@@ -89,13 +108,19 @@ gpu_float_to_half (float value)
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define GPU_FOR_ALL_FROM(i, n, first) for (int i = ((void) (first), 0); i < (n); i++)
+#define GPU_FOR_EACH_THREAD(i) GPU_FOR_ALL (i, GPU_THREADS)
 #define GPU_BARRIER() ((void) 0)
 #define GPU_UNROLL
 #define GPU_UNROLL_BY_2
 #define GPU_NO_UNROLL
+#define GPU_KEEP_BRANCH() ((void) 0)
 #define GPU_ALIGNED(n) __attribute__ ((aligned (n), may_alias))
 
+#define GPU_UNSET = { 0 }
+
 #define gpu_read_only(pointer) (*(pointer))
+#define gpu_prefetch(pointer) ((void) 0)
+#define gpu_advance(at, a, b) ((u8 *) (at) + (i64) (a) * (b))
 #define gpu_reciprocal(value) (1 / (value))
 #define gpu_count_bits __builtin_popcount
 #define gpu_sqrt __builtin_sqrtf
@@ -197,6 +222,10 @@ typedef struct GPU_ALIGNED (16) {
   u32 v[4];
 } GpuWord4;
 
+typedef struct GPU_ALIGNED (8) {
+  float v[2];
+} GpuFloat2;
+
 typedef struct GPU_ALIGNED (16) {
   float v[4];
 } GpuFloat4;
@@ -216,7 +245,7 @@ gpu_max (int a, int b)
 GPU_FUNCTION int
 gpu_clamp (int value, int low, int high)
 {
-  return gpu_min (gpu_max (value, low), high);
+  return gpu_max (gpu_min (value, high), low);
 }
 
 /* For a @base that is not negative. */

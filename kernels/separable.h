@@ -15,28 +15,28 @@
 
 #define GPU_MAX_TERMS 2
 
-/* Four outputs. Their window starts at @first, and those with equal weights share a @pattern. */
+/* Four columns of outputs. Their window starts at @first. Those with equal weights share a @pattern.
+ */
 typedef struct GPU_ALIGNED (8) {
   int first, pattern;
 } GpuGroup;
 
-/* A row in a window. The load of its offset brings its weights into the cache. */
-typedef struct GPU_ALIGNED (32) {
-  GpuFloat4 weights;
-  int offset;
-} GpuRowTap;
+/* A thread loads up to this many rows at once. */
+#define GPU_MAX_BATCH 12
 
 /* The columns that a tile needs. */
 typedef struct GPU_ALIGNED (8) {
   int begin, end;
 } GpuRange;
 
-/* The first five are offsets into the job's tables, in bytes. */
+/* The first six are offsets into the job's tables, in bytes. A window lists its rows, so those with
+ * no weight cost nothing. The list is padded to whole batches, and the weights to whole pairs. */
 typedef struct {
-  int row_groups, row_taps;       /* GpuGroup[], and GpuRowTap[pattern][tap] */
-  int column_groups, column_taps; /* GpuGroup[], and GpuFloat4[tap][pattern] */
-  int ranges;                     /* GpuRange[tile] */
-  int n_row_taps, n_column_taps, n_column_patterns;
+  int rows, row_patterns, row_taps; /* int[group][n_listed], int[group], GpuFloat4[pattern][tap] */
+  int column_groups, column_taps;   /* GpuGroup[], and GpuFloat4[tap][pattern] */
+  int ranges;                       /* GpuRange[tile] */
+  int n_listed, n_row_taps, n_column_taps, n_column_patterns;
+  int n_runs;        /* across the widest tile */
   int shared, pitch; /* in shared memory: the start, and the distance between groups of rows */
 } GpuSeparableFilter;
 
@@ -75,12 +75,12 @@ typedef struct {
 } GpuSeparableJob;
 
 typedef struct {
-  GpuColourOps ops;
+  GpuConversion conversion;
   GpuSeparableJob jobs[GPU_MAX_JOBS (GpuSeparableJob)];
 } GpuSeparableArgs;
 
 typedef enum {
-  GPU_SEPARABLE_PLANES,  /* reads and writes components 1 and 2 only */
+  GPU_SEPARABLE_PLANES,  /* reads and writes one pair */
   GPU_SEPARABLE_PIXELS,  /* any components */
   GPU_SEPARABLE_GENERAL, /* also colour operations, and more than one chunk */
 } GpuSeparableClass;
@@ -93,10 +93,15 @@ typedef struct {
   const GpuSeparableJob *job;
   const GpuSeparableFilter *filter;
   int begin, end;   /* the source's columns that are in shared memory */
+  int last_run;     /* the first column of the last run of those */
   int top, n_rows;  /* the tile's groups of rows */
   GpuFloat4 *first; /* the first component's columns, with four rows each */
   int to_second;
 } GpuTile;
+
+/* Entry @i of the table that starts @offset bytes into those of @job. */
+#define GPU_TABLE(Type, job, offset, i) \
+  ((const Type *) ((job)->tables + (u32) ((offset) + (i) * (int) sizeof (Type))))
 
 GPU_FUNCTION int
 gpu_get_member (int pair, int member)
@@ -110,12 +115,12 @@ gpu_get_tile (const GpuSeparableJob *job, int p, int term, int chunk, int block_
 {
   const GpuPair *pair = &job->pairs[p];
   const GpuSeparableFilter *filter = &pair->filters[term];
-  const GpuRange range = gpu_read_only ((const GpuRange *) (job->tables + filter->ranges) + block_x);
-  const int begin = ((pair->left + range.begin) & (pair->reader < GPU_READ_PAIRS ? -8 : -4)) +
-      chunk * job->chunk;
-  const int top = block_y * job->tile_rows;
-  const GpuTile tile = { job, filter, begin, gpu_min (pair->left + range.end, begin + job->chunk),
-    top, gpu_min (job->tile_rows, job->n_rows - top), shared + filter->shared,
+  const GpuRange range = gpu_read_only (GPU_TABLE (GpuRange, job, filter->ranges, block_x));
+  const int whole_runs = pair->reader < GPU_READ_PAIRS ? -8 : -4, top = block_y * job->tile_rows;
+  const int begin = ((pair->left + range.begin) & whole_runs) + chunk * job->chunk;
+  const int end = gpu_min (pair->left + range.end, begin + job->chunk);
+  const GpuTile tile = { job, filter, begin, end, (end - 1) & whole_runs, top,
+    gpu_min (job->tile_rows, job->n_rows - top), shared + filter->shared,
     job->tile_rows * filter->pitch };
 
   return tile;
@@ -129,56 +134,69 @@ gpu_accumulate (GpuFloat4 *sums, GpuFloat4 weights, float sample)
     sums->v[k] += weights.v[k] * sample;
 }
 
-#define GPU_MAX_BATCH 12
-
-/* Filters eight samples of each row in a window. They come from column @x on, of channel @a, or
- * four each of @a and @b if it @is_pair. */
-GPU_FUNCTION void
-gpu_filter_rows (const GpuChannel *a, const GpuChannel *b, int step, int is_bytes, int is_pair,
-    int x, int first_row, const GpuRowTap *taps, int n_taps, GpuFloat4 *sums)
+/* The rows that a thread loads at once, if it reads @size bytes of each. */
+GPU_FUNCTION int
+gpu_get_batch (int size)
 {
-  const int n = is_pair ? 4 : 8;
-  const int batch = n * step <= 8 ? GPU_MAX_BATCH : n * step <= 16 ? 6 : 3;
+  return size <= 8 ? GPU_MAX_BATCH : size <= 16 ? 6 : 2;
+}
+
+/* What a thread filters down: eight samples of each row. They come from column @x on, of channel @a,
+ * or four each of @a and @b. */
+typedef struct {
+  const GpuChannel *a, *b;
+  GpuPlane plane;
+  int x;
+  const GpuWord2 *rows;
+  const GpuFloat4 *taps;
+  int n_taps;
+} GpuStrip;
+
+GPU_FUNCTION void
+gpu_filter_strip (GpuStrip strip, int step, int is_bytes, int is_pair, GpuFloat4 *sums)
+{
+  const int n = is_pair ? 4 : 8, batch = gpu_get_batch (n * step);
+  const GpuChannel a = *strip.a, b = *strip.b;
 
   GPU_NO_UNROLL
-  for (; n_taps > 0; n_taps -= batch, taps += batch) {
-    const u32 used = n_taps < batch ? (1u << n_taps) - 1 : ~0u;
-    GpuRun runs[GPU_MAX_BATCH] = { { { 0 } } };
+  for (; strip.n_taps > 0; strip.n_taps -= batch, strip.taps += batch, strip.rows += batch / 2) {
+    GpuRun runs[GPU_MAX_BATCH];
     int rows[GPU_MAX_BATCH];
 
     GPU_UNROLL
-    for (int t = 0; t < batch; t++)
-      rows[t] = first_row + (t < n_taps ? gpu_read_only (&taps[t].offset) : 0);
-    gpu_load_runs (a, step, is_pair, x, n, rows, batch, used, runs);
+    for (int t = 0; t < batch; t += 2) {
+      const GpuWord2 two = gpu_read_only (strip.rows + t / 2);
+
+      rows[t] = (int) two.v[0];
+      rows[t + 1] = (int) two.v[1];
+    }
+    gpu_load_runs (strip.plane, step, is_pair, strip.x, n, rows, batch, runs);
 
     GPU_UNROLL
     for (int t = 0; t < batch; t++) {
-      if (t >= n_taps)
+      if (t > 0 && t % 2 == 0 && t >= strip.n_taps)
         break;
 
-      const GpuFloat4 weights = gpu_read_only (&taps[t].weights);
+      const GpuFloat4 weights = gpu_read_only (strip.taps + t);
       GPU_UNROLL
       for (int i = 0; i < 8; i++)
-        gpu_accumulate (
-            &sums[i], weights, gpu_extract (i < n ? a : b, step, is_bytes, &runs[t], i % n));
+        gpu_accumulate (&sums[i], weights, gpu_extract (i < n ? &a : &b, step, is_bytes, &runs[t], i % n));
     }
   }
 }
 
 GPU_FUNCTION void
-gpu_filter_rows_with (GpuReader reader, const GpuChannel *a, const GpuChannel *b, int x,
-    int first_row, const GpuRowTap *taps, int n_taps, GpuFloat4 *sums)
+gpu_filter_strip_with (GpuReader reader, GpuStrip strip, GpuFloat4 *sums)
 {
 #define GPU_CASE(name, step, is_bytes) \
   case name: \
-    gpu_filter_rows ( \
-        a, b, step, is_bytes, (name) >= GPU_READ_PAIRS, x, first_row, taps, n_taps, sums); \
+    gpu_filter_strip (strip, step, is_bytes, (name) >= GPU_READ_PAIRS, sums); \
     break
 
   switch (reader) {
     GPU_CASE (GPU_READ_BYTES, 1, 1);
     GPU_CASE (GPU_READ_STEP_2, 2, 0);
-    GPU_CASE (GPU_READ_STEP_3, 3, 0);
+    GPU_CASE (GPU_READ_STEP_3, 3, 1);
     GPU_CASE (GPU_READ_STEP_4, 4, 0);
     GPU_CASE (GPU_READ_V210, GPU_STEP_V210, 0);
     GPU_CASE (GPU_READ_BYTE_PAIRS_STEP_2, 2, 1);
@@ -193,34 +211,34 @@ gpu_filter_rows_with (GpuReader reader, const GpuChannel *a, const GpuChannel *b
 /* Fills shared memory for pair @p: for its one @member, or for both if they are read together.
  * Returns the first thread of a warp that had the least to do. */
 GPU_FUNCTION int
-gpu_filter_down (const GpuTile *tile, int p, int member, int first_thread)
+gpu_filter_down (const GpuChannel *channels, const GpuTile *tile, int p, int member, int first_thread)
 {
   const GpuSeparableJob *job = tile->job;
   const GpuSeparableFilter *filter = tile->filter;
   const GpuReader reader = job->pairs[p].reader;
-  const int shift = reader < GPU_READ_PAIRS ? 3 : 2;
-  const int n_runs = gpu_max (((tile->end - tile->begin - 1) >> shift) + 1, 0);
+  const int c = gpu_get_member (p, member), n_items = filter->n_runs * tile->n_rows;
 
-  GPU_FOR_ALL_FROM (item, n_runs * tile->n_rows, first_thread) {
-    const int row = gpu_divide_small (item, n_runs), column = (item - row * n_runs) << shift;
-    const GpuGroup group =
-        gpu_read_only ((const GpuGroup *) (job->tables + filter->row_groups) + tile->top + row);
-    const GpuRowTap *taps = (const GpuRowTap *) (job->tables + filter->row_taps);
-    GpuFloat4 *low =
-        tile->first + (member * tile->to_second + row * filter->pitch + GPU_SKEWED (column));
+  GPU_FOR_ALL_FROM (item, n_items, first_thread) {
+    const int row = gpu_divide_small (item, filter->n_runs), group = tile->top + row;
+    const int column = (item - row * filter->n_runs) << (reader < GPU_READ_PAIRS ? 3 : 2);
+    const int pattern = gpu_read_only (GPU_TABLE (int, job, filter->row_patterns, group));
+    const GpuStrip strip = { &channels[c], &channels[gpu_get_member (p, 1)], job->job.in[c],
+      gpu_min (tile->begin + column, tile->last_run),
+      GPU_TABLE (GpuWord2, job, filter->rows, group * (filter->n_listed >> 1)),
+      GPU_TABLE (GpuFloat4, job, filter->row_taps, pattern * filter->n_row_taps), filter->n_row_taps };
+    GpuFloat4 *low = tile->first + (member * tile->to_second + row * filter->pitch + GPU_SKEWED (column));
     GpuFloat4 *high = low + (reader < GPU_READ_PAIRS ? 4 : tile->to_second);
     GpuFloat4 sums[8] = { { { 0 } } };
 
-    gpu_filter_rows_with (reader, &job->job.channels[gpu_get_member (p, member)],
-        &job->job.channels[gpu_get_member (p, 1)], tile->begin + column, group.first,
-        taps + (i64) group.pattern * filter->n_row_taps, filter->n_row_taps, sums);
+    gpu_prefetch (strip.taps + gpu_min (2 * (item & 7), strip.n_taps - 1));
+    gpu_filter_strip_with (reader, strip, sums);
     GPU_UNROLL
     for (int i = 0; i < 4; i++) {
       low[i] = sums[i];
       high[i] = sums[4 + i];
     }
   }
-  return first_thread + ((n_runs * tile->n_rows + GPU_WARP_SIZE - 1) & -GPU_WARP_SIZE);
+  return first_thread + ((n_items + GPU_WARP_SIZE - 1) & -GPU_WARP_SIZE);
 }
 
 /* Adds to the @n components of pair @p in @cell. */
@@ -230,15 +248,14 @@ gpu_filter_across (
 {
   const GpuSeparableJob *job = tile->job;
   const GpuSeparableFilter *filter = tile->filter;
-  const GpuGroup group =
-      gpu_read_only ((const GpuGroup *) (job->tables + filter->column_groups) + column);
+  const GpuGroup group = gpu_read_only (GPU_TABLE (GpuGroup, job, filter->column_groups, column));
   const int first = job->pairs[p].left + group.first - tile->begin;
   const int skipped = has_chunks ? gpu_max (-first, 0) : 0;
   const int end = has_chunks ? gpu_min (first + filter->n_column_taps, tile->end - tile->begin)
                              : first + filter->n_column_taps;
-  const GpuFloat4 *taps = (const GpuFloat4 *) (job->tables + filter->column_taps) +
-      (group.pattern + skipped * filter->n_column_patterns);
-  const GpuFloat4 *columns = tile->first + (i64) row * filter->pitch;
+  const GpuFloat4 *taps = GPU_TABLE (
+      GpuFloat4, job, filter->column_taps, group.pattern + skipped * filter->n_column_patterns);
+  const GpuFloat4 *columns = tile->first + (u32) (row * filter->pitch);
 
   GPU_UNROLL_BY_2
   for (int x = first + skipped; x < end; x++, taps += filter->n_column_patterns) {
@@ -255,39 +272,12 @@ gpu_filter_across (
   }
 }
 
+/* Makes and stores a cell. Its @flags say which pairs it has. */
 GPU_FUNCTION void
-gpu_finish_separable (const GpuColourOps *ops, const GpuSeparableJob *job, GpuSeparableClass k,
-    int column, int row, GpuQuad *cell)
-{
-  const GpuTarget *target = &job->job.target;
-  const int x = 4 * (job->transposes ? row : column), y = 4 * (job->transposes ? column : row);
-
-  if (job->transposes) {
-    GPU_UNROLL
-    for (int c = 0; c < GPU_MAX_COMPONENTS; c++)
-      gpu_transpose (cell, c, 4);
-  }
-
-  if (k == GPU_SEPARABLE_GENERAL) {
-    gpu_finish_cell (ops, &job->job, x, y, 1, cell);
-    return;
-  }
-  GPU_UNROLL
-  for (int r = 0; r < 4; r++) {
-    const GpuSpan span = { x, y + r, 4, target->left, target->right };
-
-    if (k == GPU_SEPARABLE_PIXELS)
-      gpu_finish_quad (0, &job->job, x, y + r, cell[r]);
-    else if (y + r < target->bottom)
-      gpu_store (target, GPU_CHROMA, span, gpu_transform_planes (&job->job.matrix, cell[r]));
-  }
-}
-
-GPU_FUNCTION void
-gpu_separable_cell (const GpuColourOps *ops, const GpuSeparableJob *job, GpuSeparableClass k,
+gpu_separable_cell (const GpuConversion *conversion, const GpuSeparableJob *job, int flags,
     int chunk, int block_x, int block_y, int column, int row, GpuFloat4 *shared)
 {
-  const int has_chunks = k == GPU_SEPARABLE_GENERAL;
+  const int has_chunks = flags & GPU_CELL_HAS_OPS;
   GpuQuad cell[4] = { { { { 0 } } } };
   GpuQuad *sums = (GpuQuad *) shared;
 
@@ -298,14 +288,17 @@ gpu_separable_cell (const GpuColourOps *ops, const GpuSeparableJob *job, GpuSepa
   }
 
   GPU_UNROLL
-  for (int p = k == GPU_SEPARABLE_PLANES; p < 2; p++) {
+  for (int p = 0; p < 2; p++) {
     const int n = job->pairs[p].n_components;
+
+    if (flags & (p ? GPU_CELL_WITHOUT_CHROMA : GPU_CELL_WITHOUT_LUMA))
+      continue;
 
     GPU_NO_UNROLL
     for (int term = 0; term < (n ? job->n_terms : 0); term++) {
       const GpuTile tile = gpu_get_tile (job, p, term, chunk, block_x, block_y, shared);
 
-      if (n == 2)
+      if (n == 2 || p == 1)
         gpu_filter_across (&tile, p, 2, has_chunks, column, row - tile.top, cell);
       else
         gpu_filter_across (&tile, p, 1, has_chunks, column, row - tile.top, cell);
@@ -316,9 +309,18 @@ gpu_separable_cell (const GpuColourOps *ops, const GpuSeparableJob *job, GpuSepa
     GPU_UNROLL
     for (int r = 0; r < 4; r++)
       sums[r] = cell[r];
-  } else {
-    gpu_finish_separable (ops, job, k, column, row, cell);
+    return;
   }
+
+  if (job->transposes) {
+    GPU_KEEP_BRANCH ();
+    GPU_UNROLL
+    for (int c = 0; c < GPU_MAX_COMPONENTS; c++)
+      gpu_transpose (cell, c, 4);
+  }
+  gpu_finish (conversion, &job->job, flags,
+      gpu_get_area (&job->job, 4, 4 * (job->transposes ? row : column), 4 * (job->transposes ? column : row)),
+      cell);
 }
 
 GPU_FUNCTION void
@@ -339,7 +341,7 @@ gpu_separable (
       GPU_BARRIER ();
 
     GPU_NO_UNROLL
-    for (int p = k == GPU_SEPARABLE_PLANES; p < 2; p++) {
+    for (int p = 0; p < 2; p++) {
       const GpuPair *pair = &job->pairs[p];
       const int n_reads = gpu_min (pair->n_components, pair->reader < GPU_READ_PAIRS ? 2 : 1);
 
@@ -348,7 +350,7 @@ gpu_separable (
         const GpuTile tile =
             gpu_get_tile (job, p, i >> (n_reads - 1), chunk, block_x, block_y, shared);
 
-        first_thread = gpu_filter_down (&tile, p, i & (n_reads - 1), first_thread);
+        first_thread = gpu_filter_down (args->conversion.channels, &tile, p, i & (n_reads - 1), first_thread);
       }
     }
     GPU_BARRIER ();
@@ -360,8 +362,14 @@ gpu_separable (
       const int column = block_x * job->tile_columns + (job->transposes ? y : x);
       const int row = block_y * job->tile_rows + (job->transposes ? x : y);
 
-      if (column < job->n_columns && row < job->n_rows)
-        gpu_separable_cell (&args->ops, job, k, chunk, block_x, block_y, column, row, shared);
+      if (column >= job->n_columns || row >= job->n_rows)
+        continue;
+      if (k == GPU_SEPARABLE_PLANES && job->pairs[0].n_components)
+        gpu_separable_cell (&args->conversion, job, GPU_CELL_WITHOUT_CHROMA, 0, block_x, block_y, column, row, shared);
+      else
+        gpu_separable_cell (&args->conversion, job,
+            k == GPU_SEPARABLE_PLANES ? GPU_CELL_WITHOUT_LUMA : (k == GPU_SEPARABLE_GENERAL) * GPU_CELL_HAS_OPS,
+            chunk, block_x, block_y, column, row, shared);
     }
   }
 }

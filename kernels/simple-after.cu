@@ -4,9 +4,9 @@ __device__ __forceinline__ gst_gpu::GpuFloat4
 gst_gpu::gpu_custom_pixel (const GpuCustomTile *tile, int x, int y)
 {
   const GpuCustomArgs *args = tile->args;
-  const GpuSampledJob *job = &args->sampled.jobs[0];
-  const GpuFrame frame = { job->job.target.right, job->job.target.bottom, job->sampler.width,
-    job->sampler.height, args->number, args->time, args->has_previous != 0,
+  const GpuSampledArgs *sampled = &args->sampled;
+  const GpuFrame frame = { sampled->job.right, sampled->job.bottom, sampled->sampler.width,
+    sampled->sampler.height, args->number, args->time, args->has_previous != 0,
     (const GpuParams *) args->params, *tile };
 #line 1 "A kernel must define __device__ float4 process (const GpuFrame &frame, int x, int y)"
   const float4 p = ::process (frame, x, y);

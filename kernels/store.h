@@ -1,13 +1,33 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Rounding values to codes, and storing them in any layout. Every choice here is the same for a
- * whole block, and is made once for four pixels. */
+ * whole block, and is made once for a cell. */
 #pragma once
 
 #include "load.h"
 
-GPU_FUNCTION void
-gpu_store_aligned (u8 *at, int size, int access, const u32 *words)
+/* Where a cell goes. Its size must be a constant. */
+typedef struct {
+  int width, height;
+  int x, y, advance;       /* row r goes to y + r * advance, where the advance is 1 or -1 */
+  int left, right, bottom; /* nothing outside these is written */
+} GpuArea;
+
+/* The words of the longest row of a cell. */
+#define GPU_ROW_WORDS 12
+
+GPU_FUNCTION GpuArea
+gpu_get_area (const GpuJob *job, int height, int x, int y)
 {
+  const GpuArea area = { 4, height, x, y, 1, job->left, job->right, job->bottom };
+
+  return area;
+}
+
+GPU_FUNCTION void
+gpu_store_aligned (u8 *at, int size, const u32 *words)
+{
+  const int access = gpu_access_size (size);
+
   GPU_UNROLL
   for (int i = 0; i < size / access; i++) {
     const u32 *from = words + i * access / 4;
@@ -21,77 +41,100 @@ gpu_store_aligned (u8 *at, int size, int access, const u32 *words)
     } else if (access == 4) {
       ((GpuWord *) at)[i].v = from[0];
     } else {
-      ((GpuHalfWord *) at)[i].v = (u16) (from[0] >> 16 * (i % 2));
+      ((GpuHalfWord *) at)[i].v = (u16) from[0];
     }
   }
 }
 
-/* Where a run of texels goes, and the columns that may be written. */
-typedef struct {
-  int x, y, n;
-  int left, right;
-} GpuSpan;
-
-/* Stores the texels of @step bytes in @words, which it may change. */
-GPU_FUNCTION void
-gpu_store_words (const GpuOutput *output, GpuSpan span, int step, u32 *words)
+/* Stores the bytes from @begin to @end of @n_rows rows, which lie @pitch words apart in @words. */
+GPU_RARE_FUNCTION void
+gpu_store_unaligned (u8 *at, int stride, int n_rows, int begin, int end, const u32 *words, int pitch)
 {
-  u8 *at = output->data + (i64) span.y * output->stride + (u32) (span.x * step);
-  const int size = span.n * step, access = gpu_access_size (size);
-  const int narrow = access > 4 ? 4 : 2;
-  const int is_whole = span.x >= span.left && span.x + span.n <= span.right;
+  const int is_words = (((u32) (i64) at | stride | begin | end) & 3) == 0;
 
-  if (is_whole && ((i64) at & (access - 1)) == 0) {
-    gpu_store_aligned (at, size, access, words);
-  } else if (is_whole && access > 2 && ((i64) at & (narrow - 1)) == 0) {
-    gpu_store_aligned (at, size, narrow, words);
-  } else {
-    GPU_NO_UNROLL
-    for (int k = 0; k < gpu_min (span.right - span.x, span.n) * step; k++) {
-      if (k >= (span.left - span.x) * step)
-        at[k] = (u8) words[0];
-      GPU_UNROLL
-      for (int i = 0; 4 * i < size; i++)
-        words[i] = gpu_funnel (words[i], 4 * i + 4 < size ? words[i + 1] : 0, 8);
+  GPU_NO_UNROLL
+  for (int k = begin; k < end; k += is_words ? 4 : 1) {
+    GPU_UNROLL
+    for (int r = 0; r < 4; r++) {
+      if (r < n_rows && is_words)
+        ((GpuWord *) (at + k + (i64) r * stride))->v = words[r * pitch + (k >> 2)];
+      else if (r < n_rows)
+        at[k + (i64) r * stride] = (u8) (words[r * pitch + (k >> 2)] >> 8 * (k & 3));
     }
   }
 }
 
-/* Stores texels that are each in the low bytes of a word. Bit s of @steps is set if they may have s
- * bytes. */
+/* Stores the texels of @step bytes in @words. */
 GPU_FUNCTION void
-gpu_store_texels (const GpuTarget *target, int c, GpuSpan span, int step, u32 steps, u32 *t)
+gpu_store_words (const GpuPlane *plane, GpuArea area, int step, u32 words[][GPU_ROW_WORDS])
 {
-  const GpuOutput *output = &target->outputs[c];
+  const int size = area.width * step, pitch = (size + 3) / 4, stride = area.advance * plane->stride;
+  const int last = area.y + area.advance * (area.height - 1);
+  const int is_whole = area.x >= area.left && area.x + area.width <= area.right &&
+      gpu_max (area.y, last) < area.bottom && area.y >= 0;
+  u8 *at = gpu_advance (gpu_get_row (plane, area.y), area.x, step);
 
-  if (steps & 1 << 1 && step == 1) {
-    u32 word = gpu_permute (t[0], t[1], 0x40);
-
-    if (span.n == 4)
-      word = gpu_permute (word, gpu_permute (t[2], t[3], 0x40), 0x5410);
-    gpu_store_words (output, span, 1, &word);
-  } else if (steps & 1 << 3 && step == 3) {
-    u32 words[] = { gpu_permute (t[0], t[1], 0x4210), gpu_permute (t[1], t[2], 0x5421),
-      gpu_permute (t[2], t[3], 0x6542) };
-
-    gpu_store_words (output, span, 3, words);
-  } else if (steps & 1 << 4 && step == 4) {
-    gpu_store_words (output, span, 4, t);
-  } else {
-    u32 words[] = { gpu_permute (t[0], t[1], target->byte_order),
-      gpu_permute (t[2], t[3], target->byte_order) };
-
-    gpu_store_words (output, span, 2, words);
+  if (is_whole && gpu_is_aligned (at, stride, size)) {
+    GPU_UNROLL
+    for (int r = 0; r < area.height; r++)
+      gpu_store_aligned (r ? gpu_advance (at, r, stride) : at, size, words[r]);
+    return;
   }
+
+  const int skipped = gpu_max (area.advance > 0 ? -area.y : area.y + 1 - area.bottom, 0);
+  const int n_rows = gpu_min (area.height, area.advance > 0 ? area.bottom - area.y : area.y + 1);
+  u32 spilled[4 * GPU_ROW_WORDS];
+
+  if (skipped >= n_rows)
+    return;
+  GPU_UNROLL
+  for (int i = 0; i < area.height * pitch; i++)
+    spilled[i] = words[i / pitch][i % pitch];
+  gpu_store_unaligned (at + (i64) skipped * stride, stride, n_rows - skipped,
+      gpu_max (area.left - area.x, 0) * step, gpu_min (area.right - area.x, area.width) * step,
+      spilled + skipped * pitch, pitch);
 }
 
-/* The nearest code to a @value that is within a few million of zero. */
+/* Stores texels that are each in the low @step bytes of a word. It changes them. */
+GPU_FUNCTION void
+gpu_store_texels (
+    const GpuTarget *target, const GpuPlane *plane, GpuArea area, int step, u32 texels[][GPU_ROW_WORDS])
+{
+  GPU_UNROLL
+  for (int r = 0; r < area.height; r++) {
+    u32 *t = texels[r];
+
+    if (step == 1) {
+      t[0] = gpu_permute (t[0], t[1], 0x40);
+      if (area.width == 4)
+        t[0] = gpu_permute (t[0], gpu_permute (t[2], t[3], 0x40), 0x5410);
+    } else if (step == 2) {
+      t[0] = gpu_permute (t[0], t[1], target->byte_order);
+      t[1] = gpu_permute (t[2], t[3], target->byte_order);
+    } else if (step == 3) {
+      t[0] = gpu_permute (t[0], t[1], 0x4210);
+      t[1] = gpu_permute (t[1], t[2], 0x5421);
+      t[2] = gpu_permute (t[2], t[3], 0x6542);
+    }
+  }
+  gpu_store_words (plane, area, step, texels);
+}
+
+/* GPU_ROUNDER_BITS plus the nearest code to a @value from 0 to 1. Where components share a word,
+ * the target's filler takes those bits off again. */
 GPU_FUNCTION u32
 gpu_quantise (const GpuOutput *output, float value)
 {
-  const int code = (int) gpu_float_to_bits (value + GPU_ROUNDER) - GPU_ROUNDER_BITS;
+  return gpu_float_to_bits (value * output->most + GPU_ROUNDER);
+}
 
-  return gpu_max (gpu_min (code, output->most), 0);
+GPU_FUNCTION GpuQuad
+gpu_clip (GpuQuad quad)
+{
+  GPU_UNROLL
+  for (int n = 0; n < 16; n++)
+    quad.v[n / 4][n % 4] = gpu_saturate (quad.v[n / 4][n % 4]);
+  return quad;
 }
 
 /* The rank of a pixel in Bayer's 8x8 matrix. That of (a ^ b, y) is the xor of (a, y) and (b, 0). */
@@ -103,157 +146,182 @@ gpu_dither_rank (int x, int y)
   return (a & 1) << 5 | (y & 1) << 4 | (a & 2) << 2 | (y & 2) << 1 | (a & 4) >> 1 | (y & 4) >> 2;
 }
 
+/* It adds less than half a code, so what was clipped needs no clipping again. */
 GPU_FUNCTION void
-gpu_dither (const GpuTarget *target, int components, GpuSpan span, GpuQuad *quad)
+gpu_dither (const GpuTarget *target, int components, GpuArea area, GpuQuad *cell)
 {
-  /* As the bits of a float, this has the rank in sixty-fourths above one. */
-  const u32 first = 0x3f800000 | gpu_dither_rank (span.x, span.y) << 17;
+  if (!target->dithers)
+    return;
 
   GPU_UNROLL
-  for (int i = 0; i < span.n; i++) {
-    const float offset = gpu_bits_to_float (first ^ gpu_dither_rank (i, 0) << 17) - 95.5f / 64;
+  for (int r = 0; r < area.height; r++) {
+    /* As the bits of a float, this has the rank in sixty-fourths above one. */
+    const u32 first = 0x3f800000 | gpu_dither_rank (area.x, area.y + r * area.advance) << 17;
 
     GPU_UNROLL
-    for (int c = 0; c < 3; c++) {
-      if (components >> c & 1)
-        quad->v[c][i] += target->outputs[c].dither * offset;
+    for (int i = 0; i < area.width; i++) {
+      const float offset = gpu_bits_to_float (first ^ gpu_dither_rank (i, 0) << 17) - 95.5f / 64;
+
+      GPU_UNROLL
+      for (int c = 0; c < 3; c++) {
+        if (components >> c & 1)
+          cell[r].v[c][i] += target->outputs[c].dither * offset;
+      }
     }
   }
 }
 
 /* Stores the @count components from @c on, which lie side by side as floats of @size bytes. */
 GPU_FUNCTION void
-gpu_store_floats (
-    const GpuTarget *target, int c, int count, int size, GpuSpan span, const GpuQuad *quad)
+gpu_store_float_plane (const GpuTarget *target, const GpuPlane *plane, int c, int count, int size,
+    GpuArea area, const GpuQuad *cell)
 {
-  u32 words[12];
+  u32 words[4][GPU_ROW_WORDS];
 
   GPU_UNROLL
-  for (int k = 0; k < 4 * count; k++) {
+  for (int n = 0; n < area.height * 4 * count; n++) {
+    const int r = n / (4 * count), k = n % (4 * count);
     const GpuOutput *output = &target->outputs[c + k % count];
-    const float code = quad->v[c + k % count][k / count];
     const float value =
-        gpu_clamp_float (code, target->low, target->high) * output->gain + output->bias;
+        gpu_clamp_float (cell[r].v[c + k % count][k / count], target->low, target->high) *
+            output->gain +
+        output->bias;
 
     if (size == 4)
-      words[k] = gpu_float_to_bits (value);
+      words[r][k] = gpu_float_to_bits (value);
     else if (k % 2 == 0)
-      words[k / 2] = gpu_float_to_half (value);
+      words[r][k / 2] = gpu_float_to_half (value);
     else
-      words[k / 2] |= (u32) gpu_float_to_half (value) << 16;
+      words[r][k / 2] |= (u32) gpu_float_to_half (value) << 16;
   }
-  gpu_store_words (&target->outputs[c], span, count * size, words);
+  gpu_store_words (plane, area, count * size, words);
 }
 
 GPU_FUNCTION void
-gpu_store_float_planes (
-    const GpuTarget *target, int components, int size, GpuSpan span, const GpuQuad *quad)
+gpu_store_floats (const GpuTarget *target, const GpuPlane *planes, int components, int size,
+    GpuArea area, const GpuQuad *cell)
 {
-  if (components == GPU_ALL_COMPONENTS && target->layout == GPU_LAYOUT_PACKED) {
-    gpu_store_floats (target, 0, 3, size, span, quad);
+  if ((components & GPU_COLOUR) == GPU_COLOUR && target->layout == GPU_LAYOUT_PACKED) {
+    gpu_store_float_plane (target, planes, 0, 3, size, area, cell);
     return;
   }
   GPU_UNROLL
   for (int c = 0; c < GPU_MAX_COMPONENTS; c++) {
-    if (components >> c & 1 && target->outputs[c].data)
-      gpu_store_floats (target, c, 1, size, span, quad);
+    if (components >> c & 1 && planes[c].data)
+      gpu_store_float_plane (target, &planes[c], c, 1, size, area, cell);
   }
 }
 
-/* Adds component @c to word @w of four texels. */
+/* Makes each texel @start plus the codes of @components, as they lie in its word @w. */
 GPU_FUNCTION void
-gpu_place (const GpuTarget *target, int c, int w, const GpuQuad *quad, u32 *texels)
+gpu_pack (const GpuTarget *target, int components, int w, u32 start, GpuArea area,
+    const GpuQuad *cell, u32 texels[][GPU_ROW_WORDS])
 {
   GPU_UNROLL
-  for (int i = 0; i < 4; i++)
-    texels[i] += gpu_quantise (&target->outputs[c], quad->v[c][i]) * target->outputs[c].place[w];
-}
+  for (int n = 0; n < area.height * 4; n++) {
+    u32 texel = start;
 
-GPU_FUNCTION void
-gpu_pack_pixels (const GpuTarget *target, int w, const GpuQuad *quad, u32 *texels)
-{
-  GPU_UNROLL
-  for (int i = 0; i < 4; i++)
-    texels[i] = target->filler[w];
-  GPU_UNROLL
-  for (int c = 0; c < GPU_MAX_COMPONENTS; c++) {
-    if (c != GPU_ALPHA || target->outputs[c].data)
-      gpu_place (target, c, w, quad, texels);
+    /* Alpha comes first, so that a constant one is added once for all texels. */
+    GPU_UNROLL
+    for (int c = GPU_ALPHA; c >= 0; c--) {
+      const GpuOutput *output = &target->outputs[c];
+
+      if (components >> c & 1)
+        texel += gpu_quantise (output, cell[n / 4].v[c][n % 4]) * output->place[w];
+    }
+    texels[n / 4][n % 4] = texel;
   }
 }
 
 GPU_FUNCTION void
-gpu_store_packed (const GpuTarget *target, GpuSpan span, const GpuQuad *quad)
+gpu_store_packed (
+    const GpuTarget *target, const GpuPlane *plane, int components, GpuArea area, const GpuQuad *cell)
 {
-  u32 low[4], high[4];
+  const int step = target->outputs[0].step;
+  u32 texels[4][GPU_ROW_WORDS], high[4][GPU_ROW_WORDS];
 
-  gpu_pack_pixels (target, 0, quad, low);
-  if (target->outputs[0].step == 8) {
-    gpu_pack_pixels (target, 1, quad, high);
-
-    u32 words[] = { low[0], high[0], low[1], high[1], low[2], high[2], low[3], high[3] };
-    gpu_store_words (&target->outputs[0], span, 8, words);
-  } else {
-    gpu_store_texels (target, 0, span, target->outputs[0].step, 1 << 2 | 1 << 3 | 1 << 4, low);
-  }
-}
-
-/* Stores those of @components that the target has. It is not packed 4:2:2. */
-GPU_FUNCTION void
-gpu_store (const GpuTarget *target, int components, GpuSpan span, GpuQuad quad)
-{
-  /* Only pictures with no subsampling have floats. */
-  if (span.n == 4 && components & GPU_CHROMA && target->float_size) {
-    if (target->float_size == 4)
-      gpu_store_float_planes (target, components, 4, span, &quad);
-    else
-      gpu_store_float_planes (target, components, 2, span, &quad);
+  if (step == 8) {
+    gpu_pack (target, components, 0, target->filler[0], area, cell, texels);
+    gpu_pack (target, components, 1, target->filler[1], area, cell, high);
+    GPU_UNROLL
+    for (int n = 0; n < area.height * 8; n++)
+      texels[n / 8][7 - n % 8] = (n % 2 ? texels : high)[n / 8][(7 - n % 8) / 2];
+    gpu_store_words (plane, area, 8, texels);
     return;
   }
 
-  if (target->dithers)
-    gpu_dither (target, components, span, &quad);
-  if (components == GPU_ALL_COMPONENTS && target->layout == GPU_LAYOUT_PACKED) {
-    gpu_store_packed (target, span, &quad);
-    return;
-  }
+  gpu_pack (target, components, 0, target->filler[0], area, cell, texels);
+  if (step == 4)
+    gpu_store_texels (target, plane, area, 4, texels);
+  else if (step == 3)
+    gpu_store_texels (target, plane, area, 3, texels);
+  else
+    gpu_store_texels (target, plane, area, 2, texels);
+}
 
+/* Stores those of @components that the job writes, from values that are clipped. The target is not
+ * packed 4:2:2. */
+GPU_FUNCTION void
+gpu_store (
+    const GpuTarget *target, const GpuPlane *planes, int components, GpuArea area, GpuQuad *cell)
+{
   const int is_semi_planar = target->layout == GPU_LAYOUT_SEMI_PLANAR;
+
+  gpu_dither (target, components, area, cell);
+  if ((components & GPU_COLOUR) == GPU_COLOUR && target->layout == GPU_LAYOUT_PACKED) {
+    gpu_store_packed (target, planes, components, area, cell);
+    return;
+  }
+
   GPU_UNROLL
   for (int c = 0; c < GPU_MAX_COMPONENTS; c++) {
     const GpuOutput *output = &target->outputs[c];
-    u32 texels[4] = { 0, 0, 0, 0 };
+    u32 texels[4][GPU_ROW_WORDS];
 
-    if (!(components >> c & 1) || !output->data || (c == 2 && is_semi_planar))
+    if (!(components >> c & 1) || (c == 2 && is_semi_planar) || !planes[c].data)
       continue;
 
-    gpu_place (target, c, 0, &quad, texels);
-    if (c == 1 && is_semi_planar)
-      gpu_place (target, 2, 0, &quad, texels);
-    gpu_store_texels (target, c, span, output->step, 1 << 1 | 1 << 2 | (c == 1) << 4, texels);
+    if (c == 1 && is_semi_planar) {
+      gpu_pack (target, GPU_CHROMA, 0, target->filler[0], area, cell, texels);
+      if (output->step == 2)
+        gpu_store_texels (target, &planes[c], area, 2, texels);
+      else
+        gpu_store_texels (target, &planes[c], area, 4, texels);
+    } else if (output->step == 1) {
+      GPU_UNROLL
+      for (int n = 0; n < area.height * 4; n++)
+        texels[n / 4][n % 4] = gpu_quantise (output, cell[n / 4].v[c][n % 4]);
+      gpu_store_texels (target, &planes[c], area, 1, texels);
+    } else {
+      gpu_pack (target, 1 << c, 0, 0, area, cell, texels);
+      gpu_store_texels (target, &planes[c], area, 2, texels);
+    }
   }
 }
 
-/* Stores the four luma samples and the two chroma samples of @quad. A texel here is one luma sample
- * and one of Cb or Cr, which have a place in even texels and one in odd texels. */
+/* Stores the four luma samples and the two chroma samples of each row. A texel here is one luma
+ * sample and one of Cb or Cr, which have a place in even texels and one in odd texels. */
 GPU_FUNCTION void
-gpu_store_packed_422 (const GpuTarget *target, GpuSpan span, GpuQuad quad)
+gpu_store_packed_422 (
+    const GpuTarget *target, const GpuPlane *plane, GpuArea area, GpuArea chroma, GpuQuad *cell)
 {
-  const GpuSpan chroma = { span.x / 2, span.y, 2, 0, 0 };
-  u32 texels[4] = { 0, 0, 0, 0 };
+  u32 texels[4][GPU_ROW_WORDS];
 
-  if (target->dithers) {
-    gpu_dither (target, GPU_LUMA_AND_ALPHA, span, &quad);
-    gpu_dither (target, GPU_CHROMA, chroma, &quad);
-  }
-  gpu_place (target, 0, 0, &quad, texels);
+  gpu_dither (target, 1, area, cell);
+  gpu_dither (target, GPU_CHROMA, chroma, cell);
   GPU_UNROLL
-  for (int i = 0; i < 4; i++) {
+  for (int n = 0; n < 16; n++) {
+    const int r = n / 4, i = n % 4;
+
+    texels[r][i] = target->filler[i % 2];
     GPU_UNROLL
-    for (int c = 1; c < 3; c++)
-      texels[i] +=
-          gpu_quantise (&target->outputs[c], quad.v[c][i / 2]) * target->outputs[c].place[i % 2];
+    for (int c = 0; c < 3; c++)
+      texels[r][i] += gpu_quantise (&target->outputs[c], cell[r].v[c][c ? i / 2 : i]) *
+          target->outputs[c].place[c ? i % 2 : 0];
   }
-  span.right += span.right % 2;
-  gpu_store_texels (target, 0, span, target->outputs[0].step, 1 << 2 | 1 << 4, texels);
+  area.right += area.right % 2;
+  if (target->outputs[0].step == 2)
+    gpu_store_texels (target, plane, area, 2, texels);
+  else
+    gpu_store_texels (target, plane, area, 4, texels);
 }

@@ -5,7 +5,7 @@
 
 #include "store.h"
 
-/* The channel's texels are samples, and the target's are words. */
+/* The source's texels are samples, and the target's are words. */
 typedef struct {
   GpuJob job;
 } GpuV210Args;
@@ -14,24 +14,23 @@ typedef struct {
 GPU_FUNCTION void
 gpu_v210 (const GpuV210Args *args, int block_x, int y, GpuFloat4 *shared, int n)
 {
-  const GpuChannel *channel = &args->job.channels[0];
-  const GpuTarget *target = &args->job.target;
+  const GpuJob *job = &args->job;
 
-  GPU_FOR_ALL (i, GPU_THREADS) {
-    const GpuSpan span = { (block_x * GPU_THREADS + i) * n, y, n, 0, target->right };
-    u32 words[4] = { 0, 0, 0, 0 };
-    GpuRun run = { { 0 } };
+  GPU_FOR_EACH_THREAD (i) {
+    const int x = (block_x * GPU_THREADS + i) * n;
+    u32 words[1][GPU_ROW_WORDS] = { { 0 } };
+    GpuRun run;
 
-    if (span.x >= span.right)
+    if (x >= job->right)
       continue;
 
-    gpu_load_runs (channel, 2, 0, 3 * span.x, 3 * n, &y, 1, 1, &run);
+    gpu_load_runs (job->in[0], 2, 0, 3 * x, 3 * n, &y, 1, &run);
     GPU_UNROLL
     for (int k = 0; k < 3 * n; k++) {
-      if (2 * (3 * span.x + k) < channel->row_size)
-        words[k / 3] |= (run.words[k / 2] >> 16 * (k % 2) & 0x3ff) << 10 * (k % 3);
+      if (2 * (3 * x + k) < job->in[0].row_size)
+        words[0][k / 3] |= (run.words[k / 2] >> 16 * (k % 2) & 0x3ff) << 10 * (k % 3);
     }
-    gpu_store_words (&target->outputs[0], span, 4, words);
+    gpu_store_words (&job->out[0], gpu_get_area (job, 1, x, y), 4, words);
   }
 }
 

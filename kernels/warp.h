@@ -4,7 +4,7 @@
 
 #include "sampled.h"
 
-/* With no colour operations, the sampler's matrix leads straight to the target's codes. */
+/* With no colour operations, the sampler's matrix leads straight to the target's values. */
 typedef struct {
   GpuSampledArgs sampled;
   const GpuWord2 *map;
@@ -12,71 +12,72 @@ typedef struct {
   float outside[GPU_MAX_COMPONENTS]; /* after that matrix */
 } GpuWarpArgs;
 
-/* How far an entry is from where the picture has faded to nothing, a pixel outside it. */
-GPU_FUNCTION int
-gpu_get_depth (u32 entry, int length)
+/* The picture fades to nothing over the pixel outside it. */
+GPU_FUNCTION float
+gpu_get_coverage (u32 entry, int length)
 {
-  return gpu_min ((int) entry, (length + 1) * GPU_ONE_PIXEL - (int) entry);
+  const int depth = gpu_min ((int) entry, (length + 1) * GPU_ONE_PIXEL - (int) entry);
+
+  return gpu_saturate ((float) depth * (1.0f / GPU_ONE_PIXEL));
 }
 
 GPU_FUNCTION GpuQuad
-gpu_warp_quad (const GpuWarpArgs *args, const GpuSampledJob *job, int is_bytes, int x, int y)
+gpu_sample_entries (GpuSource source, const GpuWord2 *entries, int is_inside)
 {
-  const GpuSampler *sampler = &job->sampler;
-  const GpuWord4 *at =
-      (const GpuWord4 *) (args->map + (i64) (y * job->n_fields + job->field) * args->map_pitch + x);
-  const GpuWord4 entries[] = { gpu_read_only (at), gpu_read_only (at + 1) };
-  int depths[4][2], least = GPU_ONE_PIXEL;
   GpuQuad quad;
 
   GPU_UNROLL
-  for (int i = 0; i < 4; i++) {
-    const u32 u = entries[i / 2].v[2 * i % 4], v = entries[i / 2].v[2 * i % 4 + 1];
-
+  for (int i = 0; i < 4; i++)
     gpu_set_pixel (&quad, i,
-        gpu_sample (job->job.channels, sampler, is_bytes, (int) u - GPU_ONE_PIXEL,
-            (int) v - GPU_ONE_PIXEL));
-    depths[i][0] = gpu_get_depth (u, sampler->width);
-    depths[i][1] = gpu_get_depth (v, sampler->height);
-    least = gpu_min (least, gpu_min (depths[i][0], depths[i][1]));
-  }
-  quad = gpu_transform (&sampler->to_rgb, quad);
-  if (least == GPU_ONE_PIXEL)
-    return quad;
+        gpu_sample (source, (int) entries[i].v[0] - GPU_ONE_PIXEL, (int) entries[i].v[1] - GPU_ONE_PIXEL, is_inside));
+  return gpu_transform (&source.sampler->to_rgb, quad);
+}
+
+GPU_FUNCTION GpuQuad
+gpu_warp_quad (const GpuWarpArgs *args, GpuSource source, int x, int y)
+{
+  const int row = y * args->sampled.n_fields + args->sampled.field;
+  const int lengths[] = { source.sampler->width, source.sampler->height };
+  const GpuWord4 *at = (const GpuWord4 *) gpu_advance (args->map + (u32) x, row, args->map_pitch * (int) sizeof (GpuWord2));
+  const GpuWord4 loaded[] = { gpu_read_only (at), gpu_read_only (at + 1) };
+  GpuWord2 entries[4];
+  int is_inside = 1;
 
   GPU_UNROLL
+  for (int n = 0; n < 8; n++) {
+    const u32 entry = entries[n / 2].v[n % 2] = loaded[n / 4].v[n % 4];
+
+    is_inside &= entry - (GPU_INSIDE + GPU_ONE_PIXEL) <
+        (u32) gpu_max (lengths[n % 2] * GPU_ONE_PIXEL - 2 * GPU_INSIDE, 0);
+  }
+  if (is_inside)
+    return gpu_sample_entries (source, entries, 1);
+
+  GpuQuad quad = gpu_sample_entries (source, entries, 0);
+  GPU_UNROLL
   for (int i = 0; i < 4; i++) {
-    const float coverage = gpu_saturate ((float) depths[i][0] * (1.0f / GPU_ONE_PIXEL)) *
-        gpu_saturate ((float) depths[i][1] * (1.0f / GPU_ONE_PIXEL));
+    const float coverage =
+        gpu_get_coverage (entries[i].v[0], lengths[0]) * gpu_get_coverage (entries[i].v[1], lengths[1]);
 
     GPU_UNROLL
     for (int c = 0; c < GPU_MAX_COMPONENTS; c++)
-      quad.v[c][i] = gpu_mix (args->outside[c], quad.v[c][i], coverage);
+      quad.v[c][i] = coverage == 1 ? quad.v[c][i] : gpu_mix (args->outside[c], quad.v[c][i], coverage);
   }
   return quad;
 }
 
 GPU_FUNCTION void
-gpu_warp (
-    const GpuWarpArgs *args, int block_x, int block_y, GpuFloat4 *shared, int is_bytes, int has_ops)
+gpu_warp (const GpuWarpArgs *args, int block_x, int block_y, GpuFloat4 *shared, GpuSourceKind kind,
+    int has_ops)
 {
-  GPU_FIND_JOB (index, args->sampled.jobs, block_y);
-  const GpuSampledJob *job = &args->sampled.jobs[index];
-  const GpuTarget *target = &job->job.target;
-
-  GPU_FOR_EACH_QUAD (x, y, target, block_x, block_y) {
-    const GpuQuad quad = gpu_warp_quad (args, job, is_bytes, x, y);
-    const GpuSpan span = { x, y, 4, 0, target->right };
-
-    if (has_ops)
-      gpu_finish_quad (&args->sampled.ops, &job->job, x, y, quad);
-    else
-      gpu_store (target, GPU_ALL_COMPONENTS, span, quad);
-  }
+  GPU_FOR_EACH_QUAD (x, y, &args->sampled.job, block_x, block_y)
+    gpu_finish_quad (&args->sampled, has_ops ? GPU_CELL_HAS_OPS : GPU_CELL_IS_CONVERTED, x, y,
+        gpu_warp_quad (args, gpu_get_source (&args->sampled, kind), x, y));
 }
 
 #define GPU_WARP_KERNELS(K) \
-  K (words, 6, 0, 0) \
-  K (words_ops, 5, 0, 1) \
-  K (bytes, 8, 1, 0) \
-  K (bytes_ops, 5, 1, 1)
+  K (any, 6, GPU_SOURCE_ANY, 0) \
+  K (any_ops, 5, GPU_SOURCE_ANY, 1) \
+  K (bytes, 8, GPU_SOURCE_BYTES, 0) \
+  K (bytes_ops, 6, GPU_SOURCE_BYTES, 1) \
+  K (semi8, 10, GPU_SOURCE_SEMI_PLANAR, 0)

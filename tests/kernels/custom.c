@@ -97,7 +97,7 @@ GST_START_TEST (the_simple_form_follows_the_other_stages)
   const Reference moved = { .from = { 1, 1, 20, 10 }, .stages = STAGES (.hue = 0.3, SAME) };
 
   check_with ((Case){ "NV12", 24, 12, "NV12", 20, 10, .reference = moved,
-.kernels = "custom pointwise_down_planar16" },
+.kernels = "custom pointwise_down_chroma16" },
       *STAGES (.hue = 0.3, .custom = custom));
   check_with ((Case){ "RGBA", 8, 8, "RGBA", 8, 8, .reference.stages = STAGES (.blur = 1),
                   .kernels = "separable_planes custom" },

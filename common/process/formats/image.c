@@ -133,9 +133,8 @@ gst_gpu_image_reorder (GstGpuImage *image, const gint *order)
   }
 }
 
-/* The @field of the plane of component @c, from its row @top on. */
-static GstGpuImagePlane
-get_plane (const GstGpuImage *image, gint c, gint field, gint top)
+GstGpuImagePlane
+gst_gpu_image_get_plane (const GstGpuImage *image, gint c, gint field, gint top)
 {
   GstGpuImagePlane plane = image->planes[image->format.components[c].plane];
 
@@ -149,69 +148,72 @@ get_plane (const GstGpuImage *image, gint c, gint field, gint top)
   return plane;
 }
 
-GpuChannel
-gst_gpu_image_get_channel (
-    const GstGpuImage *image, gint c, gint field, gint top, GstGpuAddress *address)
+static GpuChannel
+get_channel (const GstGpuFormat *format, gint c)
 {
-  const GpuComponent *component = &image->format.components[c];
-  const GstGpuImagePlane plane = get_plane (image, c, field, top);
+  const GpuComponent *component = &format->components[c];
   const gint shift = component->shift % 8;
-  const guint byte = image->format.is_v210 ? 2 * (c == 2) : component->offset + component->shift / 8;
-  GpuChannel channel = {
-    .stride = (int) plane.stride,
-    .step = image->format.is_v210 ? GPU_STEP_V210 : component->step,
-    .row_size = plane.row_size,
-    .rows = plane.rows,
-    .alignment = (int) image->alignment,
-  };
-
-  *address = plane.address;
-  if (component->depth == GST_GPU_FLOAT_DEPTH) {
-    channel.selector = 0x3210;
-    channel.mask = G_MAXUINT32;
-    return channel;
-  }
-
+  const guint byte = format->is_v210 ? 2 * (c == 2) : component->offset + component->shift / 8;
+  const guint two_bytes = component->big_endian ? byte << 4 | (byte + 1) : (byte + 1) << 4 | byte;
   /* With this exponent, the sample's lowest bit is worth one. */
-  channel.exponent = GPU_ROUNDER_BITS - (shift << 23);
-  channel.centre = gpu_bits_to_float (channel.exponent) + (float) (1 << (component->depth - 1));
-  channel.mask = ((1u << component->depth) - 1) << shift;
-  if (component->size == 1)
-    channel.selector = 0x7650 | byte;
-  else
-    channel.selector = component->big_endian ? byte << 4 | (byte + 1) : (byte + 1) << 4 | byte;
-  return channel;
+  const u32 exponent = GPU_ROUNDER_BITS - (shift << 23);
+
+  /* A component that is not there reads as zero from any texel. */
+  if (component->depth == 0)
+    return (GpuChannel){ .selector = 0x7654, .exponent = GPU_ROUNDER_BITS, .centre = GPU_ROUNDER };
+  if (component->depth == GST_GPU_FLOAT_DEPTH)
+    return (GpuChannel){ .step = component->step, .selector = 0x3210, .mask = G_MAXUINT32 };
+
+  return (GpuChannel){
+    .step = component->step,
+    .selector = component->size == 1 ? 0x7650 | byte : two_bytes,
+    .mask = ((1u << component->depth) - 1) << shift,
+    .exponent = exponent,
+    .centre = gpu_bits_to_float (exponent) + (float) (1 << (component->depth - 1)),
+  };
 }
 
-static GpuOutput
-get_output (const GstGpuImage *image, gint c)
+void
+gst_gpu_image_get_channels (const GstGpuImage *image, GpuChannel *channels)
 {
-  const GpuComponent *component = &image->format.components[c];
-  const gint word_size = image->layout == GPU_LAYOUT_PACKED_422 ? image->format.components[0].step : 4;
-  GpuOutput output = {
-    .step = component->step,
-    .dither = (float) (image->dithered >> c & 1),
-    .gain = image->floats.gain[c],
-    .bias = image->floats.bias[c],
-  };
+  for (gint c = 0; c < GPU_MAX_COMPONENTS; c++)
+    channels[c] = get_channel (&image->format, c);
+}
 
-  if (image->floats.size == 0) {
-    output.most = (1 << component->depth) - 1;
-    output.place[component->offset / word_size] = 1u
-        << (8 * (component->offset % word_size) + component->shift);
-  }
-  return output;
+/* The largest code of component @c, or 0 if it has no codes. */
+static guint
+get_most (const GstGpuImage *image, gint c)
+{
+  return image->floats.size > 0 ? 0 : (1u << image->format.components[c].depth) - 1;
+}
+
+/* The value of one code, as a kernel's matrix has it. */
+static float
+get_unit (const GstGpuImage *image, gint c)
+{
+  return 1.0f / (float) MAX (get_most (image, c), 1);
+}
+
+GstGpuAffine
+gst_gpu_image_get_normaliser (const GstGpuImage *image)
+{
+  GstGpuAffine normaliser = GST_GPU_AFFINE_IDENTITY;
+
+  for (gint c = 0; c < GPU_MAX_COMPONENTS; c++)
+    normaliser.m[c][c] = get_unit (image, c);
+  return normaliser;
 }
 
 GpuTarget
-gst_gpu_image_get_target (const GstGpuImage *image, gint field, gint left, GstGpuAddress *addresses)
+gst_gpu_image_get_target (const GstGpuImage *image)
 {
   const GpuComponent *first = &image->format.components[0];
+  const gboolean is_422 = image->layout == GPU_LAYOUT_PACKED_422;
+  const gint word_size = is_422 ? first->step : 4;
   GpuTarget target = {
     .layout = image->layout,
-    .left = left,
     .byte_order = first->big_endian || image->format.components[1].big_endian ? 0x4501 : 0x5410,
-    .dithers = (image->dithered & image->components) != 0,
+    .dithers = image->dithered != 0,
     .float_size = image->floats.size,
     .low = image->floats.low,
     .high = image->floats.high,
@@ -219,25 +221,30 @@ gst_gpu_image_get_target (const GstGpuImage *image, gint field, gint left, GstGp
   /* The spare byte of a format such as BGRx is opaque, in case anything takes it for alpha. */
   guint32 spare = image->layout == GPU_LAYOUT_PACKED && first->size == 1 ? G_MAXUINT32 : 0;
 
-  /* The first component comes last, so that the limits are its own. */
-  for (gint c = GPU_ALPHA; c >= 0; c--) {
-    if (!(image->components >> c & 1))
-      continue;
-
-    const GstGpuSamples columns = gst_gpu_image_get_columns (image, c);
-    const GstGpuSamples rows = gst_gpu_samples_of_field (gst_gpu_image_get_rows (image, c), field);
-    const GstGpuImagePlane plane = get_plane (image, c, field, rows.begin);
+  for (gint c = 0; c < GPU_MAX_COMPONENTS; c++) {
+    const GpuComponent *component = &image->format.components[c];
+    const guint most = get_most (image, c), word = component->offset / word_size;
     GpuOutput *output = &target.outputs[c];
 
-    *output = get_output (image, c);
-    output->stride = (int) plane.stride;
-    addresses[c] = plane.address;
-    addresses[c].offset += (gssize) (columns.begin - left) * output->step;
-    target.right = left + columns.end - columns.begin;
-    target.bottom = rows.end - rows.begin;
-    spare &= ~(output->most * output->place[0]);
+    *output = (GpuOutput){
+      .step = component->step,
+      .gain = image->floats.gain[c],
+      .bias = image->floats.bias[c],
+    };
+    if (most == 0)
+      continue;
+
+    /* It undoes the rounding of the unit too, which would send all halves the same way. */
+    output->most = 1 / get_unit (image, c);
+    output->dither = (float) (image->dithered >> c & 1) / output->most;
+    output->place[word] = 1u << (8 * (component->offset % word_size) + component->shift);
+    spare &= ~(most * output->place[0]);
+    for (gint w = 0; w < 2; w++) {
+      if (image->layout != GPU_LAYOUT_SEMI_PLANAR || GPU_CHROMA >> c & 1)
+        target.filler[w] -= GPU_ROUNDER_BITS * output->place[is_422 && c == 0 ? 0 : w];
+    }
   }
-  target.filler[0] = spare;
+  target.filler[0] += spare;
   return target;
 }
 

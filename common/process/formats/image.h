@@ -74,15 +74,15 @@ GstGpuSamples gst_gpu_image_get_rows (const GstGpuImage *image, gint c);
 /* Makes each component c what component @order[c] was. */
 void gst_gpu_image_reorder (GstGpuImage *image, const gint *order);
 
-/* Component @c as a source, from row @top of the frame on. The result's data is NULL, and belongs at
- * @address. */
-GpuChannel gst_gpu_image_get_channel (
-    const GstGpuImage *image, gint c, gint field, gint top, GstGpuAddress *address);
+/* The @field of the plane of component @c, from its row @top on. */
+GstGpuImagePlane gst_gpu_image_get_plane (const GstGpuImage *image, gint c, gint field, gint top);
 
-/* The picture as a target, with its left edge in column @left. Each output's data is NULL, and
- * belongs at its entry in @addresses. */
-GpuTarget gst_gpu_image_get_target (
-    const GstGpuImage *image, gint field, gint left, GstGpuAddress *addresses);
+/* From codes to the values that kernels store. */
+GstGpuAffine gst_gpu_image_get_normaliser (const GstGpuImage *image);
+
+/* The format as that of a source, and as that of a target. */
+void gst_gpu_image_get_channels (const GstGpuImage *image, GpuChannel *channels);
+GpuTarget gst_gpu_image_get_target (const GstGpuImage *image);
 
 GpuSampler gst_gpu_image_get_sampler (
     const GstGpuImage *image, gint field, const GstGpuAffine *to_rgb);

@@ -25,7 +25,7 @@ typedef struct {
 
   GpuColourOps ops;
   GstGpuResource *lut;
-  GstGpuAffine matrix; /* to R'G'B' and alpha; in a job, to the target's codes */
+  GstGpuAffine matrix; /* to R'G'B' and alpha; in a job, to the target's values */
 
   gint width, height; /* of the result */
   gboolean interlaced;
@@ -62,23 +62,31 @@ void gst_gpu_builder_release_scratch (GstGpuPlanBuilder *builder, const GstGpuIm
 GstGpuPass *gst_gpu_builder_add_pass (
     GstGpuPlanBuilder *builder, const GstGpuKernelCode *code, gsize args_size);
 
-/* A pass with room for one more job from @fused to @target, where the argument is a GpuColourOps and
- * then @max_jobs jobs. That is the last pass if the job can join it. */
-GstGpuPass *gst_gpu_builder_get_pass (GstGpuPlanBuilder *builder, const GstGpuKernelCode *code,
-    gsize args_size, guint max_jobs, const GstGpuFused *fused, const GstGpuImage *target);
+/* A launch of @code, whose argument is a GpuConversion and then @max_jobs jobs. */
+typedef struct {
+  const GstGpuKernelCode *code;
+  gsize args_size;
+  guint max_jobs;
+  gboolean takes_any_matrix; /* and not only one that leaves green as it is */
+} GstGpuLaunchKind;
+
+/* A pass with room for one more job from @fused to @target. That is the last pass if the job can
+ * join it. */
+GstGpuPass *gst_gpu_builder_get_pass (GstGpuPlanBuilder *builder, GstGpuLaunchKind kind,
+    const GstGpuFused *fused, const GstGpuImage *target);
 
 /* Has @pointer, which lies in the pass's argument, set to @address for each frame. */
 void gst_gpu_pass_bind (GstGpuPass *pass, gpointer pointer, GstGpuAddress address);
 
-/* Sets the colour operations at the start of the pass's argument. */
-void gst_gpu_pass_set_ops (GstGpuPass *pass, const GstGpuFused *fused);
+/* Describes @from as @plane, which lies in the pass's argument. */
+void gst_gpu_pass_set_plane (GstGpuPass *pass, GpuPlane *plane, GstGpuImagePlane from);
 
-/* Describes the components of @image as @channels. @tops gives the first row of luma and of chroma.
- */
+/* Sets the source of @job. @tops, if not NULL, gives its first row of luma and of chroma. */
 void gst_gpu_pass_set_source (
-    GstGpuPass *pass, GpuChannel *channels, const GstGpuImage *image, gint field, const gint *tops);
+    GstGpuPass *pass, GpuJob *job, const GstGpuImage *image, gint field, const gint *tops);
 
-/* Sets the target of @job, whose matrix is set, and counts the job. Its blocks must be set too. */
+/* Sets the target of @job, with its left edge in column @left, and counts the job. Its blocks must
+ * be set. */
 void gst_gpu_pass_add_job (
     GstGpuPass *pass, GpuJob *job, const GstGpuImage *target, gint field, gint left);
 
@@ -97,7 +105,7 @@ GstGpuAxis gst_gpu_fused_get_axis (
     const GstGpuFused *fused, const GstGpuImage *target, gint from, gint to, gboolean is_vertical);
 
 /* The skeletons. Each gets a source with only the components that are needed, and a matrix that
- * leads to the codes of @target. */
+ * leads to the values of @target. */
 
 /* Adds nothing and fails if no pointwise kernel can do it. */
 gboolean gst_gpu_builder_add_pointwise (

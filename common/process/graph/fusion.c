@@ -6,7 +6,6 @@
 #include "process/graph/builder.h"
 
 #define N GPU_MAX_COMPONENTS
-#define COLOUR 0x7
 
 /* The error, in codes of the output, that a picture of 16 bits between two passes may cause. */
 #define LARGEST_ERROR 0.04
@@ -86,19 +85,24 @@ set_range (GstGpuFused *fused, guint components, double radius)
   }
 }
 
-/* Hands over the pending matrix, to an operation that needs R'G'B'. */
+/* Hands over the pending matrix, to an operation that needs R'G'B'. If that @skips_alpha, the part
+ * for alpha stays pending. */
 static GstGpuAffine
-apply_matrix (GstGpuFused *fused)
+apply_matrix (GstGpuFused *fused, gboolean skips_alpha)
 {
-  const GstGpuAffine matrix = fused->matrix;
+  GstGpuAffine matrix = fused->matrix;
 
-  map_range (fused, &matrix);
   fused->matrix = GST_GPU_AFFINE_IDENTITY;
+  for (gint k = GPU_ALPHA; k <= N && skips_alpha; k++) {
+    fused->matrix.m[GPU_ALPHA][k] = matrix.m[GPU_ALPHA][k];
+    matrix.m[GPU_ALPHA][k] = k == GPU_ALPHA;
+  }
+  map_range (fused, &matrix);
   return matrix;
 }
 
 /* Adds one launch for all of @target if it can, and else one job for each resolution. The fused
- * matrix leads to codes. */
+ * matrix leads to the target's values. */
 static gboolean
 add_jobs (GstGpuPlanBuilder *builder, GstGpuFused fused, GstGpuImage target)
 {
@@ -127,7 +131,7 @@ add_jobs (GstGpuPlanBuilder *builder, GstGpuFused fused, GstGpuImage target)
   for (gsize i = 0; i < G_N_ELEMENTS (parts); i++) {
     guint needed = gst_gpu_affine_get_inputs (&fused.matrix, parts[i]);
 
-    needed |= gst_gpu_fused_has_ops (&fused) ? COLOUR : 0;
+    needed |= gst_gpu_fused_has_ops (&fused) ? GPU_COLOUR : 0;
     needed |= (needed & GPU_CHROMA ? GPU_CHROMA : 0) | needed >> GPU_ALPHA;
     fused.source.components = existing & needed;
     target.components = parts[i];
@@ -149,7 +153,7 @@ add_jobs (GstGpuPlanBuilder *builder, GstGpuFused fused, GstGpuImage target)
 static gboolean
 render (GstGpuPlanBuilder *builder, GstGpuFused fused, const GstGpuImage *target)
 {
-  fused.matrix = gst_gpu_affine_chain (fused.matrix, target->encoder);
+  fused.matrix = gst_gpu_affine_chain (gst_gpu_affine_chain (fused.matrix, target->encoder), gst_gpu_image_get_normaliser (target));
   if (!add_jobs (builder, fused, *target))
     return FALSE;
 
@@ -303,23 +307,20 @@ pack_v210 (GstGpuPlanBuilder *builder, const GstGpuImage *source, const GstGpuIm
 
   GstGpuPass *pass = gst_gpu_builder_add_pass (builder, gst_gpu_v210_kernels, sizeof (GpuV210Args));
   GpuJob *job = &((GpuV210Args *) pass->args)->job;
-  const GstGpuImagePlane *from = &source->planes[0], *to = &target->planes[0];
 
+  gst_gpu_pass_set_plane (pass, job->in, source->planes[0]);
+  gst_gpu_pass_set_plane (pass, job->out, target->planes[0]);
   /* An odd width ends with the chroma of a pixel whose luma is not there. */
-  job->channels[0] = (GpuChannel){ .stride = (int) from->stride,
-    .row_size = from->row_size - source->bounds.w % 2 * 2,
-    .alignment = (int) source->alignment };
-  job->target.outputs[0].stride = (int) to->stride;
-  job->target.right = to->row_size / 4;
-  gst_gpu_pass_bind (pass, &job->channels[0].data, from->address);
-  gst_gpu_pass_bind (pass, &job->target.outputs[0].data, to->address);
-  pass->grid[0] = (job->target.right - 1) / (GPU_V210_WORDS * GPU_THREADS) + 1;
-  pass->grid[1] = to->rows;
+  job->in->row_size -= source->bounds.w % 2 * 2;
+  job->right = job->out->row_size / 4;
+  job->bottom = target->planes[0].rows;
+  pass->grid[0] = (job->right - 1) / (GPU_V210_WORDS * GPU_THREADS) + 1;
+  pass->grid[1] = job->bottom;
   pass->n_jobs = 1;
   gst_gpu_builder_release_scratch (builder, source);
 }
 
-/* The kernels read v210 in whole words. So a frame whose rows do not start on one is first copied,
+/* The kernels read v210 in pairs of words. So a frame whose rows do not start on one is first copied,
  * as if its bytes were grey pixels. */
 static void
 align_v210 (GstGpuPlanBuilder *builder, GstGpuImage *image)
@@ -331,7 +332,7 @@ align_v210 (GstGpuPlanBuilder *builder, GstGpuImage *image)
 
   GstGpuImage copy = bytes;
   gst_gpu_builder_acquire_scratch (builder, &copy);
-  repack (builder, bytes, copy, "the rows of v210 must start on whole words");
+  repack (builder, bytes, copy, "the rows of v210 must start on multiples of 8 bytes");
   image->planes[0] = copy.planes[0];
   image->alignment = copy.alignment;
 }
@@ -488,7 +489,7 @@ measure_lut (GstGpuResource *lut)
       radius = MAX (radius, fabs (entries[i / 3].v[i % 3] - 0.5));
     lut->notes = g_memdup2 (&radius, sizeof radius);
   }
-  return MIN (*(const double *) lut->notes, 2 * GPU_LARGEST_COLOUR);
+  return *(const double *) lut->notes;
 }
 
 static void
@@ -502,7 +503,7 @@ fuse_sampled (GstGpuPlanBuilder *builder, GstGpuFused *fused, const GstGpuOp *op
   }
 
   fused->sampled = op;
-  fused->before_sampled = apply_matrix (fused);
+  fused->before_sampled = apply_matrix (fused, FALSE);
   if (op->kind == GST_GPU_OP_USER_PIXELS) {
     set_range (fused, GPU_ALL_COMPONENTS, USER_RADIUS);
   } else if (op->kind == GST_GPU_OP_WARP) {
@@ -510,7 +511,7 @@ fuse_sampled (GstGpuPlanBuilder *builder, GstGpuFused *fused, const GstGpuOp *op
     for (gint c = 0; c < N; c++)
       set_range (fused, 1 << c, MAX (fabs (fused->centre[c] - 0.5) + fused->radius[c], 0.5));
   } else if (op->sampled.radius > 0) {
-    set_range (fused, COLOUR, op->sampled.radius);
+    set_range (fused, GPU_COLOUR, op->sampled.radius);
   }
 }
 
@@ -542,19 +543,19 @@ fuse (GstGpuPlanBuilder *builder, GstGpuFused *fused, const GstGpuOp *op)
       fused->matrix = gst_gpu_affine_chain (fused->matrix, op->matrix);
       break;
     case GST_GPU_OP_LIGHT:
-      matrix = apply_matrix (fused);
+      matrix = apply_matrix (fused, TRUE);
       fused->ops.has_light = TRUE;
       fused->ops.before_light = gst_gpu_affine_to_matrix (&matrix, TRUE);
       fused->ops.light = op->light;
-      set_range (fused, COLOUR, 0.51);
+      set_range (fused, GPU_COLOUR, 0.51);
       break;
     case GST_GPU_OP_LUT:
-      matrix = apply_matrix (fused);
+      matrix = apply_matrix (fused, TRUE);
       fused->ops.has_lut = TRUE;
       fused->ops.before_lut = gst_gpu_affine_to_matrix (&matrix, TRUE);
       fused->ops.lut = op->lut->shape;
       fused->lut = gst_gpu_builder_upload (builder, op->lut->entries);
-      set_range (fused, COLOUR, measure_lut (fused->lut));
+      set_range (fused, GPU_COLOUR, measure_lut (fused->lut));
       break;
     default:
       fuse_sampled (builder, fused, op);
@@ -607,7 +608,7 @@ gst_gpu_builder_add_graph (
   const GstGpuOp *end = graph->ops + graph->n_ops;
   GstGpuFused fused = start_from (source);
 
-  if (source->format.is_v210 && source->alignment < 4)
+  if (source->format.is_v210 && source->alignment < 8)
     align_v210 (builder, &fused.source);
 
   for (const GstGpuOp *op = graph->ops; op < end; op++) {

@@ -4,6 +4,7 @@
  * finds the least work that gives the same result. */
 #pragma once
 
+#include "kernels/sampled.h"
 #include "process/formats/encoding.h"
 #include "process/geometry.h"
 #include "process/settings.h"
@@ -35,9 +36,9 @@ typedef struct {
 #define GST_GPU_MAX_PARAMS 64
 
 typedef struct {
-  /* By whether the source has three or four components of 8 bits, and then by whether colour
-   * operations follow. */
-  const GstGpuKernelCode *kernels[2][2];
+  /* By the kind of source, and by whether colour operations follow. Where one is NULL, that for the
+   * kind before it serves. */
+  const GstGpuKernelCode *kernels[GPU_N_SOURCE_KINDS][2];
   gint tile[2];    /* a block's width and height; those of the skeleton if 0 */
   gint extra_rows; /* that the grid needs beyond the picture's */
   gsize shared_size;

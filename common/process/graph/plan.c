@@ -104,19 +104,29 @@ gst_gpu_builder_add_pass (GstGpuPlanBuilder *builder, const GstGpuKernelCode *co
 }
 
 GstGpuPass *
-gst_gpu_builder_get_pass (GstGpuPlanBuilder *builder, const GstGpuKernelCode *code, gsize args_size,
-    guint max_jobs, const GstGpuFused *fused, const GstGpuImage *target)
+gst_gpu_builder_get_pass (GstGpuPlanBuilder *builder, GstGpuLaunchKind kind,
+    const GstGpuFused *fused, const GstGpuImage *target)
 {
   const GPtrArray *passes = builder->plan->passes;
   const guint reads = get_scratch_mask (&fused->source), writes = get_scratch_mask (target);
   GstGpuPass *pass = passes->len > 0 ? passes->pdata[passes->len - 1] : NULL;
-  const GpuColourOps *ops = pass && pass->code == code ? pass->args : NULL;
+  GpuConversion conversion = {
+    .matrix = gst_gpu_affine_to_matrix (&fused->matrix, kind.takes_any_matrix),
+    .target = gst_gpu_image_get_target (target),
+    .ops = fused->ops,
+  };
 
-  /* The jobs of a launch run at the same time, and share its colour operations. */
-  if (!ops || pass->n_jobs == max_jobs || pass->writes & reads || pass->reads & writes ||
-      ops->has_light || ops->has_lut || gst_gpu_fused_has_ops (fused)) {
-    pass = gst_gpu_builder_add_pass (builder, code, args_size);
-    gst_gpu_pass_set_ops (pass, fused);
+  gst_gpu_image_get_channels (&fused->source, conversion.channels);
+
+  /* The jobs of a launch run at the same time, and share its conversion. */
+  if (!pass || pass->code != kind.code || pass->n_jobs >= kind.max_jobs || pass->writes & reads ||
+      pass->reads & writes || fused->lut ||
+      memcmp (pass->args, &conversion, offsetof (GpuConversion, ops) + sizeof conversion.ops) != 0) {
+    pass = gst_gpu_builder_add_pass (builder, kind.code, kind.args_size);
+    *(GpuConversion *) pass->args = conversion;
+    if (fused->lut)
+      gst_gpu_pass_bind (
+          pass, &((GpuConversion *) pass->args)->entries, (GstGpuAddress){ .resource = fused->lut });
   }
   pass->reads |= reads;
   pass->writes |= writes;
@@ -132,29 +142,24 @@ gst_gpu_pass_bind (GstGpuPass *pass, gpointer pointer, GstGpuAddress address)
 }
 
 void
-gst_gpu_pass_set_ops (GstGpuPass *pass, const GstGpuFused *fused)
+gst_gpu_pass_set_plane (GstGpuPass *pass, GpuPlane *plane, GstGpuImagePlane from)
 {
-  GpuColourOps *ops = pass->args;
-
-  *ops = fused->ops;
-  if (fused->lut)
-    gst_gpu_pass_bind (pass, &ops->entries, (GstGpuAddress){ .resource = fused->lut });
+  *plane = (GpuPlane){ .stride = (int) from.stride, .row_size = from.row_size };
+  gst_gpu_pass_bind (pass, &plane->data, from.address);
 }
 
 void
 gst_gpu_pass_set_source (
-    GstGpuPass *pass, GpuChannel *channels, const GstGpuImage *image, gint field, const gint *tops)
+    GstGpuPass *pass, GpuJob *job, const GstGpuImage *image, gint field, const gint *tops)
 {
   for (gint c = 0; c < GPU_MAX_COMPONENTS; c++) {
-    GstGpuAddress address;
+    const gint is_chroma = GPU_CHROMA >> c & 1;
 
-    /* This gives zero from any texel. */
-    channels[c] =
-        (GpuChannel){ .selector = 0x7654, .exponent = GPU_ROUNDER_BITS, .centre = GPU_ROUNDER };
     if (image->components >> c & 1) {
-      channels[c] =
-          gst_gpu_image_get_channel (image, c, field, tops ? tops[GPU_CHROMA >> c & 1] : 0, &address);
-      gst_gpu_pass_bind (pass, &channels[c].data, address);
+      const GstGpuImagePlane plane = gst_gpu_image_get_plane (image, c, field, tops ? tops[is_chroma] : 0);
+
+      gst_gpu_pass_set_plane (pass, &job->in[c], plane);
+      job->last_row[is_chroma] = plane.rows - 1;
     }
   }
 }
@@ -163,19 +168,20 @@ void
 gst_gpu_pass_add_job (
     GstGpuPass *pass, GpuJob *job, const GstGpuImage *target, gint field, gint left)
 {
-  GstGpuAddress addresses[GPU_MAX_COMPONENTS];
-  const GpuOutput *alpha = &job->target.outputs[GPU_ALPHA];
-  guint written = target->components;
+  /* The first component comes last, so that the limits are its own. */
+  for (gint c = GPU_ALPHA; c >= 0; c--) {
+    if (!(target->components >> c & 1))
+      continue;
 
-  job->target = gst_gpu_image_get_target (target, field, left, addresses);
-  if (target->layout == GPU_LAYOUT_PACKED && job->matrix.alpha[0] == 0) {
-    for (gint w = 0; w < 2; w++)
-      job->target.filler[w] += gpu_quantise (alpha, job->matrix.alpha[1]) * alpha->place[w];
-    written &= ~(1u << GPU_ALPHA);
-  }
-  for (gint c = 0; c < GPU_MAX_COMPONENTS; c++) {
-    if (written >> c & 1)
-      gst_gpu_pass_bind (pass, &job->target.outputs[c].data, addresses[c]);
+    const GstGpuSamples columns = gst_gpu_image_get_columns (target, c);
+    const GstGpuSamples rows = gst_gpu_samples_of_field (gst_gpu_image_get_rows (target, c), field);
+    GstGpuImagePlane plane = gst_gpu_image_get_plane (target, c, field, rows.begin);
+
+    plane.address.offset += (gssize) (columns.begin - left) * target->format.components[c].step;
+    gst_gpu_pass_set_plane (pass, &job->out[c], plane);
+    job->left = left;
+    job->right = left + columns.end - columns.begin;
+    job->bottom = rows.end - rows.begin;
   }
 
   pass->grid[0] = MAX (pass->grid[0], (guint) job->columns);

@@ -26,17 +26,18 @@ can_read (const GpuPointwiseClass *k, const GstGpuImage *source)
         (gpu_get_step (*k, c) != (source->format.is_v210 ? GPU_STEP_V210 : component->step) ||
             component->depth == GST_GPU_FLOAT_DEPTH || !(source->components >> owner & 1) ||
             source->format.components[owner].plane != component->plane ||
-            (c == GPU_ALPHA && k->layout == GPU_LAYOUT_SEMI_PLANAR)))
+            !(k->components >> c & 1)))
       return FALSE;
   }
   return TRUE;
 }
 
 static const GstGpuKernelCode *
-find_kernel (GpuChromaMode mode, const GstGpuFused *fused)
+find_kernel (GpuChromaMode mode, const GstGpuFused *fused, const GstGpuImage *target)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (classes); i++) {
     if (classes[i].mode == mode && classes[i].has_ops == gst_gpu_fused_has_ops (fused) &&
+        (classes[i].components & 1 || !(target->components & GPU_LUMA_AND_ALPHA)) &&
         can_read (&classes[i], &fused->source))
       return &gst_gpu_pointwise_kernels[i];
   }
@@ -56,9 +57,9 @@ choose_mode (const GstGpuFused *fused, const GstGpuImage *target)
       source->components & GPU_CHROMA && !gst_gpu_image_is_subsampled (source);
 
   if (gst_gpu_image_is_subsampled (target))
-    return mixes || has_full_chroma ? GPU_CHROMA_DOWN : GPU_CHROMA_APART;
+    return mixes || has_full_chroma ? GPU_CHROMA_DOWN : GPU_CHROMA_MOVED;
   if (!mixes && !(target->components & GPU_CHROMA) && target->floats.size == 0)
-    return GPU_CHROMA_APART;
+    return GPU_CHROMA_MOVED;
   return gst_gpu_image_is_subsampled (source) ? GPU_CHROMA_UP : GPU_CHROMA_FULL;
 }
 
@@ -90,14 +91,24 @@ find_input (const GstGpuAxis *axis, gint field, gint i)
   return window->end - window->begin > 1 ? -1 : window->begin >> (field >= 0);
 }
 
-/* Fills in the weights of one @cell, which has @n outputs. Fails if any lies outside the @bands. */
+/* One axis of a job as it is being planned. */
+typedef struct {
+  GpuCellAxis cells;
+  GstGpuAxis chroma;
+  gint field;
+  guint used; /* the mask of the window's samples that have any weight */
+} Axis;
+
+/* Fills in the weights of one @cell. Fails if any lies outside the bands of the axis's mode. */
 static gboolean
-weigh_cell (GpuCellAxis *cells, const GstGpuAxis *axis, gint field, u32 bands, gint n, gint cell,
-    float *weights)
+weigh_cell (Axis *axis, gint cell, GpuFloat2 *weights)
 {
+  const GpuCellAxis *cells = &axis->cells;
+  const gint n = 4 / (gint) axis->chroma.to.step, field = axis->field;
+
   memset (weights, 0, sizeof cells->weights[0]);
-  for (gint k = 0; k < n && cell * n + k < count_outputs (axis, field); k++) {
-    g_autoptr (GstGpuTaps) taps = get_taps (axis, field, cell * n + k);
+  for (gint k = 0; k < n && cell * n + k < count_outputs (&axis->chroma, field); k++) {
+    g_autoptr (GstGpuTaps) taps = get_taps (&axis->chroma, field, cell * n + k);
     const GstGpuWindow *window = gst_gpu_taps_get_window (taps, 0);
 
     for (gint input = window->begin; input < window->end; input++) {
@@ -109,11 +120,11 @@ weigh_cell (GpuCellAxis *cells, const GstGpuAxis *axis, gint field, u32 bands, g
       if (j < 0 || j >= GPU_WINDOW)
         return FALSE;
 
-      const gint index = gpu_find_weight (bands, axis->is_mirrored ? n - 1 - k : k, j);
+      const gint index = gpu_find_weight (cells->mode, axis->chroma.is_mirrored ? n - 1 - k : k, j);
       if (index < 0)
         return FALSE;
-      weights[index] = (float) weight;
-      cells->used |= 1u << j;
+      weights[index / 2].v[index % 2] = (float) weight;
+      axis->used |= 1u << j;
     }
   }
   return TRUE;
@@ -122,30 +133,60 @@ weigh_cell (GpuCellAxis *cells, const GstGpuAxis *axis, gint field, u32 bands, g
 /* The cells between the first and the last must all have the same weights. Only those at the two
  * ends could differ. */
 static gboolean
-weigh_cells (GpuCellAxis *cells, const GstGpuAxis *axis, gint field, u32 bands, gint n)
+weigh_cells (Axis *axis)
 {
+  GpuCellAxis *cells = &axis->cells;
   const gint last = cells->n_cells - 1;
-  float last_but_one[G_N_ELEMENTS (cells->weights[0])];
+  GpuFloat2 last_but_one[G_N_ELEMENTS (cells->weights[0])];
 
-  cells->used = 0;
-  if (!weigh_cell (cells, axis, field, bands, n, 0, cells->weights[0]) ||
-      !weigh_cell (cells, axis, field, bands, n, last, cells->weights[2]))
+  axis->used = 0;
+  if (!weigh_cell (axis, 0, cells->weights[0]) || !weigh_cell (axis, last, cells->weights[2]))
     return FALSE;
   if (last < 2)
     return TRUE;
-  if (!weigh_cell (cells, axis, field, bands, n, 1, cells->weights[1]) ||
-      !weigh_cell (cells, axis, field, bands, n, last - 1, last_but_one))
+  if (!weigh_cell (axis, 1, cells->weights[1]) || !weigh_cell (axis, last - 1, last_but_one))
     return FALSE;
 
-  for (gsize i = 0; i < G_N_ELEMENTS (last_but_one); i++) {
-    if (last_but_one[i] != cells->weights[1][i])
+  for (gint i = 0; i < GPU_CELL_WEIGHTS; i++) {
+    if (last_but_one[i / 2].v[i % 2] != cells->weights[1][i / 2].v[i % 2])
       return FALSE;
   }
   return TRUE;
 }
 
+/* Whether the kernels for @k can treat chroma down a column as @mode says. */
 static gboolean
-plan_axis (GpuCellAxis *cells, const GstGpuFused *fused, const GstGpuImage *target,
+has_vertical_mode (GpuChromaMode k, GpuChromaMode mode, gboolean is_halved)
+{
+  if (k == GPU_CHROMA_MOVED)
+    return is_halved ? mode >= GPU_CHROMA_DOWN : mode == GPU_CHROMA_UP;
+  return mode == (k == GPU_CHROMA_DOWN && !is_halved ? GPU_CHROMA_FULL : k);
+}
+
+/* Finds the cheapest mode, and a window, that the weights of chroma fit. */
+static gboolean
+place_window (Axis *axis, GpuChromaMode k, gboolean is_vertical, gboolean has_weights)
+{
+  /* A window that starts just before the cell has its core aligned as the cell is. */
+  static const gint offsets[] = { -1, 0, -2 };
+  GpuCellAxis *cells = &axis->cells;
+
+  for (gint mode = GPU_CHROMA_KEPT; mode >= GPU_CHROMA_FULL; mode--) {
+    if (is_vertical ? !has_vertical_mode (k, mode, axis->chroma.to.step > 1) : mode != (gint) k)
+      continue;
+
+    cells->mode = mode;
+    for (gsize i = 0; i < (k == GPU_CHROMA_DOWN ? 1 : G_N_ELEMENTS (offsets)); i++) {
+      cells->window = (gint) floor (cells->luma / axis->chroma.from.step) + (mode == GPU_CHROMA_FULL ? 0 : offsets[i]);
+      if (!has_weights || weigh_cells (axis))
+        return TRUE;
+    }
+  }
+  return FALSE;
+}
+
+static gboolean
+plan_axis (Axis *axis, const GstGpuFused *fused, const GstGpuImage *target,
     GpuChromaMode mode, gboolean is_vertical, gint field)
 {
   const gint first = target->components & 1 ? 0 : 1;
@@ -164,21 +205,19 @@ plan_axis (GpuCellAxis *cells, const GstGpuFused *fused, const GstGpuImage *targ
   if (origin < 0 || find_input (&luma, field, count - 1) != origin + direction * (count - 1))
     return FALSE;
 
-  cells->n_cells = MAX ((count + 3) / 4, (count_outputs (&chroma, field) + n - 1) / n);
-  cells->luma = luma.is_mirrored ? origin - 3 : origin;
-  cells->luma_advance = 4 * direction;
-  cells->window_advance = cells->luma_advance / (gint) chroma.from.step;
-  if (mode == GPU_CHROMA_FULL || !(fused->source.components & (mode == GPU_CHROMA_DOWN ? 0x7 : GPU_CHROMA)))
-    return TRUE;
-
-  /* A window that starts just before the cell has its core aligned as the cell is. */
-  static const gint offsets[] = { -1, 0, -2 };
-  for (gsize i = 0; i < (mode == GPU_CHROMA_DOWN ? 1 : G_N_ELEMENTS (offsets)); i++) {
-    cells->window = (gint) floor (cells->luma / chroma.from.step) + offsets[i];
-    if (weigh_cells (cells, &chroma, field, gpu_get_bands (mode, is_vertical), n))
-      return TRUE;
-  }
-  return FALSE;
+  *axis = (Axis){
+    .cells = {
+      .n_cells = MAX ((count + 3) / 4, (count_outputs (&chroma, field) + n - 1) / n),
+      .luma = luma.is_mirrored ? origin - 3 : origin,
+      .luma_advance = 4 * direction,
+      .window_advance = 4 * direction / (gint) chroma.from.step,
+    },
+    .chroma = chroma,
+    .field = field,
+  };
+  return mode == GPU_CHROMA_FULL ||
+      place_window (axis, mode, is_vertical,
+          fused->source.components & (mode == GPU_CHROMA_DOWN ? GPU_COLOUR : GPU_CHROMA));
 }
 
 /* Whether the kernels for @mode can do this at all. */
@@ -188,7 +227,6 @@ is_pointwise (const GstGpuFused *fused, const GstGpuImage *target, GpuChromaMode
   const GstGpuImage *source = &fused->source;
   const GpuTurn *turn = &fused->turn;
   const GpuComponent *chroma = &target->format.components[1];
-  const gboolean has_chroma = (target->components & GPU_CHROMA) != 0;
 
   if (source->components == 0 || fused->n_gaussians > 0 ||
       source->picture.w != (turn->transpose ? target->picture.h : target->picture.w) ||
@@ -197,10 +235,7 @@ is_pointwise (const GstGpuFused *fused, const GstGpuImage *target, GpuChromaMode
     return FALSE;
   if (mode == GPU_CHROMA_DOWN && gst_gpu_image_is_subsampled (source))
     return FALSE;
-  if (turn->transpose && has_chroma && chroma->sub_y == 0)
-    return FALSE;
-  return (!turn->transpose && !turn->flip_x) ||
-      (mode == GPU_CHROMA_APART && !(source->components >> GPU_ALPHA));
+  return !turn->transpose || !gst_gpu_image_is_subsampled (target) || chroma->sub_y > 0;
 }
 
 gboolean
@@ -209,13 +244,15 @@ gst_gpu_builder_add_pointwise (
 {
   const GpuChromaMode mode = choose_mode (fused, target);
   const GpuTurn *turn = &fused->turn;
-  const GstGpuKernelCode *code = is_pointwise (fused, target, mode) ? find_kernel (mode, fused) : NULL;
+  const GstGpuKernelCode *code = is_pointwise (fused, target, mode) ? find_kernel (mode, fused, target) : NULL;
 
   if (!code)
     return FALSE;
 
   const gboolean by_field = gst_gpu_fused_get_axis (fused, target, 0, 0, TRUE).by_field;
-  GpuCellAxis across = { 0 }, down[2] = { { 0 } };
+  const GstGpuLaunchKind kind = { code, sizeof (GpuPointwiseArgs), GPU_MAX_JOBS (GpuPointwiseJob),
+    .takes_any_matrix = mode == GPU_CHROMA_FULL || gst_gpu_fused_has_ops (fused) };
+  Axis across, down[2];
 
   if (!plan_axis (&across, fused, target, mode, FALSE, -1) ||
       !plan_axis (&down[0], fused, target, mode, TRUE, by_field ? 0 : -1) ||
@@ -223,31 +260,27 @@ gst_gpu_builder_add_pointwise (
     return FALSE;
 
   for (gint i = 0; i <= by_field; i++) {
-    const gint field = by_field ? i : -1, columns = GPU_POINTWISE_COLUMNS (turn->transpose);
+    const gint field = by_field ? i : -1, columns = 1 << GPU_POINTWISE_SHIFT (turn->transpose);
     const GstGpuSamples rows = gst_gpu_samples_of_field (gst_gpu_image_get_rows (target, 1), field);
-    GstGpuPass *pass = gst_gpu_builder_get_pass (
-        builder, code, sizeof (GpuPointwiseArgs), GPU_MAX_JOBS (GpuPointwiseJob), fused, target);
+    GstGpuPass *pass = gst_gpu_builder_get_pass (builder, kind, fused, target);
     GpuPointwiseJob *job = &((GpuPointwiseArgs *) pass->args)->jobs[pass->n_jobs];
 
     *job = (GpuPointwiseJob){
-      .job.columns = (across.n_cells - 1) / columns + 1,
-      .job.rows = (down[i].n_cells - 1) / (GPU_THREADS / columns) + 1,
-      .job.matrix = gst_gpu_affine_to_matrix (&fused->matrix, mode != GPU_CHROMA_APART),
-      .x = across,
-      .y = down[i],
-      .transposes = turn->transpose,
-      .mirrors = turn->transpose ? turn->flip_y : turn->flip_x,
-      .flips = turn->transpose ? turn->flip_x : turn->flip_y,
-      .chroma_rows =
-          target->components & GPU_CHROMA ? 4 >> target->format.components[1].sub_y : 0,
+      .job.columns = (across.cells.n_cells - 1) / columns + 1,
+      .job.rows = (down[i].cells.n_cells - 1) / (GPU_THREADS / columns) + 1,
+      .x = across.cells,
+      .y = down[i].cells,
+      .turn = turn->transpose ? (GpuTurn){ turn->flip_y, turn->flip_x, TRUE } : *turn,
+      .has_left = (int) across.used & 1,
+      .has_right = (int) across.used >> (gpu_count_inputs (mode) - 1),
       .chroma_bottom = rows.end - rows.begin,
     };
-    gst_gpu_pass_set_source (pass, job->job.channels, &fused->source, field, NULL);
+    gst_gpu_pass_set_source (pass, &job->job, &fused->source, field, NULL);
     gst_gpu_pass_add_job (pass, &job->job, target, field, 0);
 
     /* The kernel takes the limit of chroma from that of luma. */
     if (!(target->components & 1) && gst_gpu_image_is_subsampled (target))
-      job->job.target.right *= 2;
+      job->job.right *= 2;
   }
   return TRUE;
 }

@@ -9,44 +9,49 @@ G_STATIC_ASSERT (sizeof (GpuCustomArgs) <= GPU_MAX_ARGS_SIZE);
 
 extern const GstGpuKernelCode gst_gpu_map_kernels[], gst_gpu_warp_kernels[];
 
-static gboolean
-is_bytes (const GstGpuImage *image)
+static GpuSourceKind
+get_kind (const GstGpuImage *image)
 {
-  return gst_gpu_image_is_bytes (image) && image->components & GPU_CHROMA;
+  if (!gst_gpu_image_is_bytes (image) || !(image->components & GPU_CHROMA))
+    return GPU_SOURCE_ANY;
+  return image->layout == GPU_LAYOUT_SEMI_PLANAR && image->components == GPU_COLOUR &&
+          gst_gpu_image_is_subsampled (image) && image->alignment > 1
+      ? GPU_SOURCE_SEMI_PLANAR
+      : GPU_SOURCE_BYTES;
 }
 
-/* Adds a launch with a job for each field. @to_rgb is the matrix of the jobs' samplers. */
+static gint
+count_fields (const GstGpuFused *fused, const GstGpuImage *target)
+{
+  return 1 + gst_gpu_fused_get_axis (fused, target, 0, 0, TRUE).by_field;
+}
+
+/* Adds the launch for field @i of @n_fields. The sampler gets the matrix before the operation. */
 static GstGpuPass *
 add_launch (GstGpuPlanBuilder *builder, const GstGpuSampledOp *op, gsize args_size,
-    const GstGpuFused *fused, const GstGpuAffine *to_rgb, const GstGpuImage *target)
+    const GstGpuFused *fused, const GstGpuImage *target, gint i, gint n_fields)
 {
   const GstGpuImage *source = &fused->source;
-  const gboolean by_field = !op->ignores_fields && fused->interlaced &&
-      gst_gpu_image_has_fields (source) && gst_gpu_image_has_fields (target);
+  const gint field = n_fields > 1 ? i : -1;
+  const GstGpuSamples rows = gst_gpu_samples_of_field (gst_gpu_image_get_rows (target, 0), field);
   const gint width = op->tile[0] ? op->tile[0] : GPU_TILE_WIDTH;
   const gint height = op->tile[1] ? op->tile[1] : GPU_TILE_HEIGHT;
-  GstGpuPass *pass = gst_gpu_builder_add_pass (
-      builder, op->kernels[is_bytes (source)][gst_gpu_fused_has_ops (fused)], args_size);
+  GstGpuLaunchKind kind = { .args_size = args_size, .takes_any_matrix = TRUE };
+
+  for (gint k = get_kind (source); k >= 0 && !kind.code; k--)
+    kind.code = op->kernels[k][gst_gpu_fused_has_ops (fused)];
+
+  GstGpuPass *pass = gst_gpu_builder_get_pass (builder, kind, fused, target);
   GpuSampledArgs *args = pass->args;
 
-  gst_gpu_pass_set_ops (pass, fused);
   pass->shared_size = op->shared_size;
-  for (gint i = 0; i <= by_field; i++) {
-    const gint field = by_field ? i : -1;
-    const GstGpuSamples rows = gst_gpu_samples_of_field (gst_gpu_image_get_rows (target, 0), field);
-    GpuSampledJob *job = &args->jobs[i];
-
-    *job = (GpuSampledJob){
-      .job.columns = (target->picture.w - 1) / width + 1,
-      .job.rows = (rows.end - rows.begin + op->extra_rows - 1) / height + 1,
-      .job.matrix = gst_gpu_affine_to_matrix (&fused->matrix, TRUE),
-      .sampler = gst_gpu_image_get_sampler (source, field, to_rgb),
-      .field = i,
-      .n_fields = 1 + by_field,
-    };
-    gst_gpu_pass_set_source (pass, job->job.channels, source, field, NULL);
-    gst_gpu_pass_add_job (pass, &job->job, target, field, 0);
-  }
+  args->job.columns = (target->picture.w - 1) / width + 1;
+  args->job.rows = (rows.end - rows.begin + op->extra_rows - 1) / height + 1;
+  args->sampler = gst_gpu_image_get_sampler (source, field, &fused->before_sampled);
+  args->field = i;
+  args->n_fields = n_fields;
+  gst_gpu_pass_set_source (pass, &args->job, source, field, NULL);
+  gst_gpu_pass_add_job (pass, &args->job, target, field, 0);
   return pass;
 }
 
@@ -93,28 +98,30 @@ static void
 add_warp (GstGpuPlanBuilder *builder, const GstGpuFused *asked, const GstGpuImage *target)
 {
   const GstGpuKernelCode *code = gst_gpu_warp_kernels;
-  const GstGpuSampledOp op = { .kernels = { { code, code + 1 }, { code + 2, code + 3 } } };
+  const GstGpuSampledOp op = { .kernels = { { code, code + 1 }, { code + 2, code + 3 }, { code + 4 } } };
   const gint pitch = GST_ROUND_UP_4 (asked->sampled->warp.width);
   GstGpuResource *map = add_map (builder, &asked->sampled->warp, pitch);
-  GstGpuAffine to_rgb = asked->before_sampled;
+  const gint n_fields = count_fields (asked, target);
   GstGpuFused fused = *asked;
   double outside[GPU_MAX_COMPONENTS];
 
   gst_gpu_unpack_colour (builder->graph->settings->border_color, outside);
   if (!gst_gpu_fused_has_ops (&fused)) {
-    to_rgb = gst_gpu_affine_chain (to_rgb, fused.matrix);
+    fused.before_sampled = gst_gpu_affine_chain (fused.before_sampled, fused.matrix);
     gst_gpu_affine_apply (&fused.matrix, outside);
-    if (!(gst_gpu_affine_get_inputs (&to_rgb, target->components) & GPU_CHROMA))
+    if (!(gst_gpu_affine_get_inputs (&fused.before_sampled, target->components) & GPU_CHROMA))
       fused.source.components &= ~GPU_CHROMA;
   }
 
-  GstGpuPass *pass = add_launch (builder, &op, sizeof (GpuWarpArgs), &fused, &to_rgb, target);
-  GpuWarpArgs *args = pass->args;
+  for (gint i = 0; i < n_fields; i++) {
+    GstGpuPass *pass = add_launch (builder, &op, sizeof (GpuWarpArgs), &fused, target, i, n_fields);
+    GpuWarpArgs *args = pass->args;
 
-  gst_gpu_pass_bind (pass, &args->map, (GstGpuAddress){ .resource = map });
-  args->map_pitch = pitch;
-  for (gint c = 0; c < GPU_MAX_COMPONENTS; c++)
-    args->outside[c] = (float) outside[c];
+    gst_gpu_pass_bind (pass, &args->map, (GstGpuAddress){ .resource = map });
+    args->map_pitch = pitch;
+    for (gint c = 0; c < GPU_MAX_COMPONENTS; c++)
+      args->outside[c] = (float) outside[c];
+  }
 }
 
 void
@@ -176,16 +183,18 @@ set_user (GstGpuPlanBuilder *builder, GstGpuPass *pass, const GstGpuCustom *cust
 static void
 add_user_pixels (GstGpuPlanBuilder *builder, const GstGpuFused *fused, const GstGpuImage *target)
 {
-  const GstGpuSampledOp op = { .shared_size = GPU_STAGED_SIZE (GPU_MARGIN), .ignores_fields = TRUE };
+  const GstGpuSampledOp op = { .shared_size = GPU_STAGED_SIZE (GPU_MARGIN) };
   const GstGpuImage *source = &fused->source, *previous = &builder->previous;
   GstGpuPass *pass =
-      add_launch (builder, &op, sizeof (GpuCustomArgs), fused, &fused->before_sampled, target);
+      add_launch (builder, &op, sizeof (GpuCustomArgs), fused, target, 0, 1);
   GpuCustomArgs *args = pass->args;
 
-  args->is_bytes = is_bytes (source);
+  args->kind = get_kind (source);
   args->stages = source->picture.w == target->picture.w && source->picture.h == target->picture.h;
   if (previous->components) {
-    gst_gpu_pass_set_source (pass, args->previous, previous, -1, NULL);
+    gst_gpu_image_get_channels (previous, args->previous_channels);
+    for (gint c = -1; (c = g_bit_nth_lsf (previous->components, c)) >= 0;)
+      gst_gpu_pass_set_plane (pass, &args->previous_planes[c], gst_gpu_image_get_plane (previous, c, -1, 0));
     args->previous_sampler = gst_gpu_image_get_sampler (previous, -1, &previous->decoder);
   }
   pass->user = (GstGpuUserPass){
@@ -260,9 +269,12 @@ gst_gpu_builder_add_sampled (
   } else if (fused->sampled->kind == GST_GPU_OP_USER_PIXELS) {
     add_user_pixels (builder, fused, target);
   } else {
-    const GstGpuPass *pass = add_launch (builder, op, sizeof (GpuSampledArgs) + op->params_size,
-        fused, &fused->before_sampled, target);
+    const gint n_fields = op->ignores_fields ? 1 : count_fields (fused, target);
 
-    memcpy ((GpuSampledArgs *) pass->args + 1, op->params, op->params_size);
+    for (gint i = 0; i < n_fields; i++) {
+      const GstGpuPass *pass = add_launch (builder, op, sizeof (GpuSampledArgs) + op->params_size, fused, target, i, n_fields);
+
+      memcpy ((GpuSampledArgs *) pass->args + 1, op->params, op->params_size);
+    }
   }
 }

@@ -31,7 +31,14 @@ typedef struct {
 typedef struct {
   GpuSeparableJob job;
   gsize shared_size;
+  gint most_runs[2][GPU_MAX_TERMS]; /* for a source that does not start on a whole run */
 } Notes;
+
+static gint
+divide_up (gint a, gint b)
+{
+  return (a + b - 1) / b;
+}
 
 /* Makes room for @size bytes, as zeros, and returns their offset. */
 static int
@@ -108,7 +115,6 @@ indices_new (void)
   return g_hash_table_new_full (g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
 }
 
-/* A window lists its rows, so those with no weight cost nothing. */
 static void
 append_rows (GByteArray *tables, GpuSeparableFilter *filter, const Groups *groups)
 {
@@ -125,22 +131,29 @@ append_rows (GByteArray *tables, GpuSeparableFilter *filter, const Groups *group
     filter->n_row_taps = MAX (filter->n_row_taps, count);
   }
 
-  const gsize size = filter->n_row_taps * sizeof (GpuRowTap);
-  g_autofree GpuRowTap *pattern = g_malloc (size);
+  filter->n_row_taps = GST_ROUND_UP_2 (filter->n_row_taps);
+  filter->n_listed = divide_up (filter->n_row_taps, GPU_MAX_BATCH) * GPU_MAX_BATCH;
+  filter->rows = reserve (tables, sizeof (int) * groups->n_groups * filter->n_listed);
+  filter->row_patterns = reserve (tables, sizeof (int) * groups->n_groups);
 
-  filter->row_groups = reserve (tables, groups->n_groups * sizeof (GpuGroup));
-  for (gint g = 0; g < groups->n_groups; g++) {
+  const gsize size = filter->n_row_taps * sizeof (GpuFloat4);
+  g_autofree GpuFloat4 *pattern = g_malloc (size);
+  int *rows = (int *) (tables->data + filter->rows);
+
+  for (gint g = 0; g < groups->n_groups; g++, rows += filter->n_listed) {
     const GpuRange window = get_window (groups, g);
-    GpuRowTap *tap = memset (pattern, 0, size);
+    gint count = 0;
 
+    memset (pattern, 0, size);
     for (gint row = window.begin; row < window.end; row++) {
       if (get_weights (groups, g, row, &weights)) {
-        tap->weights = weights;
-        tap++->offset = row - window.begin;
+        pattern[count] = weights;
+        rows[count++] = row;
       }
     }
-    ((GpuGroup *) (tables->data + filter->row_groups))[g] =
-        (GpuGroup){ window.begin, find_pattern (indices, patterns, pattern, size) };
+    while (count < filter->n_listed)
+      rows[count++] = window.end - 1;
+    ((int *) (tables->data + filter->row_patterns))[g] = find_pattern (indices, patterns, pattern, size);
   }
   filter->row_taps = reserve (tables, patterns->len);
   memcpy (tables->data + filter->row_taps, patterns->data, patterns->len);
@@ -195,12 +208,6 @@ get_tile_range (
   return range;
 }
 
-static gint
-divide_up (gint a, gint b)
-{
-  return (a + b - 1) / b;
-}
-
 /* The slots that a pair fills in shared memory, for each term. */
 static gint
 count_slots (const GpuPair *pair)
@@ -244,10 +251,14 @@ try_tile (Notes *notes, const Key *key, Span spans[2][GPU_MAX_TERMS])
     GpuSeparableFilter *filter = &pair->filters[i / 2];
     const gboolean is_wide = pair->reader < GPU_READ_PAIRS;
     const Span span = spans[i % 2][i / 2];
-    const gint n_runs = divide_up (span.aligned, is_wide ? 8 : 4) * job->tile_rows;
-    const gint n_warps = MIN (pair->n_components, is_wide ? 2 : 1) * divide_up (n_runs, GPU_WARP_SIZE);
-    const gint columns = MIN (GST_ROUND_UP_8 (span.columns + 7), job->chunk);
+    const gint run = is_wide ? 8 : 4;
+    const gint most_runs = divide_up (MIN (span.columns + run - 1, job->chunk), run);
+    const gint columns = most_runs * run;
 
+    filter->n_runs = MIN (divide_up (span.aligned, run), most_runs);
+    notes->most_runs[i % 2][i / 2] = most_runs;
+
+    const gint n_warps = MIN (pair->n_components, is_wide ? 2 : 1) * divide_up (filter->n_runs * job->tile_rows, GPU_WARP_SIZE);
     filter->shared = size;
     filter->pitch = GPU_SKEWED (columns) | 1;
     size += count_slots (pair) * job->tile_rows * filter->pitch;
@@ -385,22 +396,6 @@ rebase (GstGpuSamples *samples, gboolean keep_parity)
   return shift;
 }
 
-/* Moves luma and alpha into the places of chroma, where the kernel for planes works. */
-static void
-move_to_chroma (GstGpuFused *fused, GstGpuImage *target)
-{
-  static const gint order[] = { 1, 0, GPU_ALPHA, 2 };
-  const GstGpuAffine matrix = fused->matrix;
-
-  gst_gpu_image_reorder (&fused->source, order);
-  gst_gpu_image_reorder (target, order);
-  target->layout = GPU_LAYOUT_PLANAR;
-  for (gint c = 0; c < GPU_MAX_COMPONENTS; c++) {
-    for (gint k = 0; k <= GPU_MAX_COMPONENTS; k++)
-      fused->matrix.m[c][k] = matrix.m[order[c]][k < GPU_MAX_COMPONENTS ? order[k] : k];
-  }
-}
-
 /* Sets the terms of the sum that the Gaussians amount to. Only the last can keep any of its input.
  */
 static void
@@ -422,54 +417,51 @@ set_terms (Key *key, const GstGpuFused *fused)
 
 void
 gst_gpu_builder_add_separable (
-    GstGpuPlanBuilder *builder, const GstGpuFused *asked, const GstGpuImage *asked_target)
+    GstGpuPlanBuilder *builder, const GstGpuFused *fused, const GstGpuImage *target)
 {
-  GstGpuFused fused = *asked;
-  GstGpuImage target = *asked_target;
-  const GstGpuImage *source = &fused.source;
-  const gboolean has_ops = gst_gpu_fused_has_ops (&fused);
-
-  if (!((source->components | target.components) & GPU_CHROMA) && !has_ops)
-    move_to_chroma (&fused, &target);
-
-  const gboolean is_planes = !((source->components | target.components) & GPU_LUMA_AND_ALPHA);
-  const gint written = g_bit_nth_lsf (target.components, -1);
+  const GstGpuImage *source = &fused->source;
+  const guint touched = source->components | target->components;
+  const gboolean is_planes = !(touched & GPU_LUMA_AND_ALPHA) || (!(touched & GPU_CHROMA) && source->components);
+  const gint written = g_bit_nth_lsf (target->components, -1);
   Key key = {
-    .n_outputs = gpu_count_bits (target.components),
-    .transposes = fused.turn.transpose,
-    .left = gst_gpu_image_get_columns (&target, written).begin % 4,
+    .n_outputs = gpu_count_bits (target->components),
+    .transposes = fused->turn.transpose,
+    .left = gst_gpu_image_get_columns (target, written).begin % 4,
   };
   gint lefts[2], tops[2];
 
   for (gint p = 0; p < 2; p++) {
     key.n_components[p] = gpu_count_bits (source->components & (p ? GPU_CHROMA : GPU_LUMA_AND_ALPHA));
     key.readers[p] = key.n_components[p] ? choose_reader (source, p, key.n_components[p]) : 0;
-    key.across[p][0] = gst_gpu_fused_get_axis (&fused, &target, p, written, FALSE);
-    key.down[p][0] = gst_gpu_fused_get_axis (&fused, &target, p, written, TRUE);
+    key.across[p][0] = gst_gpu_fused_get_axis (fused, target, p, written, FALSE);
+    key.down[p][0] = gst_gpu_fused_get_axis (fused, target, p, written, TRUE);
     lefts[p] = rebase (&key.across[p][0].from, FALSE);
     tops[p] = rebase (&key.down[p][0].from, TRUE);
   }
-  set_terms (&key, &fused);
+  set_terms (&key, fused);
 
   GstGpuResource *tables = gst_gpu_builder_get_resource (builder, &key, sizeof key);
   if (!tables->notes)
     make_tables (tables, &key);
 
   const Notes *notes = tables->notes;
-  const GpuSeparableClass k = has_ops || notes->job.n_chunks > 1 ? GPU_SEPARABLE_GENERAL
+  const GpuSeparableClass k = gst_gpu_fused_has_ops (fused) || notes->job.n_chunks > 1 ? GPU_SEPARABLE_GENERAL
       : is_planes                                                ? GPU_SEPARABLE_PLANES
                                                                  : GPU_SEPARABLE_PIXELS;
-  GstGpuPass *pass = gst_gpu_builder_get_pass (builder, &gst_gpu_separable_kernels[k],
-      sizeof (GpuSeparableArgs), GPU_MAX_JOBS (GpuSeparableJob), &fused, &target);
+  const GstGpuLaunchKind kind = { &gst_gpu_separable_kernels[k], sizeof (GpuSeparableArgs),
+    GPU_MAX_JOBS (GpuSeparableJob), .takes_any_matrix = k != GPU_SEPARABLE_PLANES };
+  GstGpuPass *pass = gst_gpu_builder_get_pass (builder, kind, fused, target);
   GpuSeparableJob *job = &((GpuSeparableArgs *) pass->args)->jobs[pass->n_jobs];
 
   *job = notes->job;
-  job->job.matrix = gst_gpu_affine_to_matrix (&fused.matrix, k != GPU_SEPARABLE_PLANES);
-  for (gint p = 0; p < 2; p++)
+  for (gint p = 0; p < 2; p++) {
     job->pairs[p].left = lefts[p];
+    for (gint term = 0; term < key.n_terms && lefts[p] % 8 != 0; term++)
+      job->pairs[p].filters[term].n_runs = notes->most_runs[p][term];
+  }
   pass->shared_size = MAX (pass->shared_size, notes->shared_size);
   if (tables->size > 0)
     gst_gpu_pass_bind (pass, &job->tables, (GstGpuAddress){ .resource = tables });
-  gst_gpu_pass_set_source (pass, job->job.channels, source, -1, tops);
-  gst_gpu_pass_add_job (pass, &job->job, &target, -1, key.left);
+  gst_gpu_pass_set_source (pass, &job->job, source, -1, tops);
+  gst_gpu_pass_add_job (pass, &job->job, target, -1, key.left);
 }

@@ -59,7 +59,7 @@ emit (GstGpuGraph *graph)
 
   const GstGpuKernelCode *code = gst_gpu_demosaic_kernels + (depth == 8 ? 2 : 0);
   const GstGpuSampledOp sampled = {
-    .kernels = { { code, code + 1 }, { code, code + 1 } },
+    .kernels = { { code, code + 1 } },
     .tile = { GPU_DEMOSAIC_WIDTH, GPU_DEMOSAIC_HEIGHT },
     .extra_rows = args.starts_green,
     .ignores_fields = TRUE,

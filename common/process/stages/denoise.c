@@ -22,7 +22,7 @@ emit (GstGpuGraph *graph)
 {
   const GstGpuKernelCode *code = gst_gpu_denoise_kernels;
   const GstGpuSampledOp sampled = {
-    .kernels = { { code, code }, { code + 1, code + 1 } },
+    .kernels = { { code, code }, { code + 1, code + 1 }, { code + 2, code + 2 } },
     .shared_size = GPU_STAGED_SIZE (GPU_DENOISE_RADIUS),
     .gain = 3,
   };
