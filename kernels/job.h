@@ -34,6 +34,7 @@ typedef struct {
   int step;
   u32 selector, mask, exponent;
   float centre;
+  float unit, middle; /* of those bits alone, once they are weighed */
 } GpuChannel;
 
 /* An affine map of the three colour components, and one of alpha. From RGB to RGB it takes R - G, G
@@ -72,9 +73,9 @@ typedef struct {
 
 /* Where the texels of one component lie. */
 typedef struct GPU_ALIGNED (16) {
-  u8 *data; /* NULL if the job does not touch it; in a source, it then counts as zero */
+  u8 *data;
   int stride;
-  int row_size; /* nothing beyond these bytes of a row is read */
+  int row_size; /* nothing beyond these bytes of a row is read; 0 if the job leaves it alone */
 } GpuPlane;
 
 /* The start of every kernel's job. */
@@ -150,22 +151,22 @@ gpu_transform_planes (const GpuMatrix *matrix, GpuQuad in)
 }
 
 GPU_FUNCTION void
-gpu_swap (float *a, float *b)
+gpu_swap_if (int condition, float *a, float *b)
 {
   const float was = *a;
 
-  *a = *b;
-  *b = was;
+  *a = condition ? *b : was;
+  *b = condition ? was : *b;
 }
 
-/* Transposes the first @n rows and columns of component @c. */
+/* On a @condition, transposes the first @n rows and columns of component @c. */
 GPU_FUNCTION void
-gpu_transpose (GpuQuad *cell, int c, int n)
+gpu_transpose_if (int condition, GpuQuad *cell, int c, int n)
 {
   GPU_UNROLL
   for (int r = 1; r < n; r++) {
     GPU_UNROLL
     for (int i = 0; i < r; i++)
-      gpu_swap (&cell[r].v[c][i], &cell[i].v[c][r]);
+      gpu_swap_if (condition, &cell[r].v[c][i], &cell[i].v[c][r]);
   }
 }

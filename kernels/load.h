@@ -63,7 +63,8 @@ GPU_FUNCTION u32
 gpu_load_word_around (GpuPlane plane, int offset, int y)
 {
   const int nearest = gpu_clamp (offset, 0, plane.row_size - 1);
-  const u8 *at = gpu_advance (plane.data + (u32) nearest, y, plane.stride);
+  /* If the product were that of aligned loads, the compiler would share it, which slows those. */
+  const u8 *at = gpu_advance (plane.data + (u32) nearest, -y, -plane.stride);
 
 #ifdef __CUDACC__
   return gpu_read_only ((const GpuWord *) ((i64) at & -4)).v;
@@ -122,46 +123,49 @@ gpu_load_v210 (const u8 *row, int row_size, int is_chroma, int x, int n, GpuRun 
         is_chroma ? gpu_permute (samples[2 * i], samples[2 * i + 1], 0x5410) : samples[i];
 }
 
-/* Loads @n texels from column @x on, in each of the @n_rows @rows. Texels outside the frame are
- * undefined. */
+/* Loads @n texels from column @x on, in each of the @n_rows @rows. It may stop, after a multiple of
+ * four, once it has @n_needed. Texels outside the frame are undefined. */
 GPU_FUNCTION void
-gpu_load_runs (
-    GpuPlane plane, int step, int is_chroma, int x, int n, const int *rows, int n_rows, GpuRun *runs)
+gpu_load_some_runs (GpuPlane plane, int step, int is_chroma, int x, int n, const int *rows,
+    int n_rows, int n_needed, GpuRun *runs)
 {
   const int offset = x * step, size = n * step;
-  const u8 *first = gpu_advance (plane.data, x, step);
+  const u8 *first = plane.data + (u32) gpu_max (offset, 0);
 
   if (step == GPU_STEP_V210) {
-    GPU_UNROLL
-    for (int r = 0; r < n_rows; r++)
+    GPU_FOR_NEEDED (r, n_rows, n_needed, 4)
       gpu_load_v210 (gpu_get_row (&plane, rows[r]), plane.row_size, is_chroma, x, n, &runs[r]);
   } else if (size != 3 && gpu_is_aligned (first, plane.stride, size) &&
       (u32) offset < (u32) gpu_max (plane.row_size - size + 1, 0)) {
-    GPU_UNROLL
-    for (int r = 0; r < n_rows; r++)
+    GPU_FOR_NEEDED (r, n_rows, n_needed, 4)
       gpu_load_aligned (gpu_advance (first, rows[r], plane.stride), size, &runs[r]);
   } else {
-    GPU_UNROLL
-    for (int r = 0; r < n_rows; r++)
+    GPU_FOR_NEEDED (r, n_rows, n_needed, 4)
       gpu_load_unaligned (plane, offset, rows[r], size, &runs[r]);
   }
 }
 
-/* The centred sample of @channel in texel @i of @run. If it @is_byte, the selector alone can put it
- * into a float, which saves an instruction. */
-GPU_FUNCTION float
-gpu_extract (const GpuChannel *channel, int step, int is_byte, const GpuRun *run, int i)
+#define gpu_load_runs(plane, step, is_chroma, x, n, rows, n_rows, runs) \
+  gpu_load_some_runs (plane, step, is_chroma, x, n, rows, n_rows, n_rows, runs)
+
+/* The bits of @channel in texel @i of @run, and those of @above. If it @is_byte, the selector alone
+ * can join the two, which saves an instruction. */
+GPU_FUNCTION u32
+gpu_pick (const GpuChannel *channel, int step, int is_byte, const GpuRun *run, int i, u32 above)
 {
   const int size = step == GPU_STEP_V210 ? 4 : step, skew = i * size % 4;
   const u32 first = run->words[i * size / 4], last = run->words[(i * size + size - 1) / 4];
-  u32 bits;
 
   if (!is_byte)
-    bits = (gpu_permute (first, last, channel->selector + 0x11 * skew) & channel->mask) |
-        channel->exponent;
-  else if (skew + size > 4)
-    bits = gpu_permute (gpu_funnel (first, last, 8 * skew), GPU_ROUNDER_BITS, channel->selector);
-  else
-    bits = gpu_permute (first, GPU_ROUNDER_BITS, channel->selector + skew);
-  return gpu_bits_to_float (bits) - channel->centre;
+    return (gpu_permute (first, last, channel->selector + 0x11 * skew) & channel->mask) | above;
+  if (skew + size > 4)
+    return gpu_permute (gpu_funnel (first, last, 8 * skew), above, channel->selector);
+  return gpu_permute (first, above, channel->selector + skew);
+}
+
+/* The same as a centred sample. */
+GPU_FUNCTION float
+gpu_extract (const GpuChannel *channel, int step, int is_byte, const GpuRun *run, int i)
+{
+  return gpu_bits_to_float (gpu_pick (channel, step, is_byte, run, i, channel->exponent)) - channel->centre;
 }

@@ -40,19 +40,18 @@ typedef struct {
 typedef struct {
   GpuJob job;
   GpuCellAxis x, y;
-  GpuTurn turn;         /* of the target's axes, after the transposition */
+  int mirrors, transposes;
+  int row_step; /* -1 to read the rows of each cell and window upwards, else 1 */
+  int shift;    /* the log2 of a block's cells along a row of the target */
   int has_left, has_right; /* whether the outer columns of the window have any weight */
   int chroma_bottom;
+  int n_whole_rows; /* of cells in the target */
 } GpuPointwiseJob;
 
 typedef struct {
   GpuConversion conversion;
   GpuPointwiseJob jobs[GPU_MAX_JOBS (GpuPointwiseJob)];
 } GpuPointwiseArgs;
-
-/* The log2 of a block's columns of cells. One that transposes is squarer, so that its stores too
- * fill whole sectors. */
-#define GPU_POINTWISE_SHIFT(transposes) ((transposes) ? 3 : 5)
 
 /* Byte i is the mask of the window's samples that output i of a cell may weigh. */
 GPU_FUNCTION u32
@@ -120,7 +119,8 @@ typedef struct {
   const GpuConversion *conversion;
   const GpuPointwiseJob *job;
   GpuPointwiseClass k;
-  int column, row;
+  int x, y;        /* in the target */
+  int column, row; /* in the source */
 } GpuCell;
 
 GPU_FUNCTION int
@@ -165,12 +165,12 @@ gpu_load_texels (GpuCell cell, int c, int n_rows, GpuTexels *texels)
                             : job->y.luma + cell.row * job->y.luma_advance;
   int rows[GPU_WINDOW];
 
-  if (gpu_get_owner (cell.k, c) != c || !(cell.k.components >> c & 1) || !plane.data)
+  if (gpu_get_owner (cell.k, c) != c || !(cell.k.components >> c & 1) || !plane.row_size)
     return;
 
   GPU_UNROLL
   for (int r = 0; r < n_rows; r++)
-    rows[r] = gpu_clamp (y + r, 0, job->job.last_row[is_chroma]);
+    rows[r] = gpu_clamp (y + r * job->row_step, 0, job->job.last_row[is_chroma]);
   gpu_load_runs (plane, step, is_chroma, x + is_filtered, is_filtered ? n : 4, rows, n_rows, texels->core);
   if (is_filtered && job->has_left)
     gpu_load_runs (plane, step, is_chroma, gpu_max (x, 0), 1, rows, n_rows, texels->left);
@@ -254,23 +254,17 @@ gpu_filter_windows (
 
 /* Turns the first @n columns of @components. */
 GPU_FUNCTION void
-gpu_turn_cell (const GpuTurn *turn, int components, int n, GpuQuad *cell)
+gpu_turn_cell (const GpuPointwiseJob *job, int components, int n, GpuQuad *cell)
 {
-  if (turn->transpose) {
-    GPU_KEEP_BRANCH ();
-    GPU_UNROLL
-    for (int c = 0; c < GPU_MAX_COMPONENTS; c++)
-      gpu_transpose (cell, c, components >> c & 1 ? n : 0);
-  }
-  if (turn->flip_x) {
-    GPU_KEEP_BRANCH ();
-    GPU_UNROLL
-    for (int i = 0; i < 8 * n; i++) {
-      const int r = i % 4, c = i / 4 % 4, x = i / 16;
+  GPU_UNROLL
+  for (int c = 0; c < GPU_MAX_COMPONENTS; c++) {
+    if (!(components >> c & 1))
+      continue;
 
-      if (components >> c & 1)
-        gpu_swap (&cell[r].v[c][x], &cell[r].v[c][n - 1 - x]);
-    }
+    GPU_UNROLL
+    for (int i = 0; i < 2 * n; i++)
+      gpu_swap_if (job->mirrors, &cell[i % 4].v[c][i / 4], &cell[i % 4].v[c][n - 1 - i / 4]);
+    gpu_transpose_if (job->transposes, cell, c, n);
   }
 }
 
@@ -278,12 +272,10 @@ gpu_turn_cell (const GpuTurn *turn, int components, int n, GpuQuad *cell)
 GPU_FUNCTION GpuArea
 gpu_place_cell (GpuCell cell, int width, int height)
 {
-  const GpuPointwiseJob *job = cell.job;
-  const int transposes = job->turn.transpose, flips = job->turn.flip_y;
-  const GpuArea area = { width, height, width * (transposes ? cell.row : cell.column),
-    height * (transposes ? cell.column : cell.row) + (height - 1) * flips, 1 - 2 * flips, 0,
-    width == 4 ? job->job.right : (job->job.right + 1) >> 1,
-    width == 4 ? job->job.bottom : job->chroma_bottom };
+  const GpuJob *job = &cell.job->job;
+  const GpuArea area = { width, height, width * cell.x, height * cell.y, 0,
+    width == 4 ? job->right : (job->right + 1) >> 1, width == 4 ? job->bottom : cell.job->chroma_bottom,
+    (cell.x < job->right >> 2) & (cell.y < cell.job->n_whole_rows) };
 
   return area;
 }
@@ -298,11 +290,13 @@ gpu_finish_subsampled (GpuCell cell, int has_half_rows, GpuQuad *pixels, GpuQuad
   const int mixes = cell.k.mode == GPU_CHROMA_DOWN, has_luma = cell.k.components & 1;
   const int interleaves = has_luma && target->layout == GPU_LAYOUT_PACKED_422;
 
-  gpu_turn_cell (&cell.job->turn, cell.k.components & GPU_LUMA_AND_ALPHA, 4, pixels);
+  if (cell.job->mirrors | cell.job->transposes) {
+    gpu_turn_cell (cell.job, cell.k.components & GPU_LUMA_AND_ALPHA, 4, pixels);
+    gpu_turn_cell (cell.job, cell.k.components & (mixes ? GPU_COLOUR : GPU_CHROMA), 2, chroma);
+  }
   if (has_luma && !interleaves)
     gpu_store (target, out, GPU_LUMA_AND_ALPHA, gpu_place_cell (cell, 4, 4), pixels);
 
-  gpu_turn_cell (&cell.job->turn, cell.k.components & (mixes ? GPU_COLOUR : GPU_CHROMA), 2, chroma);
   GPU_UNROLL
   for (int r = 0; r < 4; r++) {
     if (r == 2 && has_half_rows) {
@@ -362,7 +356,8 @@ gpu_pointwise_cell (GpuCell cell)
   if (k.mode == GPU_CHROMA_DOWN || k.mode == GPU_CHROMA_MOVED) {
     gpu_finish_subsampled (cell, vertical >= GPU_CHROMA_DOWN, pixels, filtered);
   } else {
-    gpu_turn_cell (&cell.job->turn, k.components, 4, pixels);
+    if (cell.job->mirrors | cell.job->transposes)
+      gpu_turn_cell (cell.job, k.components, 4, pixels);
     gpu_finish (cell.conversion, &cell.job->job,
         k.has_ops * GPU_CELL_HAS_OPS | (k.mode == GPU_CHROMA_UP) * GPU_CELL_IS_YUV,
         gpu_place_cell (cell, 4, 4), pixels);
@@ -376,12 +371,13 @@ gpu_pointwise (const GpuPointwiseArgs *args, int block_x, int block_y, GpuFloat4
 {
   GPU_FIND_JOB (index, args->jobs, block_y);
   const GpuPointwiseJob *job = &args->jobs[index];
-  const int shift = GPU_POINTWISE_SHIFT (job->turn.transpose);
 
   GPU_FOR_EACH_THREAD (i) {
+    const int x = (block_x << job->shift) + (i & ((1 << job->shift) - 1));
+    const int y = (block_y * GPU_THREADS + i) >> job->shift;
     const GpuCell cell = { &args->conversion, job,
-      { mode, layout, luma_step, chroma_step, is_bytes, components, has_ops },
-      (block_x << shift) + (i & ((1 << shift) - 1)), block_y * (GPU_THREADS >> shift) + (i >> shift) };
+      { mode, layout, luma_step, chroma_step, is_bytes, components, has_ops }, x, y,
+      job->transposes ? y : x, job->transposes ? x : y };
 
     if (cell.column < job->x.n_cells && cell.row < job->y.n_cells)
       gpu_pointwise_cell (cell);
@@ -405,16 +401,16 @@ gpu_pointwise (const GpuPointwiseArgs *args, int block_x, int block_y, GpuFloat4
 
 #define GPU_POINTWISE_KERNELS(K) \
   K (full_planar8, 6, GPU_CHROMA_FULL, GPU_PLANAR_8 (GPU_ALL_COMPONENTS), 0) \
-  K (full_planar16, 7, GPU_CHROMA_FULL, GPU_PLANAR_16, 0) \
-  K (full_semi8, 7, GPU_CHROMA_FULL, GPU_SEMI_PLANAR_8, 0) \
-  K (full_packed24, 7, GPU_CHROMA_FULL, GPU_PACKED_24, 0) \
+  K (full_planar16, 6, GPU_CHROMA_FULL, GPU_PLANAR_16, 0) \
+  K (full_semi8, 6, GPU_CHROMA_FULL, GPU_SEMI_PLANAR_8, 0) \
+  K (full_packed24, 6, GPU_CHROMA_FULL, GPU_PACKED_24, 0) \
   K (full_packed32, 5, GPU_CHROMA_FULL, GPU_PACKED_32, 0) \
   K (full_packed64, 5, GPU_CHROMA_FULL, GPU_PACKED_64, 0) \
   K (up_planar8, 5, GPU_CHROMA_UP, GPU_PLANAR_8 (GPU_ALL_COMPONENTS), 0) \
-  K (up_planar16, 7, GPU_CHROMA_UP, GPU_PLANAR_16, 0) \
-  K (up_semi8, 7, GPU_CHROMA_UP, GPU_SEMI_PLANAR_8, 0) \
-  K (up_yuy2, 7, GPU_CHROMA_UP, GPU_YUY2, 0) \
-  K (up_semi16, 7, GPU_CHROMA_UP, GPU_SEMI_PLANAR_16, 0) \
+  K (up_planar16, 6, GPU_CHROMA_UP, GPU_PLANAR_16, 0) \
+  K (up_semi8, 6, GPU_CHROMA_UP, GPU_SEMI_PLANAR_8, 0) \
+  K (up_yuy2, 6, GPU_CHROMA_UP, GPU_YUY2, 0) \
+  K (up_semi16, 6, GPU_CHROMA_UP, GPU_SEMI_PLANAR_16, 0) \
   K (up_y210, 5, GPU_CHROMA_UP, GPU_Y210, 0) \
   K (up_v210, 5, GPU_CHROMA_UP, GPU_V210, 0) \
   K (down_planar8, 5, GPU_CHROMA_DOWN, GPU_PLANAR_8 (GPU_ALL_COMPONENTS), 0) \
@@ -424,12 +420,12 @@ gpu_pointwise (const GpuPointwiseArgs *args, int block_x, int block_y, GpuFloat4
   K (down_packed8888, 6, GPU_CHROMA_DOWN, GPU_PACKED_8888 (GPU_COLOUR), 0) \
   K (down_packed32, 5, GPU_CHROMA_DOWN, GPU_PACKED_32, 0) \
   K (down_packed64, 4, GPU_CHROMA_DOWN, GPU_PACKED_64, 0) \
-  K (moved_planar8, 10, GPU_CHROMA_MOVED, GPU_PLANAR_8 (GPU_COLOUR), 0) \
+  K (moved_planar8, 8, GPU_CHROMA_MOVED, GPU_PLANAR_8 (GPU_COLOUR), 0) \
   K (moved_planar8_alpha, 7, GPU_CHROMA_MOVED, GPU_PLANAR_8 (GPU_ALL_COMPONENTS), 0) \
   K (moved_planar16, 8, GPU_CHROMA_MOVED, GPU_PLANAR_16, 0) \
-  K (moved_semi8, 10, GPU_CHROMA_MOVED, GPU_SEMI_PLANAR_8, 0) \
-  K (moved_yuy2, 9, GPU_CHROMA_MOVED, GPU_YUY2, 0) \
-  K (moved_semi16, 9, GPU_CHROMA_MOVED, GPU_SEMI_PLANAR_16, 0) \
+  K (moved_semi8, 8, GPU_CHROMA_MOVED, GPU_SEMI_PLANAR_8, 0) \
+  K (moved_yuy2, 8, GPU_CHROMA_MOVED, GPU_YUY2, 0) \
+  K (moved_semi16, 8, GPU_CHROMA_MOVED, GPU_SEMI_PLANAR_16, 0) \
   K (moved_y210, 5, GPU_CHROMA_MOVED, GPU_Y210, 0) \
   K (moved_v210, 6, GPU_CHROMA_MOVED, GPU_V210, 0) \
   K (full_packed32_ops, 4, GPU_CHROMA_FULL, GPU_PACKED_32, 1) \

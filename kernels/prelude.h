@@ -21,6 +21,14 @@ typedef long long i64;
 /* Runs a statement for each @i under @n. */
 #define GPU_FOR_ALL(i, n) GPU_FOR_ALL_FROM (i, n, 0)
 
+/* Runs a statement for each @i under the constant @n. After each @batch of them, it stops if @i has
+ * reached @n_needed. */
+#define GPU_FOR_NEEDED(i, n, n_needed, batch) \
+  GPU_UNROLL for (int i = 0; i < (n); i++) \
+    if (i > 0 && i % (batch) == 0 && i >= (n_needed)) \
+      break; \
+    else
+
 #ifdef __CUDACC__
 
 #define GPU_FUNCTION static __device__ __forceinline__
@@ -36,9 +44,6 @@ typedef long long i64;
 #define GPU_NO_UNROLL _Pragma ("unroll 1")
 #define GPU_ALIGNED(n) __align__ (n)
 
-/* Keeps the compiler from turning a branch into selections, which both sides would pay for. */
-#define GPU_KEEP_BRANCH() asm volatile ("")
-
 /* For a variable that may be read before it is set, if nothing comes of that. C forbids it. */
 #define GPU_UNSET
 
@@ -49,6 +54,7 @@ typedef long long i64;
 #define gpu_read_only(pointer) (__builtin_assume (__isGlobal (pointer)), *(pointer))
 
 #define gpu_prefetch(pointer) asm volatile ("prefetch.global.L1 [%0];" ::"l"(pointer))
+#define gpu_weigh_code(weight, code) ((weight) * __uint_as_float (code))
 #define gpu_funnel __funnelshift_r
 #define gpu_count_bits __popc
 #define gpu_bits_to_float __uint_as_float
@@ -113,7 +119,6 @@ gpu_float_to_half (float value)
 #define GPU_UNROLL
 #define GPU_UNROLL_BY_2
 #define GPU_NO_UNROLL
-#define GPU_KEEP_BRANCH() ((void) 0)
 #define GPU_ALIGNED(n) __attribute__ ((aligned (n), may_alias))
 
 #define GPU_UNSET = { 0 }
@@ -121,6 +126,7 @@ gpu_float_to_half (float value)
 #define gpu_read_only(pointer) (*(pointer))
 #define gpu_prefetch(pointer) ((void) 0)
 #define gpu_advance(at, a, b) ((u8 *) (at) + (i64) (a) * (b))
+#define gpu_weigh_code(weight, code) ((weight) * 0x1p-126f * ((float) (int) (code) * 0x1p-23f))
 #define gpu_reciprocal(value) (1 / (value))
 #define gpu_count_bits __builtin_popcount
 #define gpu_sqrt __builtin_sqrtf
@@ -260,15 +266,34 @@ gpu_pow (float base, float exponent)
 #define GPU_ROUNDER 12582912.0f
 #define GPU_ROUNDER_BITS 0x4b400000
 
+/* gpu_weigh_code() multiplies a code by a weight and by 2^-149, which is what the code's bits are
+ * worth as a subnormal float. So a GPU needs no conversion. Weights make up for most of that. */
+#define GPU_WEIGHT_SCALE 0x1p126f
+#define GPU_WEIGHED_UNIT 0x1p-23f
+
 /* The place of a column of GpuFloat4 in shared memory. The gaps keep threads that are 2, 4 or 8 columns apart in
  * different banks. */
 #define GPU_SKEWED(column) ((column) + ((column) >> 3))
 
-/* @a / @b, for numbers under a thousand or so. */
-GPU_FUNCTION int
-gpu_divide_small (int a, int b)
+/* A number to divide by. Its product with the dividend must be under 2^24, and the quotient under 256.
+ */
+typedef struct {
+  int value;
+  u32 inverse;
+} GpuDivisor;
+
+GPU_FUNCTION GpuDivisor
+gpu_get_divisor (int value)
 {
-  return (int) (((float) a + 0.5f) * gpu_reciprocal ((float) b));
+  const GpuDivisor divisor = { value, (1u << 24) / (u32) gpu_max (value, 1) + 1 };
+
+  return divisor;
+}
+
+GPU_FUNCTION int
+gpu_divide (int dividend, GpuDivisor divisor)
+{
+  return (int) ((u32) dividend * divisor.inverse >> 24);
 }
 
 GPU_FUNCTION float

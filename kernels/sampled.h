@@ -99,8 +99,8 @@ GPU_FUNCTION int
 gpu_has_channel (GpuSource source, int c)
 {
   if (c == GPU_ALPHA)
-    return source.kind != GPU_SOURCE_SEMI_PLANAR && source.planes[c].data;
-  return source.kind != GPU_SOURCE_ANY || source.planes[c].data;
+    return source.kind != GPU_SOURCE_SEMI_PLANAR && source.planes[c].row_size;
+  return source.kind != GPU_SOURCE_ANY || source.planes[c].row_size;
 }
 
 GPU_FUNCTION int

@@ -8,8 +8,9 @@
 /* Where a cell goes. Its size must be a constant. */
 typedef struct {
   int width, height;
-  int x, y, advance;       /* row r goes to y + r * advance, where the advance is 1 or -1 */
+  int x, y;
   int left, right, bottom; /* nothing outside these is written */
+  int is_whole;            /* it lies within them */
 } GpuArea;
 
 /* The words of the longest row of a cell. */
@@ -18,7 +19,8 @@ typedef struct {
 GPU_FUNCTION GpuArea
 gpu_get_area (const GpuJob *job, int height, int x, int y)
 {
-  const GpuArea area = { 4, height, x, y, 1, job->left, job->right, job->bottom };
+  const GpuArea area = { 4, height, x, y, job->left, job->right, job->bottom,
+    (x >= job->left) & (x + 4 <= job->right) & (y >= 0) & (y + height <= job->bottom) };
 
   return area;
 }
@@ -46,20 +48,30 @@ gpu_store_aligned (u8 *at, int size, const u32 *words)
   }
 }
 
-/* Stores the bytes from @begin to @end of @n_rows rows, which lie @pitch words apart in @words. */
+/* Stores those texels in @words that lie within the limits. The rows follow each other there, and
+ * each starts on a word. */
 GPU_RARE_FUNCTION void
-gpu_store_unaligned (u8 *at, int stride, int n_rows, int begin, int end, const u32 *words, int pitch)
+gpu_store_part (u8 *at, int stride, GpuArea area, int step, const u32 *words)
 {
+  const int begin = gpu_max (area.left - area.x, 0) * step, pitch = (area.width * step + 3) >> 2;
+  const int end = gpu_min (area.right - area.x, area.width) * step;
   const int is_words = (((u32) (i64) at | stride | begin | end) & 3) == 0;
 
   GPU_NO_UNROLL
-  for (int k = begin; k < end; k += is_words ? 4 : 1) {
-    GPU_UNROLL
-    for (int r = 0; r < 4; r++) {
-      if (r < n_rows && is_words)
-        ((GpuWord *) (at + k + (i64) r * stride))->v = words[r * pitch + (k >> 2)];
-      else if (r < n_rows)
-        at[k + (i64) r * stride] = (u8) (words[r * pitch + (k >> 2)] >> 8 * (k & 3));
+  for (int r = gpu_max (-area.y, 0); r < gpu_min (area.bottom - area.y, area.height); r++) {
+    u8 *row = gpu_advance (at, r, stride);
+
+    GPU_NO_UNROLL
+    for (int k = begin & -4; k < end; k += 4) {
+      const u32 word = words[r * pitch + (k >> 2)];
+
+      if (is_words)
+        ((GpuWord *) (row + k))->v = word;
+      GPU_UNROLL
+      for (int i = 0; i < 4 && !is_words; i++) {
+        if (k + i >= begin && k + i < end)
+          row[k + i] = (u8) (word >> 8 * i);
+      }
     }
   }
 }
@@ -68,31 +80,21 @@ gpu_store_unaligned (u8 *at, int stride, int n_rows, int begin, int end, const u
 GPU_FUNCTION void
 gpu_store_words (const GpuPlane *plane, GpuArea area, int step, u32 words[][GPU_ROW_WORDS])
 {
-  const int size = area.width * step, pitch = (size + 3) / 4, stride = area.advance * plane->stride;
-  const int last = area.y + area.advance * (area.height - 1);
-  const int is_whole = area.x >= area.left && area.x + area.width <= area.right &&
-      gpu_max (area.y, last) < area.bottom && area.y >= 0;
-  u8 *at = gpu_advance (gpu_get_row (plane, area.y), area.x, step);
+  const int size = area.width * step, pitch = (size + 3) / 4, stride = plane->stride;
+  u8 *at = gpu_advance (plane->data + (u32) (area.x * step), area.y, stride);
+  u32 spilled[4 * GPU_ROW_WORDS];
 
-  if (is_whole && gpu_is_aligned (at, stride, size)) {
+  if (area.is_whole & gpu_is_aligned (at, stride, size)) {
     GPU_UNROLL
     for (int r = 0; r < area.height; r++)
-      gpu_store_aligned (r ? gpu_advance (at, r, stride) : at, size, words[r]);
+      gpu_store_aligned (at + (i64) r * stride, size, words[r]);
     return;
   }
 
-  const int skipped = gpu_max (area.advance > 0 ? -area.y : area.y + 1 - area.bottom, 0);
-  const int n_rows = gpu_min (area.height, area.advance > 0 ? area.bottom - area.y : area.y + 1);
-  u32 spilled[4 * GPU_ROW_WORDS];
-
-  if (skipped >= n_rows)
-    return;
   GPU_UNROLL
   for (int i = 0; i < area.height * pitch; i++)
     spilled[i] = words[i / pitch][i % pitch];
-  gpu_store_unaligned (at + (i64) skipped * stride, stride, n_rows - skipped,
-      gpu_max (area.left - area.x, 0) * step, gpu_min (area.right - area.x, area.width) * step,
-      spilled + skipped * pitch, pitch);
+  gpu_store_part (at, stride, area, step, spilled);
 }
 
 /* Stores texels that are each in the low @step bytes of a word. It changes them. */
@@ -156,7 +158,7 @@ gpu_dither (const GpuTarget *target, int components, GpuArea area, GpuQuad *cell
   GPU_UNROLL
   for (int r = 0; r < area.height; r++) {
     /* As the bits of a float, this has the rank in sixty-fourths above one. */
-    const u32 first = 0x3f800000 | gpu_dither_rank (area.x, area.y + r * area.advance) << 17;
+    const u32 first = 0x3f800000 | gpu_dither_rank (area.x, area.y + r) << 17;
 
     GPU_UNROLL
     for (int i = 0; i < area.width; i++) {
@@ -207,7 +209,7 @@ gpu_store_floats (const GpuTarget *target, const GpuPlane *planes, int component
   }
   GPU_UNROLL
   for (int c = 0; c < GPU_MAX_COMPONENTS; c++) {
-    if (components >> c & 1 && planes[c].data)
+    if (components >> c & 1 && planes[c].row_size)
       gpu_store_float_plane (target, &planes[c], c, 1, size, area, cell);
   }
 }
@@ -278,7 +280,7 @@ gpu_store (
     const GpuOutput *output = &target->outputs[c];
     u32 texels[4][GPU_ROW_WORDS];
 
-    if (!(components >> c & 1) || (c == 2 && is_semi_planar) || !planes[c].data)
+    if (!(components >> c & 1) || (c == 2 && is_semi_planar) || !planes[c].row_size)
       continue;
 
     if (c == 1 && is_semi_planar) {

@@ -162,7 +162,7 @@ get_channel (const GstGpuFormat *format, gint c)
   if (component->depth == 0)
     return (GpuChannel){ .selector = 0x7654, .exponent = GPU_ROUNDER_BITS, .centre = GPU_ROUNDER };
   if (component->depth == GST_GPU_FLOAT_DEPTH)
-    return (GpuChannel){ .step = component->step, .selector = 0x3210, .mask = G_MAXUINT32 };
+    return (GpuChannel){ .step = component->step, .selector = 0x3210, .mask = G_MAXUINT32, .unit = 1 };
 
   return (GpuChannel){
     .step = component->step,
@@ -170,6 +170,8 @@ get_channel (const GstGpuFormat *format, gint c)
     .mask = ((1u << component->depth) - 1) << shift,
     .exponent = exponent,
     .centre = gpu_bits_to_float (exponent) + (float) (1 << (component->depth - 1)),
+    .unit = 1 / (GPU_WEIGHED_UNIT * (float) (1 << shift)),
+    .middle = (float) (1 << (component->depth - 1)),
   };
 }
 

@@ -96,6 +96,7 @@ typedef struct {
   GpuCellAxis cells;
   GstGpuAxis chroma;
   gint field;
+  gint direction; /* in which a cell is read */
   guint used; /* the mask of the window's samples that have any weight */
 } Axis;
 
@@ -113,14 +114,14 @@ weigh_cell (Axis *axis, gint cell, GpuFloat2 *weights)
 
     for (gint input = window->begin; input < window->end; input++) {
       const double weight = gst_gpu_taps_get (taps, 0, input);
-      const gint j = (input >> (field >= 0)) - (cells->window + cell * cells->window_advance);
+      const gint j = axis->direction * ((input >> (field >= 0)) - (cells->window + cell * cells->window_advance));
 
       if (weight == 0)
         continue;
       if (j < 0 || j >= GPU_WINDOW)
         return FALSE;
 
-      const gint index = gpu_find_weight (cells->mode, axis->chroma.is_mirrored ? n - 1 - k : k, j);
+      const gint index = gpu_find_weight (cells->mode, axis->chroma.is_mirrored && axis->direction > 0 ? n - 1 - k : k, j);
       if (index < 0)
         return FALSE;
       weights[index / 2].v[index % 2] = (float) weight;
@@ -177,7 +178,7 @@ place_window (Axis *axis, GpuChromaMode k, gboolean is_vertical, gboolean has_we
 
     cells->mode = mode;
     for (gsize i = 0; i < (k == GPU_CHROMA_DOWN ? 1 : G_N_ELEMENTS (offsets)); i++) {
-      cells->window = (gint) floor (cells->luma / axis->chroma.from.step) + (mode == GPU_CHROMA_FULL ? 0 : offsets[i]);
+      cells->window = (gint) floor (cells->luma / axis->chroma.from.step) + axis->direction * (mode == GPU_CHROMA_FULL ? 0 : offsets[i]);
       if (!has_weights || weigh_cells (axis))
         return TRUE;
     }
@@ -208,12 +209,13 @@ plan_axis (Axis *axis, const GstGpuFused *fused, const GstGpuImage *target,
   *axis = (Axis){
     .cells = {
       .n_cells = MAX ((count + 3) / 4, (count_outputs (&chroma, field) + n - 1) / n),
-      .luma = luma.is_mirrored ? origin - 3 : origin,
+      .luma = luma.is_mirrored && !is_vertical ? origin - 3 : origin,
       .luma_advance = 4 * direction,
       .window_advance = 4 * direction / (gint) chroma.from.step,
     },
     .chroma = chroma,
     .field = field,
+    .direction = is_vertical ? direction : 1,
   };
   return mode == GPU_CHROMA_FULL ||
       place_window (axis, mode, is_vertical,
@@ -252,6 +254,8 @@ gst_gpu_builder_add_pointwise (
   const gboolean by_field = gst_gpu_fused_get_axis (fused, target, 0, 0, TRUE).by_field;
   const GstGpuLaunchKind kind = { code, sizeof (GpuPointwiseArgs), GPU_MAX_JOBS (GpuPointwiseJob),
     .takes_any_matrix = mode == GPU_CHROMA_FULL || gst_gpu_fused_has_ops (fused) };
+  /* A block that transposes is squarer, so that its loads too use whole sectors. */
+  const gint shift = turn->transpose ? (g_getenv ("SHIFT") ? atoi (g_getenv ("SHIFT")) : 3) : 5;
   Axis across, down[2];
 
   if (!plan_axis (&across, fused, target, mode, FALSE, -1) ||
@@ -260,20 +264,26 @@ gst_gpu_builder_add_pointwise (
     return FALSE;
 
   for (gint i = 0; i <= by_field; i++) {
-    const gint field = by_field ? i : -1, columns = 1 << GPU_POINTWISE_SHIFT (turn->transpose);
+    const gint field = by_field ? i : -1;
+    const gint n_cells[] = { across.cells.n_cells, down[i].cells.n_cells };
+    const GstGpuSamples luma_rows = gst_gpu_samples_of_field (gst_gpu_image_get_rows (target, 0), field);
     const GstGpuSamples rows = gst_gpu_samples_of_field (gst_gpu_image_get_rows (target, 1), field);
     GstGpuPass *pass = gst_gpu_builder_get_pass (builder, kind, fused, target);
     GpuPointwiseJob *job = &((GpuPointwiseArgs *) pass->args)->jobs[pass->n_jobs];
 
     *job = (GpuPointwiseJob){
-      .job.columns = (across.cells.n_cells - 1) / columns + 1,
-      .job.rows = (down[i].cells.n_cells - 1) / (GPU_THREADS / columns) + 1,
+      .job.columns = ((n_cells[turn->transpose] - 1) >> shift) + 1,
+      .job.rows = (n_cells[!turn->transpose] - 1) / (GPU_THREADS >> shift) + 1,
       .x = across.cells,
       .y = down[i].cells,
-      .turn = turn->transpose ? (GpuTurn){ turn->flip_y, turn->flip_x, TRUE } : *turn,
+      .mirrors = turn->flip_x,
+      .transposes = turn->transpose,
+      .row_step = down[i].direction,
+      .shift = shift,
       .has_left = (int) across.used & 1,
       .has_right = (int) across.used >> (gpu_count_inputs (mode) - 1),
       .chroma_bottom = rows.end - rows.begin,
+      .n_whole_rows = MIN ((luma_rows.end - luma_rows.begin) / 4, (rows.end - rows.begin) / (4 >> target->format.components[1].sub_y)),
     };
     gst_gpu_pass_set_source (pass, &job->job, &fused->source, field, NULL);
     gst_gpu_pass_add_job (pass, &job->job, target, field, 0);

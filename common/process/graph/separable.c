@@ -2,6 +2,9 @@
 /* Jobs for kernels/separable.h: their tables of weights, and the shape of their tiles. */
 #include "kernels/separable.h"
 
+#include <math.h>
+#include <stdio.h>
+
 #include "device/queue.h"
 #include "process/graph/builder.h"
 
@@ -16,7 +19,13 @@
 /* Larger tables are not kept while they are not in use. */
 #define LINGERING_SIZE ((gsize) 256 << 10)
 
+/* The kernel reads this far beyond the end of a table, but makes no use of that. */
+#define OVERRUN 1024
+
 extern const GstGpuKernelCode gst_gpu_separable_kernels[];
+
+#define CLASS(name, n_blocks, ...) { __VA_ARGS__ },
+static const GpuSeparableClass classes[] = { GPU_SEPARABLE_KERNELS (CLASS) };
 
 /* All that a job's tables depend on. It has no padding. Sources count from the picture's corner, so
  * that a crop which moves finds the same tables again. */
@@ -58,16 +67,19 @@ typedef struct {
   double gain;
 } Groups;
 
+static double
+get_weight (const Groups *groups, gint output, gint input)
+{
+  return (guint) output < groups->taps->windows->len ? gst_gpu_taps_get (groups->taps, output, input) : 0;
+}
+
 static gboolean
 get_weights (const Groups *groups, gint g, gint input, GpuFloat4 *weights)
 {
   gboolean has_any = FALSE;
 
   for (gint k = 0; k < 4; k++) {
-    const gint output = 4 * g + k - groups->lead;
-    const double weight = (guint) output < groups->taps->windows->len
-        ? gst_gpu_taps_get (groups->taps, output, input)
-        : 0;
+    const double weight = get_weight (groups, 4 * g + k - groups->lead, input);
 
     weights->v[k] = weight == 0 ? 0 : (float) (groups->gain * weight);
     has_any |= weight != 0;
@@ -115,44 +127,61 @@ indices_new (void)
   return g_hash_table_new_full (g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
 }
 
+/* Lists the rows that @half of group @g weighs, and returns their number. If @taps is not NULL, it
+ * fills in that half of them and of the @rows. */
+static gint
+list_rows (const Groups *groups, gint g, gint half, GpuFloat4 *taps, int (*rows)[2])
+{
+  const GpuRange window = get_window (groups, g);
+  const gint first = 4 * g + 2 * half - groups->lead;
+  double sums[2] = { 0, 0 }, given[2] = { 0, 0 };
+  gint count = 0;
+
+  for (gint row = window.begin; row < window.end; row++) {
+    const double weights[] = { get_weight (groups, first, row), get_weight (groups, first + 1, row) };
+
+    if (weights[0] == 0 && weights[1] == 0)
+      continue;
+
+    /* Rounding the sums so far keeps the whole sum exact, and with it neutral chroma. */
+    for (gint k = 0; k < 2 && taps; k++) {
+      const double sum = round ((sums[k] += weights[k]) / FLT_EPSILON) * FLT_EPSILON;
+
+      taps[count].v[2 * half + k] = (float) (sum - given[k]) * GPU_WEIGHT_SCALE;
+      rows[count][half] = row;
+      given[k] = sum;
+    }
+    count++;
+  }
+  return count;
+}
+
 static void
 append_rows (GByteArray *tables, GpuSeparableFilter *filter, const Groups *groups)
 {
   g_autoptr (GHashTable) indices = indices_new ();
   g_autoptr (GByteArray) patterns = g_byte_array_new ();
-  GpuFloat4 weights;
+  gint n_taps = 0;
 
-  for (gint g = 0; g < groups->n_groups; g++) {
-    const GpuRange window = get_window (groups, g);
-    gint count = 0;
+  for (gint i = 0; i < 2 * groups->n_groups; i++) {
+    const gint count = list_rows (groups, i / 2, i % 2, NULL, NULL);
 
-    for (gint row = window.begin; row < window.end; row++)
-      count += get_weights (groups, g, row, &weights);
-    filter->n_row_taps = MAX (filter->n_row_taps, count);
+    n_taps = MAX (n_taps, GST_ROUND_UP_2 (count));
   }
-
-  filter->n_row_taps = GST_ROUND_UP_2 (filter->n_row_taps);
-  filter->n_listed = divide_up (filter->n_row_taps, GPU_MAX_BATCH) * GPU_MAX_BATCH;
-  filter->rows = reserve (tables, sizeof (int) * groups->n_groups * filter->n_listed);
+  filter->n_row_taps = n_taps;
+  filter->rows = reserve (tables, sizeof (int[2]) * groups->n_groups * n_taps);
   filter->row_patterns = reserve (tables, sizeof (int) * groups->n_groups);
 
-  const gsize size = filter->n_row_taps * sizeof (GpuFloat4);
+  const gsize size = n_taps * sizeof (GpuFloat4);
   g_autofree GpuFloat4 *pattern = g_malloc (size);
-  int *rows = (int *) (tables->data + filter->rows);
+  int (*rows)[2] = (gpointer) (tables->data + filter->rows);
 
-  for (gint g = 0; g < groups->n_groups; g++, rows += filter->n_listed) {
-    const GpuRange window = get_window (groups, g);
-    gint count = 0;
-
+  for (gint g = 0; g < groups->n_groups; g++, rows += n_taps) {
     memset (pattern, 0, size);
-    for (gint row = window.begin; row < window.end; row++) {
-      if (get_weights (groups, g, row, &weights)) {
-        pattern[count] = weights;
-        rows[count++] = row;
-      }
+    for (gint half = 0; half < 2; half++) {
+      for (gint t = list_rows (groups, g, half, pattern, rows); t < n_taps; t++)
+        rows[t][half] = t > 0 ? rows[t - 1][half] : 0;
     }
-    while (count < filter->n_listed)
-      rows[count++] = window.end - 1;
     ((int *) (tables->data + filter->row_patterns))[g] = find_pattern (indices, patterns, pattern, size);
   }
   filter->row_taps = reserve (tables, patterns->len);
@@ -255,14 +284,14 @@ try_tile (Notes *notes, const Key *key, Span spans[2][GPU_MAX_TERMS])
     const gint most_runs = divide_up (MIN (span.columns + run - 1, job->chunk), run);
     const gint columns = most_runs * run;
 
-    filter->n_runs = MIN (divide_up (span.aligned, run), most_runs);
+    filter->n_runs = gpu_get_divisor (MIN (divide_up (span.aligned, run), most_runs));
     notes->most_runs[i % 2][i / 2] = most_runs;
 
-    const gint n_warps = MIN (pair->n_components, is_wide ? 2 : 1) * divide_up (filter->n_runs * job->tile_rows, GPU_WARP_SIZE);
+    const gint n_warps = MIN (pair->n_components, is_wide ? 2 : 1) * divide_up (filter->n_runs.value * job->tile_rows, GPU_WARP_SIZE);
     filter->shared = size;
     filter->pitch = GPU_SKEWED (columns) | 1;
     size += count_slots (pair) * job->tile_rows * filter->pitch;
-    down += n_warps * (80.0 + 46 * filter->n_row_taps);
+    down += n_warps * (110.0 + 54 * filter->n_row_taps);
     down_warps += n_warps;
     across += filter->n_column_taps * (6.0 + 17 * pair->n_components);
   }
@@ -271,6 +300,7 @@ try_tile (Notes *notes, const Key *key, Span spans[2][GPU_MAX_TERMS])
       across * divide_up (cell_warps, N_WARPS);
   const gint along = job->transposes ? job->tile_rows : job->tile_columns;
 
+  job->along = gpu_get_divisor (along);
   job->job.columns = divide_up (job->n_columns, job->tile_columns);
   job->job.rows = divide_up (job->n_rows, job->tile_rows);
   notes->shared_size = size * sizeof (GpuFloat4);
@@ -299,6 +329,7 @@ choose_tile (Notes *notes, const Key *key, const GByteArray *tables)
          job->tile_rows <= MIN (MOST_ROWS, MOST_CELLS / job->tile_columns); job->tile_rows++) {
       const double cost = try_tile (&trial, key, spans);
 
+      if (g_getenv ("TILE")) { int v[4]; sscanf (g_getenv ("TILE"), "%d,%d,%d,%d", v, v+1, v+2, v+3); int *w = v + 2 * !key->n_components[0]; if (job->tile_columns != w[0] || job->tile_rows != w[1]) continue; }
       if (trial.shared_size <= GST_GPU_MOST_SHARED && cost < least) {
         least = cost;
         *notes = trial;
@@ -360,6 +391,7 @@ make_tables (GstGpuResource *resource, const Key *key)
       ((GpuRange *) (tables->data + filter->ranges))[tile] = get_tile_range (tables, job, filter, tile);
   }
 
+  reserve (tables, OVERRUN);
   resource->size = tables->len;
   resource->lingers = resource->size <= LINGERING_SIZE;
   resource->contents = g_byte_array_free_to_bytes (tables);
@@ -374,6 +406,8 @@ choose_reader (const GstGpuImage *source, gint p, gint n_components)
 
   if (source->format.is_v210)
     return is_pair ? GPU_READ_PAIRS_V210 : GPU_READ_V210;
+  if (first->depth == GST_GPU_FLOAT_DEPTH)
+    return GPU_READ_FLOATS;
   if (first->step == 8)
     return GPU_READ_PAIRS_STEP_8;
   if (first->step == 4 && is_pair)
@@ -415,13 +449,26 @@ set_terms (Key *key, const GstGpuFused *fused)
   }
 }
 
+static gboolean
+can_run (const GpuSeparableClass *k, GpuSeparableKind kind, const GstGpuImage *source)
+{
+  const guint read = k->luma < GPU_READ_PAIRS ? GPU_COLOUR : GPU_ALL_COMPONENTS;
+
+  if (k->luma == GPU_READ_ANY)
+    return k->kind >= kind;
+  if (k->kind != kind || (kind == GPU_SEPARABLE_PLANES ? source->components & ~read : source->components != read))
+    return FALSE;
+  return choose_reader (source, 0, read == GPU_COLOUR ? 1 : 2) == k->luma &&
+      (source->format.components[1].depth == 0 || choose_reader (source, 1, 2) == k->chroma);
+}
+
 void
 gst_gpu_builder_add_separable (
     GstGpuPlanBuilder *builder, const GstGpuFused *fused, const GstGpuImage *target)
 {
   const GstGpuImage *source = &fused->source;
   const guint touched = source->components | target->components;
-  const gboolean is_planes = !(touched & GPU_LUMA_AND_ALPHA) || (!(touched & GPU_CHROMA) && source->components);
+  const gboolean is_planes = source->components && (!(touched & GPU_LUMA_AND_ALPHA) || !(touched & GPU_CHROMA));
   const gint written = g_bit_nth_lsf (target->components, -1);
   Key key = {
     .n_outputs = gpu_count_bits (target->components),
@@ -445,19 +492,24 @@ gst_gpu_builder_add_separable (
     make_tables (tables, &key);
 
   const Notes *notes = tables->notes;
-  const GpuSeparableClass k = gst_gpu_fused_has_ops (fused) || notes->job.n_chunks > 1 ? GPU_SEPARABLE_GENERAL
-      : is_planes                                                ? GPU_SEPARABLE_PLANES
-                                                                 : GPU_SEPARABLE_PIXELS;
-  const GstGpuLaunchKind kind = { &gst_gpu_separable_kernels[k], sizeof (GpuSeparableArgs),
-    GPU_MAX_JOBS (GpuSeparableJob), .takes_any_matrix = k != GPU_SEPARABLE_PLANES };
-  GstGpuPass *pass = gst_gpu_builder_get_pass (builder, kind, fused, target);
+  const GpuSeparableKind kind = gst_gpu_fused_has_ops (fused) || notes->job.n_chunks > 1 ? GPU_SEPARABLE_GENERAL
+      : is_planes ? GPU_SEPARABLE_PLANES : GPU_SEPARABLE_PIXELS;
+  gsize k = 0;
+
+  /* The kernel is chosen for the format, so that luma and chroma share a launch. */
+  while (!can_run (&classes[k], kind, source))
+    k++;
+
+  const GstGpuLaunchKind launch = { &gst_gpu_separable_kernels[k], sizeof (GpuSeparableArgs),
+    GPU_MAX_JOBS (GpuSeparableJob), .takes_any_matrix = classes[k].kind != GPU_SEPARABLE_PLANES };
+  GstGpuPass *pass = gst_gpu_builder_get_pass (builder, launch, fused, target);
   GpuSeparableJob *job = &((GpuSeparableArgs *) pass->args)->jobs[pass->n_jobs];
 
   *job = notes->job;
   for (gint p = 0; p < 2; p++) {
     job->pairs[p].left = lefts[p];
     for (gint term = 0; term < key.n_terms && lefts[p] % 8 != 0; term++)
-      job->pairs[p].filters[term].n_runs = notes->most_runs[p][term];
+      job->pairs[p].filters[term].n_runs = gpu_get_divisor (notes->most_runs[p][term]);
   }
   pass->shared_size = MAX (pass->shared_size, notes->shared_size);
   if (tables->size > 0)
