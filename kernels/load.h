@@ -26,9 +26,9 @@ gpu_get_row (const GpuPlane *plane, int y)
 
 /* Whether an access of @size bytes is aligned at @at, and in every other row. */
 GPU_FUNCTION int
-gpu_is_aligned (const u8 *at, int stride, int size)
+gpu_is_aligned (i64 at, int stride, int size)
 {
-  return (((u32) (i64) at | stride) & (gpu_access_size (size) - 1)) == 0;
+  return (((u32) at | stride) & (gpu_access_size (size) - 1)) == 0;
 }
 
 GPU_FUNCTION void
@@ -123,30 +123,35 @@ gpu_load_v210 (const u8 *row, int row_size, int is_chroma, int x, int n, GpuRun 
         is_chroma ? gpu_permute (samples[2 * i], samples[2 * i + 1], 0x5410) : samples[i];
 }
 
-/* Loads @n texels from column @x on, in each of the @n_rows @rows. It may stop, after a multiple of
- * four, once it has @n_needed. Texels outside the frame are undefined. */
+/* Whether gpu_load_aligned() can load @size bytes from @offset on, in every row. */
+GPU_FUNCTION int
+gpu_has_aligned_run (GpuPlane plane, int offset, int size)
+{
+  return size != 3 && gpu_is_aligned ((i64) plane.data + offset, plane.stride, size) &&
+      (u32) offset < (u32) gpu_max (plane.row_size - size + 1, 0);
+}
+
+/* Loads @n texels from column @x on, in each of the @n_rows @rows. Texels outside the frame are
+ * undefined. */
 GPU_FUNCTION void
-gpu_load_some_runs (GpuPlane plane, int step, int is_chroma, int x, int n, const int *rows,
-    int n_rows, int n_needed, GpuRun *runs)
+gpu_load_runs (GpuPlane plane, int step, int is_chroma, int x, int n, const int *rows, int n_rows, GpuRun *runs)
 {
   const int offset = x * step, size = n * step;
-  const u8 *first = plane.data + (u32) gpu_max (offset, 0);
 
   if (step == GPU_STEP_V210) {
-    GPU_FOR_NEEDED (r, n_rows, n_needed, 4)
+    GPU_UNROLL
+    for (int r = 0; r < n_rows; r++)
       gpu_load_v210 (gpu_get_row (&plane, rows[r]), plane.row_size, is_chroma, x, n, &runs[r]);
-  } else if (size != 3 && gpu_is_aligned (first, plane.stride, size) &&
-      (u32) offset < (u32) gpu_max (plane.row_size - size + 1, 0)) {
-    GPU_FOR_NEEDED (r, n_rows, n_needed, 4)
-      gpu_load_aligned (gpu_advance (first, rows[r], plane.stride), size, &runs[r]);
+  } else if (gpu_has_aligned_run (plane, offset, size)) {
+    GPU_UNROLL
+    for (int r = 0; r < n_rows; r++)
+      gpu_load_aligned (gpu_advance (plane.data + (u32) offset, rows[r], plane.stride), size, &runs[r]);
   } else {
-    GPU_FOR_NEEDED (r, n_rows, n_needed, 4)
+    GPU_UNROLL
+    for (int r = 0; r < n_rows; r++)
       gpu_load_unaligned (plane, offset, rows[r], size, &runs[r]);
   }
 }
-
-#define gpu_load_runs(plane, step, is_chroma, x, n, rows, n_rows, runs) \
-  gpu_load_some_runs (plane, step, is_chroma, x, n, rows, n_rows, n_rows, runs)
 
 /* The bits of @channel in texel @i of @run, and those of @above. If it @is_byte, the selector alone
  * can join the two, which saves an instruction. */

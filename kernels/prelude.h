@@ -21,14 +21,6 @@ typedef long long i64;
 /* Runs a statement for each @i under @n. */
 #define GPU_FOR_ALL(i, n) GPU_FOR_ALL_FROM (i, n, 0)
 
-/* Runs a statement for each @i under the constant @n. After each @batch of them, it stops if @i has
- * reached @n_needed. */
-#define GPU_FOR_NEEDED(i, n, n_needed, batch) \
-  GPU_UNROLL for (int i = 0; i < (n); i++) \
-    if (i > 0 && i % (batch) == 0 && i >= (n_needed)) \
-      break; \
-    else
-
 #ifdef __CUDACC__
 
 #define GPU_FUNCTION static __device__ __forceinline__

@@ -23,7 +23,7 @@ typedef struct GPU_ALIGNED (8) {
 } GpuGroup;
 
 /* A thread loads the rows of up to this many taps at once. */
-#define GPU_MAX_BATCH 8
+#define GPU_MAX_BATCH 6
 
 /* The columns that a tile needs. */
 typedef struct GPU_ALIGNED (8) {
@@ -162,43 +162,58 @@ typedef struct {
   int n_taps;
 } GpuStrip;
 
+/* Adds the strip's next @n_taps, which is an even constant, to @sums. */
+GPU_FUNCTION void
+gpu_filter_batch (GpuStrip *strip, GpuReader reader, int step, int is_bytes, int is_aligned, int n_taps, GpuFloat4 *sums)
+{
+  const int n = gpu_get_run_length (reader);
+  GpuRun runs[2 * GPU_MAX_BATCH];
+
+  GPU_UNROLL
+  for (int r = 0; r < 2 * n_taps; r += 4) {
+    const GpuWord4 four = gpu_read_only (strip->rows++);
+    const int rows[] = { (int) four.v[0], (int) four.v[1], (int) four.v[2], (int) four.v[3] };
+
+    GPU_UNROLL
+    for (int i = 0; i < 4 && is_aligned; i++)
+      gpu_load_aligned (gpu_advance (strip->plane.data + (u32) (strip->x * step), rows[i], strip->plane.stride), n * step, &runs[r + i]);
+    if (!is_aligned)
+      gpu_load_runs (strip->plane, step, n == 4, strip->x, n, rows, 4, &runs[r]);
+  }
+
+  GPU_UNROLL
+  for (int t = 0; t < n_taps; t++) {
+    const GpuFloat4 weights = gpu_read_only (strip->taps++);
+
+    GPU_UNROLL
+    for (int m = 0; m < 32; m++) {
+      const int i = m / 4, k = m % 4;
+      const u32 bits = gpu_pick (i < n ? &strip->a : &strip->b, step, is_bytes, &runs[2 * t + k / 2], i % n, 0);
+
+      sums[i].v[k] += reader == GPU_READ_FLOATS ? weights.v[k] * (1 / GPU_WEIGHT_SCALE) * gpu_bits_to_float (bits)
+                                                : gpu_weigh_code (weights.v[k], bits);
+    }
+  }
+  strip->n_taps -= n_taps;
+}
+
+/* Takes the largest batches that fit into registers, since each waits once for memory. */
 GPU_FUNCTION void
 gpu_filter_strip (GpuStrip strip, GpuReader reader, int step, int is_bytes, GpuFloat4 *sums)
 {
-  const int n = gpu_get_run_length (reader);
-  const int batch = n * step <= 8 ? GPU_MAX_BATCH : n * step <= 16 ? 4 : 2;
+  const int size = gpu_get_run_length (reader) * step;
 
+  if (size <= 16 && gpu_has_aligned_run (strip.plane, strip.x * step, size)) {
+    GPU_NO_UNROLL
+    while (size <= 8 && strip.n_taps >= GPU_MAX_BATCH && strip.n_taps != 8)
+      gpu_filter_batch (&strip, reader, step, is_bytes, 1, GPU_MAX_BATCH, sums);
+    GPU_NO_UNROLL
+    while (strip.n_taps >= 4)
+      gpu_filter_batch (&strip, reader, step, is_bytes, 1, 4, sums);
+  }
   GPU_NO_UNROLL
-  do {
-    GpuRun runs[2 * GPU_MAX_BATCH] GPU_UNSET;
-    int rows[2 * GPU_MAX_BATCH];
-
-    GPU_UNROLL
-    for (int r = 0; r < 2 * batch; r += 4) {
-      const GpuWord4 four = gpu_read_only (strip.rows + r / 4);
-
-      GPU_UNROLL
-      for (int i = 0; i < 4; i++)
-        rows[r + i] = (int) four.v[i];
-    }
-    gpu_load_some_runs (strip.plane, step, n == 4, strip.x, n, rows, 2 * batch, 2 * strip.n_taps, runs);
-
-    GPU_FOR_NEEDED (t, batch, strip.n_taps, 2) {
-      const GpuFloat4 weights = gpu_read_only (strip.taps + t);
-
-      GPU_UNROLL
-      for (int m = 0; m < 32; m++) {
-        const int i = m / 4, k = m % 4;
-        const u32 bits = gpu_pick (i < n ? &strip.a : &strip.b, step, is_bytes, &runs[2 * t + k / 2], i % n, 0);
-
-        sums[i].v[k] += reader == GPU_READ_FLOATS ? weights.v[k] * (1 / GPU_WEIGHT_SCALE) * gpu_bits_to_float (bits)
-                                                  : gpu_weigh_code (weights.v[k], bits);
-      }
-    }
-    strip.taps += batch;
-    strip.rows += batch / 2;
-    strip.n_taps -= batch;
-  } while (strip.n_taps > 0);
+  while (strip.n_taps > 0)
+    gpu_filter_batch (&strip, reader, step, is_bytes, 0, 2, sums);
 }
 
 GPU_FUNCTION void
@@ -418,7 +433,7 @@ gpu_separable (const GpuSeparableArgs *args, int block_x, int block_y, GpuFloat4
 #define GPU_SEPARABLE_KERNELS(K) \
   K (planes_planar8, 7, GPU_SEPARABLE_PLANES, GPU_READ_BYTES, GPU_READ_BYTES) \
   K (planes_planar16, 6, GPU_SEPARABLE_PLANES, GPU_READ_STEP_2, GPU_READ_STEP_2) \
-  K (planes_semi8, 7, GPU_SEPARABLE_PLANES, GPU_READ_BYTES, GPU_READ_BYTE_PAIRS_STEP_2) \
+  K (planes_semi8, 6, GPU_SEPARABLE_PLANES, GPU_READ_BYTES, GPU_READ_BYTE_PAIRS_STEP_2) \
   K (planes_yuy2, 6, GPU_SEPARABLE_PLANES, GPU_READ_STEP_2, GPU_READ_BYTE_PAIRS_STEP_4) \
   K (planes_semi16, 6, GPU_SEPARABLE_PLANES, GPU_READ_STEP_2, GPU_READ_PAIRS_STEP_4) \
   K (pixels_planar8, 5, GPU_SEPARABLE_PIXELS, GPU_READ_BYTES, GPU_READ_BYTES) \

@@ -84,7 +84,7 @@ gpu_store_words (const GpuPlane *plane, GpuArea area, int step, u32 words[][GPU_
   u8 *at = gpu_advance (plane->data + (u32) (area.x * step), area.y, stride);
   u32 spilled[4 * GPU_ROW_WORDS];
 
-  if (area.is_whole & gpu_is_aligned (at, stride, size)) {
+  if (area.is_whole & gpu_is_aligned ((i64) at, stride, size)) {
     GPU_UNROLL
     for (int r = 0; r < area.height; r++)
       gpu_store_aligned (at + (i64) r * stride, size, words[r]);
