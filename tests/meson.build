@@ -135,9 +135,10 @@ if get_option('b_sanitize') == 'none'
   test('elements/display', find_program('elements/display'), env: test_env, depends: plugin, timeout: 300)
   test('elements/interchange', find_program('elements/interchange'),
        env: test_env, depends: plugin, timeout: 300)
-  test('python/package', find_program('python/run'), timeout: 600, depends: [plugin, typelib],
+  test('python/package', find_program('python/run'), timeout: 600, depends: [plugin, typelib, fake_camera],
        env: test_env + {'GI_TYPELIB_PATH': typelib.length() > 0 ? common_dir : '',
                         'LD_LIBRARY_PATH': [common_dir, gst_check.get_variable(pkgconfig: 'libdir')],
+                        'FAKE_CAMERA_LIBRARY': fake_camera.full_path(),
                         'EXAMPLE_PROGRAMS': meson.project_build_root() / 'pipelines'})
   test('bench/kernels', kernel_bench, env: test_env, depends: plugin, timeout: 300,
        args: ['--shrink=10', '--frames=1', '--no-peer', '--table', '--pairs', '--every=97', '--geometries=10'])

@@ -8,6 +8,44 @@
 
 #define BAD_FRAME(error, ...) gst_gpu_fail (error, GST_GPU_ERROR_BAD_FRAME, __VA_ARGS__)
 
+/* A driver may round a buffer's size up to this. */
+#define PAGE 4096
+
+/* v4l2src does not pass on the stride of Bayer frames, so it has to follow from their @size.
+ * Returns 0 if no layout that drivers use explains that. */
+static gsize
+guess_bayer_stride (const GstGpuPlane *usual, gsize size)
+{
+  const gsize stride = (gsize) usual->stride;
+  const gsize most = size / usual->rows;
+  const gsize aligned = GST_ROUND_DOWN_16 (most);
+
+  if (size % usual->rows == 0)
+    return most;
+  if (size % stride == 0 || size < stride * usual->rows + PAGE)
+    return stride;
+  return size % PAGE == 0 && size - aligned * usual->rows < PAGE ? aligned : 0;
+}
+
+/* For a Bayer buffer with no planes in a meta. Only one @from_driver must have a size that fits. */
+static gboolean
+read_bayer_size (GstGpuLayout *layout, gsize size, gboolean from_driver, GError **error)
+{
+  GstGpuPlane *plane = &layout->planes[0];
+  const gsize stride = guess_bayer_stride (plane, size);
+
+  if (stride >= plane->row_size && stride <= G_MAXINT) {
+    plane->stride = (gssize) stride;
+    layout->size = stride * plane->rows;
+  } else if (stride == 0 && from_driver && size > layout->size) {
+    return BAD_FRAME (error,
+        "The Bayer buffer does not give its stride, and its %" G_GSIZE_FORMAT
+        " bytes are not %u rows of any length. Choose a width that the camera does not pad.",
+        size, plane->rows);
+  }
+  return TRUE;
+}
+
 static gboolean
 read_video_meta (GstGpuLayout *layout, const GstVideoMeta *meta, const GstGpuFrameInfo *info,
     gsize buffer_size, GError **error)
@@ -25,7 +63,11 @@ read_video_meta (GstGpuLayout *layout, const GstVideoMeta *meta, const GstGpuFra
     layout->planes[p].offset = MIN (meta->offset[p], G_MAXSSIZE / 2);
     layout->planes[p].stride = meta->stride[p];
   }
-  gst_gpu_layout_set_dimensions (layout, meta->width, meta->height);
+
+  /* The meta of a single field usually has the height of the whole frame. */
+  const gboolean counts_both = plain->frame_height > 0 && meta->height >= plain->frame_height;
+  gst_gpu_layout_set_dimensions (
+      layout, meta->width, counts_both ? (meta->height + 1) / 2 : meta->height);
 
   for (guint p = 0; p < layout->n_planes; p++) {
     GstGpuPlane *plane = &layout->planes[p];
@@ -53,14 +95,16 @@ static gboolean
 read_crop_meta (GstGpuFrame *frame, const GstVideoCropMeta *crop, GError **error)
 {
   const GstGpuLayout *layout = &frame->layout;
+  const gint n_fields = layout->frame_height > 0 ? 2 : 1;
+  const guint height = n_fields * layout->height;
 
   if (crop->width == 0 || crop->height == 0 || (guint64) crop->x + crop->width > layout->width ||
-      (guint64) crop->y + crop->height > layout->height)
+      (guint64) crop->y + crop->height > height)
     return BAD_FRAME (error, "The buffer's crop, %ux%u at (%u, %u), is not inside its %ux%u frame.",
-        crop->width, crop->height, crop->x, crop->y, layout->width, layout->height);
+        crop->width, crop->height, crop->x, crop->y, layout->width, height);
 
-  frame->visible = (GstVideoRectangle){ (gint) crop->x, (gint) crop->y, (gint) crop->width,
-    (gint) crop->height };
+  frame->visible = (GstVideoRectangle){ (gint) crop->x, (gint) crop->y / n_fields,
+    (gint) crop->width, ((gint) crop->height + n_fields - 1) / n_fields };
   frame->has_crop = TRUE;
   return TRUE;
 }
@@ -75,7 +119,7 @@ find_video_meta (GstBuffer *buffer, GstVideoMeta *room)
       : NULL;
 
   if (!own)
-    return meta;
+    return meta && meta->n_planes > 0 ? meta : NULL;
 
   *room =
       (GstVideoMeta){ .format = own->finfo->format, .width = own->width, .height = own->height };
@@ -101,6 +145,9 @@ gst_gpu_frame_init (
   };
 
   if (meta && !read_video_meta (&frame->layout, meta, info, size, error))
+    return FALSE;
+  if (!meta && info->bayer[0] &&
+      !read_bayer_size (&frame->layout, size, gst_buffer_get_video_meta (buffer) != NULL, error))
     return FALSE;
   if (size < frame->layout.size)
     return BAD_FRAME (error,
@@ -268,7 +315,7 @@ gst_gpu_buffer_describe (GstBuffer *buffer, const GstGpuLayout *layout)
   }
   meta->format = layout->format->format;
   meta->width = layout->width;
-  meta->height = layout->height;
+  meta->height = layout->frame_height > 0 ? layout->frame_height : layout->height;
   meta->n_planes = layout->n_planes;
   for (guint p = 0; p < layout->n_planes; p++) {
     meta->offset[p] = layout->planes[p].offset;

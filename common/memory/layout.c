@@ -96,6 +96,8 @@ gst_gpu_layout_set_dimensions (GstGpuLayout *layout, guint width, guint height)
 {
   const GstVideoFormatInfo *format = layout->format;
 
+  if (layout->frame_height > 0 && height != layout->height)
+    layout->frame_height = 2 * height;
   layout->width = width;
   layout->height = height;
   layout->n_planes = format->n_planes;
@@ -150,6 +152,37 @@ parse_peak (const GstCaps *caps)
   return 0;
 }
 
+/* GStreamer replaces the whole of a colorimetry that lacks its matrix, though a decoder often knows
+ * the range alone. This puts back what the caps do say. */
+static void
+keep_known_colorimetry (GstVideoInfo *video, const GstStructure *structure)
+{
+  const gchar *text = gst_structure_get_string (structure, "colorimetry");
+  GstVideoColorimetry *colorimetry = &video->colorimetry;
+  GstVideoColorimetry said;
+
+  if (!text || !gst_video_colorimetry_from_string (&said, text))
+    return;
+
+  /* BT.2100 has only one matrix and one set of primaries. */
+  const gboolean is_hdr = said.transfer == GST_VIDEO_TRANSFER_SMPTE2084 ||
+      said.transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67;
+  if (is_hdr && said.primaries == GST_VIDEO_COLOR_PRIMARIES_UNKNOWN)
+    said.primaries = GST_VIDEO_COLOR_PRIMARIES_BT2020;
+  if (said.matrix == GST_VIDEO_COLOR_MATRIX_UNKNOWN && GST_VIDEO_INFO_IS_YUV (video) &&
+      said.primaries == GST_VIDEO_COLOR_PRIMARIES_BT2020)
+    colorimetry->matrix = GST_VIDEO_COLOR_MATRIX_BT2020;
+
+  if (said.range != GST_VIDEO_COLOR_RANGE_UNKNOWN)
+    colorimetry->range = said.range;
+  else if (GST_VIDEO_INFO_IS_YUV (video))
+    colorimetry->range = GST_VIDEO_COLOR_RANGE_16_235;
+  if (said.transfer != GST_VIDEO_TRANSFER_UNKNOWN)
+    colorimetry->transfer = said.transfer;
+  if (said.primaries != GST_VIDEO_COLOR_PRIMARIES_UNKNOWN)
+    colorimetry->primaries = said.primaries;
+}
+
 static gboolean
 parse_video (GstGpuFrameInfo *info, const GstCaps *caps)
 {
@@ -160,6 +193,7 @@ parse_video (GstGpuFrameInfo *info, const GstCaps *caps)
       GST_VIDEO_FORMAT_INFO_IS_TILED (video->finfo) || video->finfo->n_planes == 0)
     return FALSE;
 
+  keep_known_colorimetry (&info->video, gst_caps_get_structure (caps, 0));
   info->is_video = TRUE;
   info->peak = parse_peak (caps);
   layout->format = video->finfo;
@@ -167,6 +201,10 @@ parse_video (GstGpuFrameInfo *info, const GstCaps *caps)
   for (guint p = 0; p < video->finfo->n_planes; p++)
     layout->planes[p] = (GstGpuPlane){ .offset = video->offset[p], .stride = video->stride[p] };
   gst_gpu_layout_set_dimensions (layout, video->width, GST_VIDEO_INFO_FIELD_HEIGHT (video));
+  if (video->interlace_mode == GST_VIDEO_INTERLACE_MODE_ALTERNATE) {
+    layout->frame_height = video->height;
+    return TRUE;
+  }
 
   /* GStreamer gives both fields of interlaced 4:2:0 the same number of chroma rows. */
   for (guint p = 1; p < layout->n_planes && GST_VIDEO_INFO_IS_INTERLACED (video); p++) {

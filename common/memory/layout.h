@@ -20,7 +20,8 @@ typedef struct {
   guint width, height;
   guint n_planes;
   GstGpuPlane planes[GST_VIDEO_MAX_PLANES];
-  gsize size; /* where the frame ends */
+  gsize size;         /* where the frame ends */
+  guint frame_height; /* 0, unless this is a single field; then @height counts only its own rows */
 } GstGpuLayout;
 
 /* What caps say about their frames. */

@@ -11,6 +11,8 @@
 #include <linux/videodev2.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -18,21 +20,60 @@
 #include <unistd.h>
 
 #define PATH "/dev/video0"
-#define FRAME_SIZE 153600 /* two bytes a pixel */
-#define SLOT_SIZE (1 << 18)
+#define SLOT_SIZE (1 << 20)
 #define MAX_BUFFERS 8
 #define FRAME_TIME 2000 /* microseconds */
 
 #define NEXT(name) ((__typeof__ (&(name))) dlsym (RTLD_NEXT, #name))
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
 static struct {
-  pthread_mutex_t lock;
   ino_t inode; /* of the file that stands for the device, and holds the mmap buffers */
   unsigned memory, count, sequence;
   struct v4l2_buffer buffers[MAX_BUFFERS];
   int exported[MAX_BUFFERS]; /* a buffer's own file, or 0 */
   unsigned queue[MAX_BUFFERS], n_queued;
-} camera = { PTHREAD_MUTEX_INITIALIZER };
+  struct v4l2_pix_format format;
+  int is_still; /* the frame came from a file */
+  unsigned char frame[SLOT_SIZE];
+} camera;
+
+/* Reads the frame and the format that FAKE_CAMERA gives, and says whether they are usable. */
+static int
+load_still (const char *setting)
+{
+  struct v4l2_pix_format *format = &camera.format;
+  unsigned *const numbers[] = { &format->width, &format->height, &format->bytesperline,
+    &format->quantization };
+
+  if (strlen (setting) < 4)
+    return 0;
+  format->pixelformat = v4l2_fourcc (setting[0], setting[1], setting[2], setting[3]);
+
+  char *rest = (char *) setting + 4;
+  for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+    *numbers[i] = (unsigned) strtoul (rest, &rest, 10);
+
+  FILE *file = fopen (rest + strspn (rest, " "), "re");
+  if (!file)
+    return 0;
+  format->sizeimage = (unsigned) fread (camera.frame, 1, sizeof camera.frame, file);
+  const int is_whole = feof (file);
+  fclose (file);
+  return is_whole;
+}
+
+static int
+choose_format (void)
+{
+  const char *setting = getenv ("FAKE_CAMERA");
+
+  camera.format = (struct v4l2_pix_format){ CAMERA_WIDTH, CAMERA_HEIGHT, V4L2_PIX_FMT_YUYV,
+    V4L2_FIELD_NONE, 2 * CAMERA_WIDTH, 2 * CAMERA_WIDTH * CAMERA_HEIGHT, V4L2_COLORSPACE_SRGB };
+  camera.is_still = setting != NULL;
+  return !setting || load_still (setting);
+}
 
 static int
 file_new (off_t size)
@@ -56,11 +97,11 @@ open_any (int (*next) (const char *, int, ...), const char *path, int flags, mod
   if (strcmp (path, PATH) != 0)
     return next (path, flags, mode);
 
-  const int fd = file_new ((off_t) MAX_BUFFERS * SLOT_SIZE);
-  pthread_mutex_lock (&camera.lock);
+  pthread_mutex_lock (&lock);
+  const int fd = choose_format () ? file_new ((off_t) MAX_BUFFERS * SLOT_SIZE) : -1;
   camera.inode = inode_of (fd);
   camera.sequence = 0;
-  pthread_mutex_unlock (&camera.lock);
+  pthread_mutex_unlock (&lock);
   return fd;
 }
 
@@ -130,12 +171,12 @@ describe (unsigned request, void *arg)
       *(int *) arg = 0;
       return 0;
     case VIDIOC_ENUM_FMT:
-      ((struct v4l2_fmtdesc *) arg)->pixelformat = V4L2_PIX_FMT_YUYV;
+      ((struct v4l2_fmtdesc *) arg)->pixelformat = camera.format.pixelformat;
       return ((struct v4l2_fmtdesc *) arg)->index == 0 ? 0 : EINVAL;
     case VIDIOC_ENUM_FRAMESIZES: {
       struct v4l2_frmsizeenum *size = arg;
       size->type = V4L2_FRMSIZE_TYPE_DISCRETE;
-      size->discrete = (struct v4l2_frmsize_discrete){ CAMERA_WIDTH, CAMERA_HEIGHT };
+      size->discrete = (struct v4l2_frmsize_discrete){ camera.format.width, camera.format.height };
       return size->index == 0 ? 0 : EINVAL;
     }
     case VIDIOC_ENUM_FRAMEINTERVALS: {
@@ -147,8 +188,7 @@ describe (unsigned request, void *arg)
     case VIDIOC_G_FMT:
     case VIDIOC_S_FMT:
     case VIDIOC_TRY_FMT:
-      ((struct v4l2_format *) arg)->fmt.pix = (struct v4l2_pix_format){ CAMERA_WIDTH, CAMERA_HEIGHT,
-        V4L2_PIX_FMT_YUYV, V4L2_FIELD_NONE, 2 * CAMERA_WIDTH, FRAME_SIZE, V4L2_COLORSPACE_SRGB };
+      ((struct v4l2_format *) arg)->fmt.pix = camera.format;
       return 0;
     case VIDIOC_G_PARM:
     case VIDIOC_S_PARM:
@@ -178,7 +218,7 @@ request_buffers (struct v4l2_requestbuffers *request)
     camera.exported[i] = 0;
     camera.buffers[i] =
         (struct v4l2_buffer){ i, V4L2_BUF_TYPE_VIDEO_CAPTURE, .field = V4L2_FIELD_NONE,
-          .memory = camera.memory, .m.offset = i * SLOT_SIZE, .length = FRAME_SIZE };
+          .memory = camera.memory, .m.offset = i * SLOT_SIZE, .length = camera.format.sizeimage };
   }
   return 0;
 }
@@ -197,7 +237,7 @@ export_buffer (struct v4l2_exportbuffer *request)
 static int
 capture (int fd, struct v4l2_buffer *result)
 {
-  static unsigned char frame[FRAME_SIZE];
+  const unsigned size = camera.format.sizeimage;
 
   if (camera.n_queued == 0)
     return EAGAIN;
@@ -205,18 +245,18 @@ capture (int fd, struct v4l2_buffer *result)
   const unsigned index = camera.queue[0];
   memmove (camera.queue, camera.queue + 1, --camera.n_queued * sizeof *camera.queue);
   *result = camera.buffers[index];
-  result->bytesused = FRAME_SIZE;
+  result->bytesused = size;
   result->sequence = camera.sequence++;
 
-  unsigned char *to = camera.memory == V4L2_MEMORY_USERPTR ? (void *) result->m.userptr : frame;
-  for (unsigned at = 0; at < FRAME_SIZE; at++)
-    to[at] = camera_byte (result->sequence, at);
-  if (to != frame)
+  for (unsigned at = 0; at < size && !camera.is_still; at++)
+    camera.frame[at] = camera_byte (result->sequence, at);
+  if (camera.memory == V4L2_MEMORY_USERPTR) {
+    memcpy ((void *) result->m.userptr, camera.frame, size);
     return 0;
+  }
 
   const int own = camera.exported[index];
-  return pwrite (own ? own : fd, frame, FRAME_SIZE, own ? 0 : result->m.offset) == FRAME_SIZE ? 0
-                                                                                              : EIO;
+  return pwrite (own ? own : fd, camera.frame, size, own ? 0 : result->m.offset) == size ? 0 : EIO;
 }
 
 static int
@@ -269,9 +309,9 @@ ioctl (int fd, unsigned long request, ...)
   if ((unsigned) request == VIDIOC_DQBUF)
     usleep (FRAME_TIME);
 
-  pthread_mutex_lock (&camera.lock);
+  pthread_mutex_lock (&lock);
   const int error = inode_of (fd) == camera.inode ? answer (fd, (unsigned) request, arg) : ENOTTY;
-  pthread_mutex_unlock (&camera.lock);
+  pthread_mutex_unlock (&lock);
 
   if (error)
     errno = error;

@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* A V4L2 camera at /dev/video0, for a program that is linked with this library or has it in
- * LD_PRELOAD. It gives YUY2 in mmap, dmabuf and userptr modes, and touches no real device. */
+ * LD_PRELOAD. It has the mmap, dmabuf and userptr modes, and touches no real device.
+ *
+ * It gives the moving YUY2 picture below, unless the variable FAKE_CAMERA holds
+ * "FOURCC WIDTH HEIGHT BYTES-PER-LINE QUANTIZATION PATH". Then each frame is the bytes of that
+ * file.
+ */
 #pragma once
 
 #define CAMERA_WIDTH 320
