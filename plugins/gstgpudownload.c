@@ -17,11 +17,15 @@
 #include "gstgpuflushing.h"
 #include "gstgpuoutcaps.h"
 #include "gstgpuoutput.h"
+#include "gstgpurefusal.h"
 #include "gstgpureport.h"
 #include "gstgpusinkpool.h"
 
 /* Finished frames that exist at once: one being pushed, and the last that a sink has kept. */
 #define N_FINISHED 2
+
+/* One frame for each of upload, kernels and download, so that they still overlap. */
+#define N_BEHIND_SLOW_SINK 3
 
 G_DECLARE_FINAL_TYPE (GstGpuDownload, gst_gpu_download, GST, GPU_DOWNLOAD, GstElement)
 
@@ -35,6 +39,7 @@ struct _GstGpuDownload {
   /* Under the object lock. The last two change only under the stream lock too. */
   guint max_in_flight;
   GstGpuTransferMode mode;
+  GstClockTime latency; /* of the pipeline */
   GstGpuFrameInfo info;
   GstBufferPool *sink_pool;
 
@@ -63,6 +68,23 @@ get_limit (GstGpuDownload *self)
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (self));
 
   return gst_gpu_resolve_max_in_flight (self->max_in_flight, self->info.layout.size);
+}
+
+/* Depth is for a busy device. Behind a slow sink it only makes frames old, unless the user asked
+ * for it or the sink is waiting out the pipeline's latency. */
+static GstGpuOutputLimits
+get_output_limits (GstGpuDownload *self)
+{
+  const guint limit = get_limit (self);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (self));
+  const guint64 delayed = self->latency / MAX (self->info.frame_duration, 1);
+  const guint behind = (guint) MIN (MAX (delayed + 1, N_BEHIND_SLOW_SINK), limit);
+
+  return (GstGpuOutputLimits){
+    .queued = limit,
+    .behind = self->max_in_flight > 0 ? limit : behind,
+    .is_paused = GST_STATE (self) != GST_STATE_PLAYING,
+  };
 }
 
 /* Takes over @pool. */
@@ -256,7 +278,7 @@ gst_gpu_download_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 
   gst_gpu_stats_add (self->stats, GST_GPU_STAT_FRAMES, 1);
   flow = gst_gpu_output_add_frame (
-      self->output, g_steal_pointer (&output), transfer, get_limit (self));
+      self->output, g_steal_pointer (&output), transfer, get_output_limits (self));
   gst_gpu_report_shortage (GST_ELEMENT (self), self->stats, &self->shortage_seen);
   return flow;
 }
@@ -322,10 +344,20 @@ gst_gpu_download_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 static gboolean
 gst_gpu_download_src_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
-  if (GST_EVENT_TYPE (event) == GST_EVENT_RECONFIGURE)
-    gst_gpu_output_relinked (GST_GPU_DOWNLOAD (parent)->output);
+  GstGpuDownload *self = GST_GPU_DOWNLOAD (parent);
 
-  return gst_pad_event_default (pad, parent, event);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_LATENCY) {
+    GST_OBJECT_LOCK (self);
+    gst_event_parse_latency (event, &self->latency);
+    GST_OBJECT_UNLOCK (self);
+  }
+  if (GST_EVENT_TYPE (event) != GST_EVENT_RECONFIGURE)
+    return gst_pad_event_default (pad, parent, event);
+
+  gst_gpu_output_begin_reconfigure (self->output);
+  const gboolean ok = gst_pad_event_default (pad, parent, event);
+  gst_gpu_output_end_reconfigure (self->output);
+  return ok;
 }
 
 static gboolean
@@ -527,7 +559,7 @@ gst_gpu_download_init (GstGpuDownload *self)
   gst_pad_set_chain_function (self->sinkpad, gst_gpu_download_chain);
   gst_pad_set_event_full_function (self->sinkpad, gst_gpu_download_sink_event);
   gst_pad_set_query_function (self->sinkpad, gst_gpu_download_sink_query);
-  gst_gpu_report_oversized_caps (self->sinkpad);
+  gst_gpu_refusal_watch (self->sinkpad);
 
   self->srcpad = pad_new (self, "src");
   gst_pad_set_event_function (self->srcpad, gst_gpu_download_src_event);

@@ -7,12 +7,18 @@
 /* With this many frames queued, the device still has work when a sleeping thread wakes. */
 #define BUSY_DEPTH 4
 
+/* Downstream counts as slow when it is paused or keeps a frame for longer than QUICK, and from then
+ * until it has taken N_QUICK frames in a row that were quicker. */
+#define QUICK GST_MSECOND
+#define N_QUICK 32
+
 typedef struct {
   GList link;
   GstEvent *event;
   GstBuffer *buffer;
   GstGpuTransfer *transfer;
-  guint64 number; /* of the frame */
+  guint64 number; /* of the frame, in the element's statistics */
+  guint64 place;  /* how many frames were added before it */
 } Item;
 
 struct _GstGpuOutput {
@@ -23,15 +29,27 @@ struct _GstGpuOutput {
   GCond added;   /* wakes the task */
   GCond removed; /* wakes the streaming thread */
   GQueue items;
-  guint n_frames;   /* queued, or being finished */
-  guint n_restarts; /* queued events that end a downstream EOS */
-  guint wake_below; /* the streaming thread waits for fewer frames than this; 0 if it does not */
-  gboolean busy;    /* the task has an item */
+  guint n_frames;    /* queued, or being finished */
+  guint n_restarts;  /* queued events that end a downstream EOS */
+  guint wake_below;  /* the streaming thread waits for fewer frames than this; 0 if it does not */
+  guint most_behind; /* as in the last GstGpuOutputLimits */
+  guint n_quick;     /* the frames in a row that downstream took at once, up to N_QUICK */
+  gboolean busy;     /* the task has an item */
+  gboolean pushing;  /* it is a frame, and is downstream */
+  GstClockTime push_time; /* when it went there */
   gboolean flushing;
   gboolean relinked; /* since the task took its item */
   gboolean has_eos;
   gboolean reported; /* the result is a failure of our own, and is on the bus */
   GstFlowReturn result;
+
+  /* Frames before @first_fresh may have been made before upstream heard of a reconfigure event. */
+  guint64 n_added, first_fresh;
+  guint n_reconfiguring;
+
+  /* For the task alone. */
+  gboolean has_delivered; /* a frame, since downstream last refused one */
+  gboolean is_dropping;   /* frames that are not fresh, until new caps come */
 };
 
 static void
@@ -115,6 +133,69 @@ finish_frame (GstGpuOutput *output, const Item *item, GError **error)
                         : gst_gpu_buffer_wait (item->buffer, error);
 }
 
+static gboolean
+push_is_slow (const GstGpuOutput *output)
+{
+  return output->pushing && gst_util_get_timestamp () - output->push_time > QUICK;
+}
+
+/* Whether the streaming thread must wait on account of a slow downstream. */
+static gboolean
+is_held_back (const GstGpuOutput *output)
+{
+  return output->n_quick < N_QUICK && output->n_frames + output->pushing > output->most_behind;
+}
+
+static gboolean
+can_wake (const GstGpuOutput *output)
+{
+  return output->n_frames < output->wake_below && !is_held_back (output);
+}
+
+static gboolean
+is_fresh (GstGpuOutput *output, const Item *item)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&output->lock);
+
+  return output->n_reconfiguring == 0 && item->place >= output->first_fresh;
+}
+
+static gboolean
+peer_wants_other_caps (GstPad *pad)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
+  g_autoptr (GstCaps) wanted = gst_pad_peer_query_caps (pad, NULL);
+
+  return caps && !gst_caps_can_intersect (caps, wanted);
+}
+
+/* An element downstream may refuse the old caps from the moment that it asks for new ones, while
+ * frames in the old are still queued here. Those are lost, but only a fresh frame can be fatal. */
+static GstFlowReturn
+deliver (GstGpuOutput *output, Item *item)
+{
+  if (!output->is_dropping || is_fresh (output, item)) {
+    const GstFlowReturn flow = gst_pad_push (output->pad, g_steal_pointer (&item->buffer));
+    const gboolean had_delivered = output->has_delivered;
+
+    output->has_delivered = flow == GST_FLOW_OK;
+    output->is_dropping = FALSE;
+    if (flow != GST_FLOW_NOT_NEGOTIATED || !peer_wants_other_caps (output->pad))
+      return flow;
+
+    /* Its own event may still be on the way. */
+    if (had_delivered && is_fresh (output, item))
+      gst_pad_send_event (output->pad, gst_event_new_reconfigure ());
+    if (is_fresh (output, item))
+      return flow;
+  }
+
+  GST_INFO_OBJECT (output->pad, "dropping a frame in caps that downstream no longer takes");
+  gst_gpu_stats_add (output->stats, GST_GPU_STAT_FRAMES_DROPPED, 1);
+  output->is_dropping = TRUE;
+  return GST_FLOW_OK;
+}
+
 static GstFlowReturn
 push_frame (GstGpuOutput *output, Item *item)
 {
@@ -126,7 +207,10 @@ push_frame (GstGpuOutput *output, Item *item)
     gst_gpu_report_error (GST_PAD_PARENT (output->pad), output->stats, error);
 
   g_mutex_lock (&output->lock);
-  const gboolean wake = --output->n_frames < output->wake_below;
+  output->n_frames--;
+  output->pushing = TRUE;
+  output->push_time = gst_util_get_timestamp ();
+  const gboolean wake = can_wake (output);
   const GstFlowReturn flow = output->flushing ? GST_FLOW_FLUSHING : output->result;
   output->reported |= !complete;
   g_mutex_unlock (&output->lock);
@@ -135,7 +219,7 @@ push_frame (GstGpuOutput *output, Item *item)
 
   if (!complete)
     return GST_FLOW_ERROR;
-  return flow == GST_FLOW_OK ? gst_pad_push (output->pad, g_steal_pointer (&item->buffer)) : flow;
+  return flow == GST_FLOW_OK ? deliver (output, item) : flow;
 }
 
 static void
@@ -149,13 +233,18 @@ loop (gpointer data)
     return;
 
   /* A refused sticky event makes the next frame fail. */
-  if (item->event)
+  if (item->event) {
+    output->is_dropping &= GST_EVENT_TYPE (item->event) != GST_EVENT_CAPS;
     gst_pad_push_event (output->pad, g_steal_pointer (&item->event));
-  else
+  } else {
     flow = push_frame (output, item);
+  }
   item_free (item);
 
   g_mutex_lock (&output->lock);
+  if (output->pushing)
+    output->n_quick = push_is_slow (output) ? 0 : MIN (output->n_quick + 1, N_QUICK);
+  output->pushing = FALSE;
   if (flow == GST_FLOW_NOT_LINKED && output->relinked)
     flow = GST_FLOW_OK;
   if (flow != GST_FLOW_OK)
@@ -163,7 +252,7 @@ loop (gpointer data)
   output->busy = FALSE;
   const gboolean ends_stream = is_fatal (flow) && output->has_eos && !output->flushing;
   const gboolean reported = output->reported;
-  if (is_stalled (output) || g_queue_is_empty (&output->items))
+  if (is_stalled (output) || g_queue_is_empty (&output->items) || can_wake (output))
     g_cond_signal (&output->removed);
   g_mutex_unlock (&output->lock);
 
@@ -216,21 +305,26 @@ append (GstGpuOutput *output, const Item *contents)
 
 GstFlowReturn
 gst_gpu_output_add_frame (
-    GstGpuOutput *output, GstBuffer *buffer, GstGpuTransfer *transfer, guint limit)
+    GstGpuOutput *output, GstBuffer *buffer, GstGpuTransfer *transfer, GstGpuOutputLimits limits)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&output->lock);
+  const guint limit = limits.queued;
 
   append (output,
       &(Item){ .buffer = buffer,
           .transfer = transfer,
-          .number = gst_gpu_stats_get (output->stats, GST_GPU_STAT_FRAMES) - 1 });
-  if (++output->n_frames >= limit) {
+          .number = gst_gpu_stats_get (output->stats, GST_GPU_STAT_FRAMES) - 1,
+          .place = output->n_added++ });
+  output->most_behind = limits.behind;
+  if (limits.is_paused || push_is_slow (output))
+    output->n_quick = 0;
+  if (++output->n_frames >= limit || is_held_back (output)) {
     const GstClockTime start = gst_util_get_timestamp ();
 
     GST_GPU_RANGE (GST_GPU_WAIT_ROOM);
     /* A deep queue can spare frames, so one wake-up may make room for several. */
     output->wake_below = limit <= BUSY_DEPTH ? limit : BUSY_DEPTH + (limit - BUSY_DEPTH) / 3;
-    while (output->n_frames >= output->wake_below && !is_stalled (output))
+    while (!can_wake (output) && !is_stalled (output))
       g_cond_wait (&output->removed, &output->lock);
     output->wake_below = 0;
     gst_gpu_stats_add (output->stats, GST_GPU_STAT_WAIT_TIME, gst_util_get_timestamp () - start);
@@ -317,18 +411,30 @@ gst_gpu_output_start (GstGpuOutput *output)
 
   output->flushing = FALSE;
   output->reported = FALSE;
+  output->n_quick = N_QUICK;
   output->result = GST_FLOW_OK;
   return gst_pad_start_task (output->pad, loop, output, NULL);
 }
 
 void
-gst_gpu_output_relinked (GstGpuOutput *output)
+gst_gpu_output_begin_reconfigure (GstGpuOutput *output)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&output->lock);
 
+  output->n_reconfiguring++;
   output->relinked = TRUE;
   if (output->result == GST_FLOW_NOT_LINKED) {
     output->result = GST_FLOW_OK;
     g_cond_signal (&output->added);
   }
+}
+
+void
+gst_gpu_output_end_reconfigure (GstGpuOutput *output)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&output->lock);
+
+  /* One more frame may be on its way here. */
+  output->first_fresh = output->n_added + 1;
+  output->n_reconfiguring--;
 }

@@ -1,12 +1,19 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The way out of the GPU: a queue of unfinished frames and the events between them, and a thread
  * that pushes each frame as soon as it is complete. Flow results, events and flushes behave as in
- * the queue element. */
+ * the queue element, except that frames which downstream has stopped taking since it asked for
+ * other caps are dropped, and do not end the stream. */
 #pragma once
 
 #include "memory/transfer.h"
 
 typedef struct _GstGpuOutput GstGpuOutput;
+
+typedef struct {
+  guint queued;       /* the most frames that are unfinished or waiting */
+  guint behind;       /* the most of those behind one that a slow downstream has */
+  gboolean is_paused; /* so downstream is known to be slow */
+} GstGpuOutputLimits;
 
 /* @pad, a source pad, and @stats must outlive it. It starts out flushing. */
 GstGpuOutput *gst_gpu_output_new (GstPad *pad, GstGpuStats *stats);
@@ -16,9 +23,9 @@ void gst_gpu_output_free (GstGpuOutput *output);
 GstFlowReturn gst_gpu_output_get_flow (GstGpuOutput *output);
 
 /* Takes over @buffer and the @transfer that fills it, which is NULL if there is none. Then sleeps
- * until fewer than @limit frames are unfinished or waiting. Returns downstream's last result. */
+ * until @limits leave room for another. Returns downstream's last result. */
 GstFlowReturn gst_gpu_output_add_frame (
-    GstGpuOutput *output, GstBuffer *buffer, GstGpuTransfer *transfer, guint limit);
+    GstGpuOutput *output, GstBuffer *buffer, GstGpuTransfer *transfer, GstGpuOutputLimits limits);
 
 /* Takes over a serialized event. If it is refused, the result says why. */
 GstFlowReturn gst_gpu_output_add_event (GstGpuOutput *output, GstEvent *event);
@@ -35,5 +42,7 @@ void gst_gpu_output_discard (GstGpuOutput *output);
 /* Forgets the last flow result, and starts the task. */
 gboolean gst_gpu_output_start (GstGpuOutput *output);
 
-/* Carries on if the pad was not linked. */
-void gst_gpu_output_relinked (GstGpuOutput *output);
+/* These go around the passing of a reconfigure event upstream. The first carries on if the pad was
+ * not linked. */
+void gst_gpu_output_begin_reconfigure (GstGpuOutput *output);
+void gst_gpu_output_end_reconfigure (GstGpuOutput *output);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gstgpureport.h"
 
+#include "device/error.h"
 #include "gstgpuelements.h"
 #include "memory/budget.h"
-#include "memory/layout.h"
 
 #define DEVICE_FAILED "gst-gpu-device-failed"
 #define PINNED_SHORTAGE "gst-gpu-pinned-shortage"
@@ -104,31 +104,4 @@ gst_gpu_report_shortage (GstElement *element, GstGpuStats *stats, gboolean *seen
             used, limit),
         (NULL));
   }
-}
-
-static GstPadProbeReturn
-check_size (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
-{
-  GstEvent *event = GST_PAD_PROBE_INFO_EVENT (info);
-  g_autoptr (GError) error = NULL;
-  GstCaps *caps;
-
-  if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
-    return GST_PAD_PROBE_OK;
-
-  /* Upstream sends refused caps again with every buffer. */
-  gst_event_parse_caps (event, &caps);
-  gpointer seqnum = GUINT_TO_POINTER (gst_event_get_seqnum (event));
-  if (!gst_gpu_caps_check_size (caps, &error) &&
-      g_object_get_data (G_OBJECT (pad), "gst-gpu-refused") != seqnum) {
-    g_object_set_data (G_OBJECT (pad), "gst-gpu-refused", seqnum);
-    gst_gpu_report_error (GST_PAD_PARENT (pad), NULL, error);
-  }
-  return GST_PAD_PROBE_OK;
-}
-
-void
-gst_gpu_report_oversized_caps (GstPad *pad)
-{
-  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, check_size, NULL, NULL);
 }

@@ -27,7 +27,3 @@ void gst_gpu_report_shortage (GstElement *element, GstGpuStats *stats, gboolean 
 
 /* For an element that starts: lets its pipeline hear those two again. */
 void gst_gpu_report_reset (GstElement *element);
-
-/* Makes @pad explain caps that it refuses for their size, which would otherwise end in a bare
- * "not negotiated". */
-void gst_gpu_report_oversized_caps (GstPad *pad);

@@ -4,6 +4,7 @@
 #include "device/holder.h"
 #include "gstgpuelements.h"
 #include "gstgpuflushing.h"
+#include "gstgpurefusal.h"
 #include "gstgpureport.h"
 #include "memory/pool.h"
 
@@ -174,13 +175,20 @@ static GstFlowReturn
 handle_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
   GstBaseTransform *trans = GST_BASE_TRANSFORM (parent);
-  const gboolean is_caps = GST_EVENT_TYPE (event) == GST_EVENT_CAPS;
+  g_autoptr (GstEvent) caps_event =
+      GST_EVENT_TYPE (event) == GST_EVENT_CAPS ? gst_event_ref (event) : NULL;
+  GstCaps *caps;
 
   if (GST_BASE_TRANSFORM_GET_CLASS (trans)->sink_event (trans, event))
     return GST_FLOW_OK;
   if (gst_gpu_pad_is_flushing (trans->srcpad))
     return GST_FLOW_FLUSHING;
-  return is_caps ? GST_FLOW_NOT_NEGOTIATED : GST_FLOW_ERROR;
+  if (!caps_event)
+    return GST_FLOW_ERROR;
+
+  gst_event_parse_caps (caps_event, &caps);
+  gst_gpu_refusal_explain (pad, caps);
+  return GST_FLOW_NOT_NEGOTIATED;
 }
 
 static GstFlowReturn
@@ -244,7 +252,7 @@ gst_gpu_transform_constructed (GObject *object)
   G_OBJECT_CLASS (gst_gpu_transform_parent_class)->constructed (object);
 
   gst_pad_set_event_full_function (GST_BASE_TRANSFORM_SINK_PAD (object), handle_sink_event);
-  gst_gpu_report_oversized_caps (GST_BASE_TRANSFORM_SINK_PAD (object));
+  gst_gpu_refusal_watch (GST_BASE_TRANSFORM_SINK_PAD (object));
 }
 
 static void
