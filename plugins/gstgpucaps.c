@@ -58,6 +58,17 @@ bayer_new (void)
   return picture_new ("video/x-bayer", names);
 }
 
+/* Adds the single fields of what the first entry of @caps describes. They come last, as few want
+ * them. */
+static void
+append_fields (GstCaps *caps)
+{
+  GstStructure *fields = gst_structure_copy (gst_caps_get_structure (caps, 0));
+
+  gst_structure_set (fields, "interlace-mode", G_TYPE_STRING, "alternate", NULL);
+  gst_caps_append_structure (caps, fields);
+}
+
 static GstStructure *
 tensor_new (void)
 {
@@ -79,6 +90,7 @@ gst_gpu_caps_new_transferable (GstGpuCapsMemory memory)
   g_autoptr (GstCaps) caps =
       gst_caps_new_full (linear_video_new (), bayer_new (), tensor_new (), NULL);
 
+  append_fields (caps);
   return gst_gpu_caps_move (caps, memory, NULL);
 }
 
@@ -95,6 +107,7 @@ gst_gpu_caps_new_processable (GstPadDirection side)
   g_autoptr (GstCaps) caps = gst_caps_new_full (picture_new ("video/x-raw", names), NULL);
   if (side == GST_PAD_SINK)
     gst_caps_append_structure (caps, bayer_new ());
+  append_fields (caps);
   return gst_gpu_caps_move (caps, GST_GPU_CAPS_GPU, NULL);
 }
 
@@ -122,15 +135,48 @@ get_feature (GstGpuCapsMemory memory)
   return memory == GST_GPU_CAPS_GPU ? GST_CAPS_FEATURE_MEMORY_GPU : GST_GPU_NVCODEC_FEATURE;
 }
 
+static gboolean
+names_a_memory (const GstCapsFeatures *features)
+{
+  for (guint i = 0; i < gst_caps_features_get_size (features); i++) {
+    if (g_str_has_prefix (gst_caps_features_get_nth (features, i), "memory:"))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static GstCaps *
+merge_entry (
+    GstCaps *result, const GstStructure *structure, GstGpuCapsMemory memory, gboolean is_field)
+{
+  GstCapsFeatures *features =
+      memory == GST_GPU_CAPS_HOST ? NULL : gst_caps_features_new_single (get_feature (memory));
+
+  if (is_field && features)
+    gst_caps_features_add (features, GST_CAPS_FEATURE_FORMAT_INTERLACED);
+  else if (is_field)
+    features = gst_caps_features_new_single (GST_CAPS_FEATURE_FORMAT_INTERLACED);
+  return gst_caps_merge_structure_full (result, gst_structure_copy (structure), features);
+}
+
+/* Of the other features, only the one that marks single fields means something to us. nvcodec has
+ * only whole frames of raw video. */
 static GstCaps *
 merge_in_memory (GstCaps *result, const GstCaps *caps, GstGpuCapsMemory memory)
 {
   for (guint i = 0; i < gst_caps_get_size (caps); i++) {
     const GstStructure *structure = gst_caps_get_structure (caps, i);
+    const GstCapsFeatures *features = gst_caps_get_features (caps, i);
+    const gboolean is_video = gst_structure_has_name (structure, "video/x-raw");
+    const gboolean is_any = gst_caps_features_is_any (features);
+    const gboolean is_field = is_video &&
+        (g_strcmp0 (gst_structure_get_string (structure, "interlace-mode"), "alternate") == 0 ||
+            (!is_any && gst_caps_features_contains (features, GST_CAPS_FEATURE_FORMAT_INTERLACED)));
 
-    if (memory != GST_GPU_CAPS_NVCODEC || gst_structure_has_name (structure, "video/x-raw"))
-      result = gst_caps_merge_structure_full (result, gst_structure_copy (structure),
-          memory == GST_GPU_CAPS_HOST ? NULL : gst_caps_features_new_single (get_feature (memory)));
+    if (!is_field && (is_video || memory != GST_GPU_CAPS_NVCODEC))
+      result = merge_entry (result, structure, memory, FALSE);
+    if ((is_field || (is_video && is_any)) && memory != GST_GPU_CAPS_NVCODEC)
+      result = merge_entry (result, structure, memory, TRUE);
   }
   return result;
 }
@@ -157,7 +203,7 @@ gst_gpu_caps_select (const GstCaps *caps, GstGpuCapsMemory memory)
   for (guint i = 0; i < gst_caps_get_size (caps); i++) {
     const GstCapsFeatures *features = gst_caps_get_features (caps, i);
 
-    if (gst_caps_features_is_any (features)
+    if (gst_caps_features_is_any (features) || !names_a_memory (features)
             ? memory == GST_GPU_CAPS_HOST
             : gst_caps_features_contains (features, get_feature (memory)))
       gst_caps_append (part, gst_caps_copy_nth (caps, i));

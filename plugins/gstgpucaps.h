@@ -24,7 +24,8 @@ GstCaps *gst_gpu_caps_new_tensor (void);
 void gst_gpu_add_pad_template (GstElementClass *klass, GstPadDirection side, GstCaps *caps);
 void gst_gpu_add_pad_templates (GstElementClass *klass, GstCaps *sink, GstCaps *src);
 
-/* A copy of @caps in @memory, narrowed by @filter unless that is NULL. */
+/* A copy of @caps in @memory, narrowed by @filter unless that is NULL. Single fields keep their
+ * feature, or get it. */
 GstCaps *gst_gpu_caps_move (const GstCaps *caps, GstGpuCapsMemory memory, GstCaps *filter);
 
 /* The part of @caps that names @memory, which is one kind. Caps that take any memory name the host.

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gstgpucarry.h"
 
+#include "gstgpufields.h"
 #include "gstgpumeta.h"
 
 static gboolean
@@ -44,12 +45,14 @@ gst_gpu_carry (GstGpuLane *lane, const GstGpuCarry *carry, GstGpuFrame *frame, G
   g_autoptr (GstBuffer) input = gst_buffer_ref (frame->buffer);
   g_auto (GstGpuFrame) dst = { NULL };
   GstGpuChange change = { .geometry.from = frame->visible };
+  const GstGpuLayout whole = frame->layout;
   const gboolean pass_crop_on =
       frame->has_crop && carry->needs->crop_meta && carry->info->is_video && !*output;
 
   if (!pass_crop_on && !gst_gpu_frame_apply_crop (frame, carry->info, error))
     return NULL;
   change.geometry.to = frame->visible;
+  change.geometry = gst_gpu_fields_get_geometry (change.geometry, &whole, &frame->layout);
   change.keep_crop = frame->has_crop;
 
   if (*output ? !adopt (&dst, *output, carry->info, error)

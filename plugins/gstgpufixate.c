@@ -3,9 +3,14 @@
 
 #include <math.h>
 
+#include "gstgpucolorimetry.h"
+#include "gstgpufields.h"
 #include "process/formats/encoding.h"
 
 #define PAR "pixel-aspect-ratio"
+
+/* More than the rounding error in a length. */
+#define SLACK 1e-6
 
 /* What describes an HDR picture, and so goes when that is tone-mapped. */
 static const gchar *const hdr_fields[] = { "mastering-display-info", "content-light-level" };
@@ -17,8 +22,8 @@ add_widened (GstCaps *wide, const GstCaps *caps, const gchar *media_type)
     GstStructure *structure = gst_structure_copy (gst_caps_get_structure (caps, i));
 
     gst_structure_set_name (structure, media_type);
-    gst_structure_remove_fields (
-        structure, "format", "colorimetry", "chroma-site", PAR, hdr_fields[0], hdr_fields[1], NULL);
+    gst_structure_remove_fields (structure, "format", "colorimetry", "chroma-site", "field-order",
+        PAR, hdr_fields[0], hdr_fields[1], NULL);
     gst_structure_set (structure, "width", GST_TYPE_INT_RANGE, 1, GST_GPU_MAX_SIDE, "height",
         GST_TYPE_INT_RANGE, 1, GST_GPU_MAX_SIDE, NULL);
     wide = gst_caps_merge_structure_full (
@@ -84,23 +89,76 @@ fixate_format (GstStructure *structure, const GstGpuFormat *from)
   return lowest;
 }
 
+/* The multiple of @unit among the @allowed values that is nearest to @ideal, or 0 if there is none.
+ * A tie goes to the larger, which needs no border. NOLINTNEXTLINE(misc-no-recursion) */
 static gint
-fixate_side (GstStructure *structure, const gchar *field, double ideal)
+find_nearest (const GValue *allowed, double ideal, gint unit)
 {
-  gint side = (gint) lround (CLAMP (ideal, 1, GST_GPU_MAX_SIDE));
+  gint best = 0;
 
-  gst_structure_fixate_field_nearest_int (structure, field, side);
-  gst_structure_get_int (structure, field, &side);
-  return side;
+  if (G_VALUE_HOLDS_INT (allowed)) {
+    best = g_value_get_int (allowed) % unit == 0 ? g_value_get_int (allowed) : 0;
+  } else if (GST_VALUE_HOLDS_INT_RANGE (allowed)) {
+    const gint own_step = gst_value_get_int_range_step (allowed);
+    const gint step = own_step / gst_util_greatest_common_divisor (own_step, unit) * unit;
+    const gint least = (gst_value_get_int_range_min (allowed) + step - 1) / step;
+    const gint most = gst_value_get_int_range_max (allowed) / step;
+
+    best =
+        least <= most ? (gint) CLAMP (floor (ideal / step + 0.5 + SLACK), least, most) * step : 0;
+  } else if (GST_VALUE_HOLDS_LIST (allowed)) {
+    for (guint i = 0; i < gst_value_list_get_size (allowed); i++) {
+      const gint side = find_nearest (gst_value_list_get_value (allowed, i), ideal, unit);
+
+      if (side > 0 && (best == 0 || fabs (side - ideal) < fabs (best - ideal)))
+        best = side;
+    }
+  }
+  return best;
 }
 
-/* The allowed value that is nearest to @ideal, without fixing it. */
+/* Where downstream allows no multiple of @unit, it gets what it asks for. */
 static gint
-try_side (const GstStructure *structure, const gchar *field, double ideal)
+choose_side (const GstStructure *structure, const gchar *field, double ideal, gint unit)
 {
-  g_autoptr (GstStructure) scratch = gst_structure_copy (structure);
+  const GValue *allowed = gst_structure_get_value (structure, field);
+  const gint side = find_nearest (allowed, ideal, unit);
 
-  return fixate_side (scratch, field, ideal);
+  return side > 0 ? side : MAX (find_nearest (allowed, ideal, 1), 1);
+}
+
+typedef struct {
+  gint width, height;
+} Size;
+
+/* Whether only rounding to a whole pixel, or to a pair, keeps @size from having that @shape. */
+static gboolean
+has_shape (Size size, double shape, Size unit)
+{
+  return fabs (size.width - size.height * shape) < 1 + (unit.width > 1 ? SLACK : 0) ||
+      fabs (size.height - size.width / shape) < 1 + (unit.height > 1 ? SLACK : 0);
+}
+
+/* Keeps the @height if it can, and the @shape, which is width over height. */
+static Size
+choose_size (const GstStructure *structure, gint height, double shape, Size unit)
+{
+  Size size = { .height = choose_side (structure, "height", height, unit.height) };
+
+  size.width = choose_side (structure, "width", size.height * shape, unit.width);
+  if (fabs (size.width - size.height * shape) >= 1 + (unit.width > 1 ? SLACK : 0))
+    size.height = choose_side (structure, "height", size.width / shape, unit.height);
+  return size;
+}
+
+/* Encoders need whole chroma samples, in each field if there are two. */
+static Size
+get_unit (const GstStructure *structure, const GstVideoInfo *in)
+{
+  const GpuComponent *chroma =
+      &gst_gpu_format_find (gst_structure_get_string (structure, "format"))->components[1];
+
+  return (Size){ 1 << chroma->sub_x, (GST_VIDEO_INFO_IS_INTERLACED (in) ? 2 : 1) << chroma->sub_y };
 }
 
 /* Sets the pixel aspect ratio to the allowed one nearest to @n / @d. */
@@ -114,7 +172,7 @@ fixate_par (GstStructure *structure, gint n, gint d)
 }
 
 /* Keeps the pixels' shape and the picture's height where it can, and the picture's shape by
- * whatever is left open. Returns whether the size changed. */
+ * whatever is left open. The format must be fixed. Returns whether the size changed. */
 static gboolean
 fixate_size (GstStructure *structure, const GstVideoInfo *in)
 {
@@ -128,61 +186,35 @@ fixate_size (GstStructure *structure, const GstVideoInfo *in)
   gst_structure_get_fraction (scratch, PAR, &par_n, &par_d);
 
   const double shape = aspect * par_d / MAX (par_n, 1); /* width over height, in those pixels */
-  gint height = try_side (structure, "height", in->height);
-  const gint width = fixate_side (structure, "width", height * shape);
-  height =
-      fixate_side (structure, "height", fabs (width - height * shape) < 1 ? height : width / shape);
+  Size unit = { 1, 1 };
+  Size size = choose_size (structure, in->height, shape, unit);
+  const gboolean is_scaled = size.width != in->width || size.height != in->height;
 
-  const gboolean is_rounding =
-      fabs (width - height * shape) < 1 || fabs (height - width / shape) < 1;
-  if (!is_rounding &&
+  /* An odd size of the input's is kept, but none is invented. */
+  if (is_scaled) {
+    unit = get_unit (structure, in);
+    size = choose_size (structure, in->height, shape, unit);
+  }
+  gst_structure_set (
+      structure, "width", G_TYPE_INT, size.width, "height", G_TYPE_INT, size.height, NULL);
+
+  if (!has_shape (size, shape, unit) &&
       gst_util_fraction_multiply (
-          exact_n, exact_d, in->width * height, in->height * width, &exact_n, &exact_d))
+          exact_n, exact_d, in->width * size.height, in->height * size.width, &exact_n, &exact_d))
     fixate_par (structure, exact_n, exact_d);
   else
     fixate_par (structure, par_n, par_d);
-
-  return width != in->width || height != in->height;
-}
-
-/* Takes over @wanted. A field that nobody mentions is set only if its default would be wrong. */
-static void
-fixate_label (GstStructure *structure, const GstStructure *in, const gchar *field, gchar *wanted,
-    gboolean is_default)
-{
-  if (wanted && gst_structure_has_field (structure, field))
-    gst_structure_fixate_field_string (structure, field, wanted);
-  else if (wanted && (!is_default || gst_structure_has_field (in, field)))
-    gst_structure_set (structure, field, G_TYPE_STRING, wanted, NULL);
-  g_free (wanted);
-}
-
-/* The transfer and primaries stay those of @in, unless 8 bits would be too few for its HDR. */
-static void
-choose_light (GstVideoColorimetry *colorimetry, const GstVideoInfo *in, const GstVideoInfo *plain)
-{
-  const gboolean loses_depth = GST_VIDEO_INFO_COMP_DEPTH (plain, 0) <= 8 &&
-      (GST_VIDEO_INFO_COMP_DEPTH (in, 0) > 8 ||
-          GST_VIDEO_INFO_IS_YUV (in) != GST_VIDEO_INFO_IS_YUV (plain));
-
-  if (gst_gpu_is_hdr (&in->colorimetry) && loses_depth) {
-    gst_video_colorimetry_from_string (colorimetry,
-        GST_VIDEO_INFO_IS_RGB (plain) ? GST_VIDEO_COLORIMETRY_SRGB : GST_VIDEO_COLORIMETRY_BT709);
-    if (GST_VIDEO_INFO_IS_GRAY (plain))
-      colorimetry->range = plain->colorimetry.range;
-  } else {
-    colorimetry->transfer = in->colorimetry.transfer;
-    colorimetry->primaries = in->colorimetry.primaries;
-  }
+  return is_scaled;
 }
 
 static void
 keep_hdr_fields (GstCaps *caps, const GstStructure *in_structure, const GstVideoInfo *in)
 {
-  GstVideoInfo out;
+  GstGpuFrameInfo out;
 
-  if (!gst_video_info_from_caps (&out, caps) ||
-      (gst_gpu_is_hdr (&in->colorimetry) && out.colorimetry.transfer != in->colorimetry.transfer))
+  if (!gst_gpu_frame_info_from_caps (&out, caps, NULL) ||
+      (gst_gpu_is_hdr (&in->colorimetry) &&
+          out.video.colorimetry.transfer != in->colorimetry.transfer))
     return;
 
   for (gsize i = 0; i < G_N_ELEMENTS (hdr_fields); i++) {
@@ -191,32 +223,6 @@ keep_hdr_fields (GstCaps *caps, const GstStructure *in_structure, const GstVideo
     if (value && !gst_structure_has_field (gst_caps_get_structure (caps, 0), hdr_fields[i]))
       gst_caps_set_value (caps, hdr_fields[i], value);
   }
-}
-
-static void
-fixate_colour (GstStructure *structure, const GstStructure *in_structure, const GstVideoInfo *in)
-{
-  g_autoptr (GstCaps) bare = gst_caps_new_full (gst_structure_copy (structure), NULL);
-  GstVideoInfo plain;
-
-  gst_structure_remove_fields (
-      gst_caps_get_structure (bare, 0), "colorimetry", "chroma-site", NULL);
-  bare = gst_caps_fixate (bare);
-  if (!gst_video_info_from_caps (&plain, bare))
-    return;
-
-  const GstGpuFormat *from = gst_gpu_format_find (in->finfo->name);
-  const GstGpuFormat *to = gst_gpu_format_find (plain.finfo->name);
-  GstVideoColorimetry colorimetry = from->model == to->model ? in->colorimetry : plain.colorimetry;
-
-  choose_light (&colorimetry, in, &plain);
-  fixate_label (structure, in_structure, "colorimetry",
-      gst_video_colorimetry_to_string (&colorimetry),
-      memcmp (&colorimetry, &plain.colorimetry, sizeof colorimetry) == 0);
-
-  if (from->components[1].sub_x > 0 && to->components[1].sub_x > 0)
-    fixate_label (structure, in_structure, "chroma-site",
-        gst_video_chroma_site_to_string (in->chroma_site), in->chroma_site == plain.chroma_site);
 }
 
 /* The format that would lose nothing of the input. */
@@ -230,38 +236,65 @@ get_ideal_format (const GstGpuFrameInfo *info)
   return gst_gpu_format_find (depth > 12 ? "GBR_16LE" : info->video.finfo->name);
 }
 
+/* An encoder copies the colorimetry in a query to every format in its answer, where it looks like a
+ * demand of its own. So this asks with nothing that gpuprocess could change. */
+static GstCaps *
+ask_downstream (GstPad *srcpad, const GstCaps *in_caps, GstVideoFieldOrder order)
+{
+  g_autoptr (GstCaps) template = gst_pad_get_pad_template_caps (srcpad);
+  g_autoptr (GstCaps) wide = add_widened (gst_caps_new_empty (), in_caps, "video/x-raw");
+
+  if (order != GST_VIDEO_FIELD_ORDER_UNKNOWN)
+    gst_caps_set_simple (
+        wide, "field-order", G_TYPE_STRING, gst_video_field_order_to_string (order), NULL);
+
+  g_autoptr (GstCaps) possible = gst_caps_intersect (wide, template);
+  g_autoptr (GstCaps) answer = gst_pad_peer_query_caps (srcpad, possible);
+  return gst_caps_intersect_full (answer, possible, GST_CAPS_INTERSECT_FIRST);
+}
+
 GstCaps *
-gst_gpu_caps_fixate (const GstCaps *in_caps, const GstGpuFrameInfo *info,
-    const GstGpuFraming *framing, GstCaps *allowed)
+gst_gpu_caps_fixate (GstPad *srcpad, const GstCaps *in_caps, const GstGpuFrameInfo *info,
+    const GstGpuFraming *framing, GError **error)
 {
   const GstStructure *in_structure = gst_caps_get_structure (in_caps, 0);
+  const GstVideoFieldOrder order = gst_gpu_fields_get_order (&info->video, framing);
+  g_autoptr (GstCaps) allowed = ask_downstream (srcpad, in_caps, order);
   g_autoptr (GstCaps) best = NULL;
   guint lowest = G_MAXUINT;
   GstVideoInfo in = info->video;
 
+  if (gst_caps_is_empty (allowed)) {
+    g_autoptr (GstCaps) other = ask_downstream (srcpad, in_caps, GST_VIDEO_FIELD_ORDER_UNKNOWN);
+
+    if (order != GST_VIDEO_FIELD_ORDER_UNKNOWN && !gst_caps_is_empty (other))
+      gst_gpu_fail (error, GST_GPU_ERROR_FORMAT,
+          "Downstream does not take field-order=%s. A vertical flip or an odd crop-top swaps it.",
+          gst_video_field_order_to_string (order));
+    return g_steal_pointer (&allowed);
+  }
+  if (gst_gpu_is_hdr (&in.colorimetry))
+    allowed = gst_gpu_colorimetry_bypass_converters (allowed);
+
   gst_gpu_framing_apply (framing, &in);
   if (in.width == info->video.width && in.height == info->video.height &&
-      in.par_n == info->video.par_n && gst_caps_is_subset (in_caps, allowed)) {
-    gst_caps_unref (allowed);
+      in.par_n == info->video.par_n && gst_caps_is_subset (in_caps, allowed) &&
+      gst_gpu_colorimetry_is_understood (in_caps, &in))
     return gst_caps_copy (in_caps);
-  }
-  if (gst_caps_is_empty (allowed))
-    return allowed;
 
   for (guint i = 0; i < gst_caps_get_size (allowed); i++) {
     g_autoptr (GstCaps) candidate = gst_caps_copy_nth (allowed, i);
     GstStructure *structure = gst_caps_get_structure (candidate, 0);
-    const guint cost =
-        2 * fixate_format (structure, get_ideal_format (info)) + fixate_size (structure, &in);
+    guint cost = 2 * fixate_format (structure, get_ideal_format (info));
 
+    cost += fixate_size (structure, &in);
     if (cost < lowest) {
       gst_caps_replace (&best, candidate);
       lowest = cost;
     }
   }
-  gst_caps_unref (allowed);
 
-  fixate_colour (gst_caps_get_structure (best, 0), in_structure, &in);
+  gst_gpu_colorimetry_fixate (gst_caps_get_structure (best, 0), in_structure, &in);
   best = gst_caps_fixate (best);
   keep_hdr_fields (best, in_structure, &in);
   return g_steal_pointer (&best);

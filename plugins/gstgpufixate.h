@@ -10,8 +10,9 @@
  * that a source which can make them does. */
 GstCaps *gst_gpu_caps_widen (const GstCaps *caps, GstPadDirection side);
 
-/* Takes over @allowed, and returns the fixed caps among them that keep the most of the input after
+/* Of the caps that the peer of @srcpad allows, the fixed ones that keep the most of the input after
  * @framing: its format, or else its colour, alpha, depth and chroma; its size, or else its shape;
- * and its colorimetry, except that HDR becomes SDR on the way to 8 bits. */
-GstCaps *gst_gpu_caps_fixate (const GstCaps *in_caps, const GstGpuFrameInfo *in,
-    const GstGpuFraming *framing, GstCaps *allowed);
+ * and its colorimetry, except that HDR becomes SDR on the way to 8 bits. They are empty if it
+ * allows none, and then @error is set if @framing may be the cause. */
+GstCaps *gst_gpu_caps_fixate (GstPad *srcpad, const GstCaps *in_caps, const GstGpuFrameInfo *in,
+    const GstGpuFraming *framing, GError **error);

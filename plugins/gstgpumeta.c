@@ -1,32 +1,24 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gstgpumeta.h"
 
-#include <math.h>
 #include <string.h>
 
+#include "gstgpuanalytics.h"
 #include "gstgpuelements.h"
 
-static gint
-to_pixel (double position)
-{
-  return (gint) lround (CLAMP (position, G_MININT / 4.0, G_MAXINT / 4.0));
-}
+/* GstVideoMetaTransformMatrix of GStreamer 1.28, which an older build may run with. */
+typedef struct {
+  const GstVideoInfo *in_info;
+  GstVideoRectangle in_rectangle;
+  const GstVideoInfo *out_info;
+  GstVideoRectangle out_rectangle;
+  gfloat matrix[3][3];
+} MatrixTransform;
 
-/* Is empty if a warp leaves nothing of it. */
-static GstVideoRectangle
-move_rectangle (const GstGpuChange *change, double x, double y, double width, double height)
-{
-  double box[] = { x, y, x + width, y + height };
-
-  if (!gst_gpu_geometry_move_box (&change->geometry, box))
-    return (GstVideoRectangle){ 0 };
-  return (GstVideoRectangle){
-    .x = to_pixel (box[0]),
-    .y = to_pixel (box[1]),
-    .w = MAX (to_pixel (box[2]) - to_pixel (box[0]), 1),
-    .h = MAX (to_pixel (box[3]) - to_pixel (box[1]), 1),
-  };
-}
+#if GST_CHECK_VERSION(1, 28, 0)
+G_STATIC_ASSERT (sizeof (MatrixTransform) == sizeof (GstVideoMetaTransformMatrix) &&
+    offsetof (MatrixTransform, matrix) == offsetof (GstVideoMetaTransformMatrix, matrix));
+#endif
 
 static void
 move_region (GstBuffer *dst, const GstVideoRegionOfInterestMeta *region, const GstGpuChange *change)
@@ -40,7 +32,8 @@ move_region (GstBuffer *dst, const GstVideoRegionOfInterestMeta *region, const G
   if (left >= right || top >= bottom)
     return;
 
-  const GstVideoRectangle moved = move_rectangle (change, left, top, right - left, bottom - top);
+  const GstVideoRectangle moved =
+      gst_gpu_geometry_move_rectangle (&change->geometry, left, top, right - left, bottom - top);
   if (moved.w == 0)
     return;
 
@@ -66,7 +59,8 @@ move_overlay (GstBuffer *dst, GstVideoOverlayComposition *overlay, const GstGpuC
     guint width, height;
 
     gst_video_overlay_rectangle_get_render_rectangle (rectangle, &x, &y, &width, &height);
-    const GstVideoRectangle moved = move_rectangle (change, x, y, width, height);
+    const GstVideoRectangle moved =
+        gst_gpu_geometry_move_rectangle (&change->geometry, x, y, width, height);
     if (moved.w == 0)
       continue;
 
@@ -87,11 +81,81 @@ has_tag (const GstMeta *meta, const gchar *tag)
   return gst_meta_api_type_has_tag (meta->info->api, g_quark_from_static_string (tag));
 }
 
+/* The frames of @info, or else just large enough a frame for the @picture. */
+static GstVideoInfo
+get_video (const GstGpuFrameInfo *info, const GstVideoRectangle *picture)
+{
+  GstVideoInfo video;
+
+  if (!info) {
+    gst_video_info_set_format (
+        &video, GST_VIDEO_FORMAT_GRAY8, picture->x + picture->w, picture->y + picture->h);
+    return video;
+  }
+  video = info->video;
+  if (info->layout.frame_height > 0)
+    video.height = (gint) info->layout.frame_height;
+  return video;
+}
+
 static gboolean
 is_whole (const GstVideoRectangle *rectangle, const GstVideoInfo *info)
 {
-  return info && rectangle->x == 0 && rectangle->y == 0 && rectangle->w == info->width &&
+  return rectangle->x == 0 && rectangle->y == 0 && rectangle->w == info->width &&
       rectangle->h == info->height;
+}
+
+static gboolean
+has_matrix_transform (void)
+{
+  guint major, minor, micro, nano;
+
+  gst_version (&major, &minor, &micro, &nano);
+  return minor >= 28;
+}
+
+/* The matrix works from the corner of one rectangle to that of the other. */
+static MatrixTransform
+get_matrix (const GstGpuGeometry *g, const GstVideoInfo *in, const GstVideoInfo *out)
+{
+  MatrixTransform transform = { in, g->from, out, g->to, .matrix[2][2] = 1 };
+  const gint from[] = { g->from.w, g->from.h }, to[] = { g->to.w, g->to.h };
+  const gboolean flips[] = { g->turn.flip_x, g->turn.flip_y };
+
+  for (int row = 0; row < 2; row++) {
+    const int column = g->turn.transpose ? 1 - row : row;
+    const gfloat scale = (gfloat) to[row] / (gfloat) from[column];
+
+    transform.matrix[row][column] = flips[column] ? -scale : scale;
+    transform.matrix[row][2] = flips[column] ? (gfloat) to[row] : 0;
+  }
+  return transform;
+}
+
+/* For a meta that the change makes untrue. It is dropped if it does not know how to follow. */
+static void
+move_other (GstBuffer *dst, GstMeta *meta, GstBuffer *src, const GstGpuChange *change)
+{
+  const GstGpuGeometry *geometry = &change->geometry;
+  GstVideoInfo in = get_video (change->in, &geometry->from);
+  GstVideoInfo out = get_video (change->out, &geometry->to);
+
+  if (gst_gpu_geometry_is_upright (geometry) && is_whole (&geometry->from, &in) &&
+      is_whole (&geometry->to, &out)) {
+    meta->info->transform_func (dst, meta, src, gst_video_meta_transform_scale_get_quark (),
+        &(GstVideoMetaTransform){ &in, &out });
+  } else if (geometry->warp.width == 0 && has_matrix_transform ()) {
+    MatrixTransform matrix = get_matrix (geometry, &in, &out);
+
+    meta->info->transform_func (
+        dst, meta, src, g_quark_from_static_string ("gst-video-matrix"), &matrix);
+    if (gst_gpu_meta_is_analytics (meta))
+      gst_gpu_analytics_mirror_angles (dst, meta, &geometry->turn);
+  } else if (gst_gpu_meta_is_analytics (meta)) {
+    gst_gpu_analytics_move (dst, meta, src, geometry);
+  } else {
+    GST_LOG ("dropping %s, which cannot follow the picture", g_type_name (meta->info->api));
+  }
 }
 
 static gboolean
@@ -126,20 +190,16 @@ gst_gpu_copy_metadata (GstBuffer *dst, GstBuffer *src, const GstGpuChange *chang
       move_region (dst, (GstVideoRegionOfInterestMeta *) meta, change);
     } else if (moved && info->api == GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE) {
       move_overlay (dst, ((GstVideoOverlayCompositionMeta *) meta)->overlay, change);
-    } else if (turned &&
-        (has_tag (meta, GST_META_TAG_VIDEO_ORIENTATION_STR) ||
-            has_tag (meta, GST_META_TAG_VIDEO_SIZE_STR))) {
-      GST_LOG ("dropping %s, which cannot be turned or warped", g_type_name (info->api));
-    } else if (!moved || !has_tag (meta, GST_META_TAG_VIDEO_SIZE_STR)) {
+    } else if ((moved &&
+                   (has_tag (meta, GST_META_TAG_VIDEO_SIZE_STR) ||
+                       gst_gpu_meta_is_analytics (meta))) ||
+        (turned && has_tag (meta, GST_META_TAG_VIDEO_ORIENTATION_STR))) {
+      move_other (dst, meta, src, change);
+    } else if (gst_gpu_meta_is_analytics (meta)) {
+      gst_gpu_analytics_copy (dst, meta, src);
+    } else {
       info->transform_func (dst, meta, src, g_quark_from_static_string ("gst-copy"),
           &(GstMetaTransformCopy){ .region = FALSE, .size = -1 });
-    } else if (is_whole (&change->geometry.from, change->in) &&
-        is_whole (&change->geometry.to, change->out)) {
-      GstVideoInfo in = *change->in;
-      GstVideoInfo out = *change->out;
-
-      info->transform_func (dst, meta, src, gst_video_meta_transform_scale_get_quark (),
-          &(GstVideoMetaTransform){ &in, &out });
     }
   }
 }

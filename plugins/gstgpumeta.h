@@ -2,6 +2,7 @@
 /* Carries timestamps, flags and metas from an input buffer to its output. */
 #pragma once
 
+#include "memory/layout.h"
 #include "process/geometry.h"
 
 typedef struct {
@@ -9,9 +10,10 @@ typedef struct {
   gboolean keep_crop; /* a crop meta has not been applied */
 
   /* Set if the pixels were converted or scaled. */
-  const GstVideoInfo *in, *out;
+  const GstGpuFrameInfo *in, *out;
 } GstGpuChange;
 
-/* Metas about the input's memory stay behind. Regions of interest and overlays follow the picture;
- * other metas that the change makes untrue are scaled if they know how, and else dropped. */
+/* Metas about the input's memory stay behind. Regions of interest, overlays and detections follow
+ * the picture. Other metas that the change makes untrue follow if they know how, and else are
+ * dropped. */
 void gst_gpu_copy_metadata (GstBuffer *dst, GstBuffer *src, const GstGpuChange *change);

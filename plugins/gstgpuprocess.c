@@ -13,11 +13,14 @@
  * ]|
  */
 #include "gstgpucaps.h"
+#include "gstgpucolorimetry.h"
 #include "gstgpucontrols.h"
 #include "gstgpuelements.h"
+#include "gstgpufields.h"
 #include "gstgpufixate.h"
 #include "gstgpukernel.h"
 #include "gstgpumeta.h"
+#include "gstgpuorientation.h"
 #include "gstgpureport.h"
 #include "gstgputransform.h"
 #include "memory/locate.h"
@@ -32,13 +35,13 @@ struct _GstGpuProcess {
 
   /* Of the last frame; NULL if it passed through. Written under the stream and the object lock. */
   GstGpuPlan *plan;
+  GstGpuGeometry geometry; /* the plan's, in the rows of whole frames */
 
   /* Under the stream lock. */
   GstGpuSettings negotiated; /* for its framing, which the caps were chosen for; never auto */
   gboolean has_negotiated;   /* since the start */
-  GstEvent *tag;             /* the stream's last that has an orientation */
-  gboolean follows_tag;      /* the negotiated direction comes from it */
-  gboolean hides_tag;        /* downstream was told that the picture is upright */
+  GstVideoOrientationMethod direction; /* the property, when the framing was negotiated */
+  GstGpuOrientation orientation;
   GstGpuEngine *engine;
   GstGpuKernelSlot *kernel;
   gboolean keeps_format;
@@ -59,6 +62,9 @@ note_plan (GstGpuProcess *self, GstGpuPlan *plan)
   GST_OBJECT_LOCK (self);
   g_autoptr (GstGpuPlan) last = self->plan;
   self->plan = plan ? g_atomic_rc_box_acquire (plan) : NULL;
+  if (plan)
+    self->geometry = gst_gpu_fields_get_geometry (
+        plan->geometry, &self->parent.in.layout, &self->parent.out.layout);
   GST_OBJECT_UNLOCK (self);
 }
 
@@ -84,7 +90,7 @@ gst_gpu_process_stop (GstBaseTransform *trans)
   gst_gpu_controls_stop (self->controls);
   gst_gpu_settings_clear (&self->negotiated);
   self->has_negotiated = FALSE;
-  gst_clear_event (&self->tag);
+  gst_gpu_orientation_clear (&self->orientation);
 
   return PARENT_CLASS->stop (trans);
 }
@@ -94,16 +100,6 @@ gst_gpu_process_transform_caps (
     GstBaseTransform *trans, GstPadDirection direction, GstCaps *caps, GstCaps *filter)
 {
   return gst_gpu_caps_filter (gst_gpu_caps_widen (caps, direction), filter);
-}
-
-/* The direction that a tag @event asks for. Says whether it has one. */
-static gboolean
-parse_direction (GstEvent *event, GstVideoOrientationMethod *direction)
-{
-  GstTagList *tags;
-
-  gst_event_parse_tag (event, &tags);
-  return gst_video_orientation_from_tag (tags, direction);
 }
 
 /* The framing takes effect together with the caps that go with it. A bad value leaves the last in
@@ -119,10 +115,9 @@ choose_framing (GstGpuProcess *self, const GstGpuFrameInfo *in, GError **error)
           self->controls, in, has_fallback ? &last : NULL, &self->negotiated, error))
     return FALSE;
 
-  GstVideoOrientationMethod *direction = &self->negotiated.framing.direction;
-  self->follows_tag = *direction == GST_VIDEO_ORIENTATION_AUTO;
-  if (self->follows_tag && !(self->tag && parse_direction (self->tag, direction)))
-    *direction = GST_VIDEO_ORIENTATION_IDENTITY;
+  self->direction = self->negotiated.framing.direction;
+  self->negotiated.framing.direction =
+      gst_gpu_orientation_resolve (&self->orientation, self->direction);
   self->has_negotiated = TRUE;
   return TRUE;
 }
@@ -135,12 +130,15 @@ gst_gpu_process_fixate_caps (
   g_autoptr (GError) error = NULL;
   GstGpuFrameInfo in;
 
-  if (gst_gpu_frame_info_from_caps (&in, caps, &error) && choose_framing (self, &in, &error))
-    return gst_gpu_caps_fixate (caps, &in, &self->negotiated.framing, allowed);
-
-  gst_gpu_transform_fail (&self->parent, error);
   gst_caps_unref (allowed);
-  return gst_caps_new_empty ();
+  GstCaps *chosen =
+      gst_gpu_frame_info_from_caps (&in, caps, &error) && choose_framing (self, &in, &error)
+      ? gst_gpu_caps_fixate (trans->srcpad, caps, &in, &self->negotiated.framing, &error)
+      : gst_caps_new_empty ();
+
+  if (error)
+    gst_gpu_transform_fail (&self->parent, error);
+  return chosen;
 }
 
 static gboolean
@@ -153,6 +151,10 @@ gst_gpu_process_set_caps (GstBaseTransform *trans, GstCaps *in_caps, GstCaps *ou
   g_clear_pointer (&self->engine, gst_gpu_engine_free);
   if (!PARENT_CLASS->set_caps (trans, in_caps, out_caps))
     return FALSE;
+
+  gst_gpu_fields_treat_as_picture (&base->in);
+  gst_gpu_fields_treat_as_picture (&base->out);
+  gst_gpu_colorimetry_complete (&base->in.video.colorimetry, &base->out.video.colorimetry);
   if (!gst_gpu_plan_check (&base->in, &base->out, &error))
     return gst_gpu_transform_fail (base, error);
 
@@ -202,23 +204,6 @@ follow_frame (GstGpuProcess *self, const GstGpuFrame *frame, gboolean has_kernel
   return TRUE;
 }
 
-/* If this element @follows the tag, downstream must not follow it again. */
-static GstEvent *
-get_tag_for_downstream (GstGpuProcess *self, gboolean follows)
-{
-  GstTagList *tags;
-
-  gst_event_parse_tag (self->tag, &tags);
-  tags = gst_tag_list_copy (tags);
-  if (follows)
-    gst_tag_list_add (tags, GST_TAG_MERGE_REPLACE, GST_TAG_IMAGE_ORIENTATION, "rotate-0", NULL);
-  self->hides_tag = follows;
-
-  GstEvent *event = gst_event_new_tag (tags);
-  gst_event_set_seqnum (event, gst_event_get_seqnum (self->tag));
-  return event;
-}
-
 static GstBuffer *
 gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **error)
 {
@@ -228,8 +213,7 @@ gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **erro
   const gboolean has_kernel = settings.kernel_location || settings.kernel_source;
   g_auto (GstGpuFrame) output = { NULL };
 
-  if (self->tag && self->hides_tag != self->follows_tag)
-    gst_pad_push_event (base->parent.srcpad, get_tag_for_downstream (self, self->follows_tag));
+  gst_gpu_orientation_update_tags (&self->orientation, base->parent.srcpad, self->direction);
 
   if ((self->kernel || has_kernel) &&
       (!follow_frame (self, frame, has_kernel, error) ||
@@ -248,7 +232,8 @@ gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **erro
   }
 
   const GstGpuInput input = { .info = &base->in, .settings = &settings, .frame = frame };
-  if (!follow_frame (self, frame, has_kernel, error) ||
+  if (!gst_gpu_fields_adapt_settings (&settings, frame, error) ||
+      !follow_frame (self, frame, has_kernel, error) ||
       !gst_gpu_transform_acquire (base, &base->out.layout, &output, error) ||
       !gst_gpu_engine_run (self->engine, &input, 1, &output, error) ||
       !gst_gpu_transform_commit (base, frame, &output, error))
@@ -256,26 +241,9 @@ gst_gpu_process_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **erro
 
   note_plan (self, gst_gpu_engine_get_plan (self->engine));
   gst_gpu_copy_metadata (output.buffer, frame->buffer,
-      &(GstGpuChange){ self->plan->geometry, .in = &base->in.video, .out = &base->out.video });
+      &(GstGpuChange){ self->geometry, .in = &base->in, .out = &base->out });
+  gst_gpu_fields_set_flags (output.buffer, frame, &base->in, &self->negotiated.framing);
   return g_steal_pointer (&output.buffer);
-}
-
-/* Takes over @event, and returns the one for downstream. */
-static GstEvent *
-take_orientation (GstGpuProcess *self, GstEvent *event)
-{
-  GstVideoOrientationMethod direction;
-
-  if (!parse_direction (event, &direction))
-    return event;
-
-  g_auto (GstGpuSettings) settings = gst_gpu_controls_read (self->controls, NULL);
-  const gboolean follows = settings.framing.direction == GST_VIDEO_ORIENTATION_AUTO;
-
-  gst_event_take (&self->tag, event);
-  if (follows)
-    gst_base_transform_reconfigure_src (GST_BASE_TRANSFORM (self));
-  return get_tag_for_downstream (self, follows);
 }
 
 static gboolean
@@ -283,11 +251,15 @@ gst_gpu_process_sink_event (GstBaseTransform *trans, GstEvent *event)
 {
   GstGpuProcess *self = GST_GPU_PROCESS (trans);
 
-  if (GST_EVENT_TYPE (event) == GST_EVENT_TAG) {
-    event = take_orientation (self, event);
-  } else if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && self->tag) {
-    gst_clear_event (&self->tag);
-    gst_base_transform_reconfigure_src (trans);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_TAG || GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START) {
+    g_auto (GstGpuSettings) settings = gst_gpu_controls_read (self->controls, NULL);
+    const GstVideoOrientationMethod asked = settings.framing.direction;
+    const GstVideoOrientationMethod before =
+        gst_gpu_orientation_resolve (&self->orientation, asked);
+
+    event = gst_gpu_orientation_take_event (&self->orientation, trans->sinkpad, event, asked);
+    if (gst_gpu_orientation_resolve (&self->orientation, asked) != before)
+      gst_base_transform_reconfigure_src (trans);
   }
   return PARENT_CLASS->sink_event (trans, event);
 }
@@ -303,10 +275,11 @@ gst_gpu_process_src_event (GstBaseTransform *trans, GstEvent *event)
       gst_navigation_event_get_coordinates (event, &x, &y)) {
     GST_OBJECT_LOCK (self);
     g_autoptr (GstGpuPlan) plan = self->plan ? g_atomic_rc_box_acquire (self->plan) : NULL;
+    const GstGpuGeometry geometry = self->geometry;
     GST_OBJECT_UNLOCK (self);
 
     if (plan) {
-      gst_gpu_geometry_to_input (&plan->geometry, &x, &y);
+      gst_gpu_geometry_to_input (&geometry, &x, &y);
       event = gst_event_make_writable (event);
       gst_navigation_event_set_coordinates (event, x, y);
     }

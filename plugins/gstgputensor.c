@@ -2,8 +2,8 @@
 /**
  * SECTION:element-gputensor
  *
- * Turns each frame into a network's input, in one pass: it converts, resizes with antialiasing,
- * pads or crops, and normalises. A GstGpuTensorMeta takes results back to the frame.
+ * Turns each frame into a network's input, in one pass: it converts, sets upright, resizes with
+ * antialiasing, pads or crops, and normalises. A GstGpuTensorMeta takes results back to the frame.
  *
  * ## Example launch line
  * |[
@@ -14,7 +14,9 @@
 
 #include "gstgpucaps.h"
 #include "gstgpuelements.h"
+#include "gstgpufields.h"
 #include "gstgpumeta.h"
+#include "gstgpuorientation.h"
 #include "gstgpureport.h"
 #include "gstgputransform.h"
 #include "memory/locate.h"
@@ -33,7 +35,9 @@ struct _GstGpuTensor {
 
   /* From start to stop. The first two change only under the object lock. */
   gboolean is_started;
-  GstGpuTensorSpec spec;
+  GstGpuTensorSpec spec;               /* its direction is never auto */
+  GstVideoOrientationMethod direction; /* the property, at the start */
+  GstGpuOrientation orientation;
   GstGpuFrameInfo picture;
   GstGpuEngine *engine;
 };
@@ -70,6 +74,10 @@ read_spec (GstGpuTensor *self, GError **error)
   GstGpuTensorSpec *spec = &self->spec;
 
   *spec = self->asked;
+  self->direction = spec->direction;
+  spec->direction = gst_gpu_orientation_resolve (&self->orientation, self->direction);
+  if (self->direction == GST_VIDEO_ORIENTATION_CUSTOM)
+    return gst_gpu_refuse (error, "video-direction=custom names no direction.");
   if (!read_channels ("mean", &self->mean, 0, spec->mean, error) ||
       !read_channels ("std", &self->std, 1, spec->std, error))
     return FALSE;
@@ -112,6 +120,7 @@ gst_gpu_tensor_stop (GstBaseTransform *trans)
   self->is_started = FALSE;
   GST_OBJECT_UNLOCK (self);
   g_clear_pointer (&self->engine, gst_gpu_engine_free);
+  gst_gpu_orientation_clear (&self->orientation);
 
   return PARENT_CLASS->stop (trans);
 }
@@ -163,8 +172,30 @@ gst_gpu_tensor_set_caps (GstBaseTransform *trans, GstCaps *in_caps, GstCaps *out
     return FALSE;
 
   self->picture = gst_gpu_tensor_get_picture (&self->spec, &base->in.video);
+  gst_gpu_fields_treat_as_picture (&base->in);
   return gst_gpu_plan_check (&base->in, &self->picture, &error) ||
       gst_gpu_transform_fail (base, error);
+}
+
+static gboolean
+gst_gpu_tensor_sink_event (GstBaseTransform *trans, GstEvent *event)
+{
+  GstGpuTensor *self = GST_GPU_TENSOR (trans);
+
+  if (GST_EVENT_IS_SERIALIZED (event)) {
+    event =
+        gst_gpu_orientation_take_event (&self->orientation, trans->sinkpad, event, self->direction);
+    const GstVideoOrientationMethod direction =
+        gst_gpu_orientation_resolve (&self->orientation, self->direction);
+
+    if (direction != self->spec.direction) {
+      GST_OBJECT_LOCK (self);
+      self->spec.direction = direction;
+      GST_OBJECT_UNLOCK (self);
+      gst_base_transform_reconfigure_src (trans);
+    }
+  }
+  return PARENT_CLASS->sink_event (trans, event);
 }
 
 static gboolean
@@ -202,18 +233,24 @@ follow_frame (GstGpuTensor *self, const GstGpuFrame *frame, GError **error)
   return TRUE;
 }
 
-/* Regions of interest stay in the frame's pixels, which is where the meta leads. */
+/* The meta leads to the pixels of the upright frame, and so that is where regions of interest go.
+ */
 static void
-add_metadata (GstBuffer *output, const GstGpuFrame *frame, const GstVideoRectangle *to)
+add_metadata (GstBuffer *output, const GstGpuFrame *frame, const GstGpuGeometry *geometry)
 {
-  const GstVideoRectangle *from = &frame->visible;
-  const double scale_x = (double) from->w / to->w, scale_y = (double) from->h / to->h;
+  const GstVideoRectangle *to = &geometry->to;
+  GstGpuGeometry upright = gst_gpu_fields_get_geometry (
+      (GstGpuGeometry){ .from = frame->visible, .turn = geometry->turn }, &frame->layout,
+      &(GstGpuLayout){ NULL });
 
-  gst_gpu_copy_metadata (
-      output, frame->buffer, &(GstGpuChange){ { *from, { 0, 0, from->w, from->h } } });
+  upright.to.w = upright.turn.transpose ? upright.from.h : upright.from.w;
+  upright.to.h = upright.turn.transpose ? upright.from.w : upright.from.h;
+  gst_gpu_copy_metadata (output, frame->buffer, &(GstGpuChange){ upright });
+
+  const double scale_x = (double) upright.to.w / to->w, scale_y = (double) upright.to.h / to->h;
   gst_gpu_buffer_set_tensor_meta (output,
-      &(GstGpuTensorMeta){ .width = from->w,
-          .height = from->h,
+      &(GstGpuTensorMeta){ .width = upright.to.w,
+          .height = upright.to.h,
           .scale_x = scale_x,
           .scale_y = scale_y,
           .offset_x = -to->x * scale_x,
@@ -231,13 +268,14 @@ gst_gpu_tensor_submit (GstGpuTransform *base, GstGpuFrame *frame, GError **error
 
   /* A network sees both fields as one picture. */
   in.video.interlace_mode = GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
+  gst_gpu_orientation_update_tags (&self->orientation, base->parent.srcpad, self->direction);
   if (!follow_frame (self, frame, error) ||
       !gst_gpu_transform_acquire (base, &self->picture.layout, &output, error) ||
       !gst_gpu_engine_run (self->engine, &input, 1, &output, error) ||
       !gst_gpu_transform_commit (base, frame, &output, error))
     return NULL;
 
-  add_metadata (output.buffer, frame, &gst_gpu_engine_get_plan (self->engine)->geometry.to);
+  add_metadata (output.buffer, frame, &gst_gpu_engine_get_plan (self->engine)->geometry);
   return g_steal_pointer (&output.buffer);
 }
 
@@ -325,7 +363,12 @@ install_properties (GObjectClass *klass)
           "The grey of a letterbox, before it is normalised", 0, 255, 0, flags));
   g_object_class_install_property (
       klass, ID (scale_method), gst_gpu_settings_new_param_spec ("scale-method", flags));
-  g_object_class_install_property (klass, ID (antialias), gst_gpu_settings_new_param_spec ("antialias", flags));
+  g_object_class_install_property (
+      klass, ID (antialias), gst_gpu_settings_new_param_spec ("antialias", flags));
+  g_object_class_install_property (klass, ID (direction),
+      g_param_spec_enum ("video-direction", "Video direction",
+          "How to turn the picture first (auto = as its image-orientation tag says)",
+          GST_TYPE_VIDEO_ORIENTATION_METHOD, GST_VIDEO_ORIENTATION_AUTO, flags));
   g_object_class_install_property (klass, ID (mean),
       gst_param_spec_array (
           "mean", "Mean", "The <r,g,b> to subtract from pixel / 255", NULL, flags));
@@ -356,6 +399,7 @@ gst_gpu_tensor_class_init (GstGpuTensorClass *klass)
   trans_class->stop = gst_gpu_tensor_stop;
   trans_class->transform_caps = gst_gpu_tensor_transform_caps;
   trans_class->set_caps = gst_gpu_tensor_set_caps;
+  trans_class->sink_event = gst_gpu_tensor_sink_event;
   trans_class->propose_allocation = gst_gpu_tensor_propose_allocation;
   GST_GPU_TRANSFORM_CLASS (klass)->submit = gst_gpu_tensor_submit;
 }
@@ -365,6 +409,7 @@ gst_gpu_tensor_init (GstGpuTensor *self)
 {
   self->asked.scale_method = gst_gpu_settings_default.scale_method;
   self->asked.antialias = gst_gpu_settings_default.antialias;
+  self->asked.direction = GST_VIDEO_ORIENTATION_AUTO;
   g_value_init (&self->mean, GST_TYPE_ARRAY);
   g_value_init (&self->std, GST_TYPE_ARRAY);
 }

@@ -51,6 +51,7 @@ test_env = {
 
 # Each gst-check program, and what it needs beyond the rig.
 programs = {
+  'elements/analytics': {'deps': libdl},
   'elements/budget': {},
   'elements/camera': {
     'deps': declare_dependency(link_with: fake_camera,
@@ -61,6 +62,7 @@ programs = {
   'elements/devices': {},
   'elements/embed': {},
   'elements/faults': {'deps': recording_dep},
+  'elements/fields': {},
   'elements/flow': {},
   'elements/kernel': {},
   'elements/load': {'deps': libdl},

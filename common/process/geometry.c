@@ -168,3 +168,25 @@ gst_gpu_geometry_move_box (const GstGpuGeometry *g, double box[4])
   gst_gpu_geometry_to_input (g, &x, &y);
   return g->warp.width == 0 || (x >= was[0] && x <= was[2] && y >= was[1] && y <= was[3]);
 }
+
+static gint
+to_pixel (double position)
+{
+  return (gint) lround (CLAMP (position, G_MININT / 4.0, G_MAXINT / 4.0));
+}
+
+GstVideoRectangle
+gst_gpu_geometry_move_rectangle (
+    const GstGpuGeometry *g, double x, double y, double width, double height)
+{
+  double box[] = { x, y, x + width, y + height };
+
+  if (!gst_gpu_geometry_move_box (g, box))
+    return (GstVideoRectangle){ 0 };
+  return (GstVideoRectangle){
+    .x = to_pixel (box[0]),
+    .y = to_pixel (box[1]),
+    .w = MAX (to_pixel (box[2]) - to_pixel (box[0]), 1),
+    .h = MAX (to_pixel (box[3]) - to_pixel (box[1]), 1),
+  };
+}

@@ -34,3 +34,7 @@ void gst_gpu_geometry_to_input (const GstGpuGeometry *geometry, double *x, doubl
 /* Turns a box in the input, given as left, top, right and bottom, into the upright box around it in
  * the output. After a warp that is cut to the picture, and the result says whether any is left. */
 gboolean gst_gpu_geometry_move_box (const GstGpuGeometry *geometry, double box[4]);
+
+/* The same in whole pixels. The result is empty if nothing is left. */
+GstVideoRectangle gst_gpu_geometry_move_rectangle (
+    const GstGpuGeometry *geometry, double x, double y, double width, double height);

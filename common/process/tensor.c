@@ -27,17 +27,18 @@ with_size (GstGpuTensorSpec spec, const GstVideoInfo *in)
   if (!in || (spec.width && spec.height))
     return spec;
 
-  const gint rows = GST_VIDEO_INFO_FIELD_HEIGHT (in);
-  const double shape =
-      (double) in->width / in->height * (in->par_n > 0 ? (double) in->par_n / in->par_d : 1);
+  GstVideoInfo turned = *in;
+  gst_gpu_framing_apply (&(GstGpuFraming){ .direction = spec.direction }, &turned);
+  const double shape = (double) turned.width / turned.height *
+      (in->par_n > 0 ? (double) turned.par_n / turned.par_d : 1);
 
   if (spec.width) {
     spec.height = to_side (spec.width / shape);
   } else if (spec.height) {
     spec.width = to_side (spec.height * shape);
   } else {
-    spec.width = in->width;
-    spec.height = rows;
+    spec.width = turned.width;
+    spec.height = turned.height;
   }
   return spec;
 }
@@ -91,6 +92,7 @@ gst_gpu_tensor_get_settings (const GstGpuTensorSpec *spec)
 {
   GstGpuSettings settings = gst_gpu_settings_default;
 
+  settings.framing.direction = spec->direction;
   settings.scale_method = spec->scale_method;
   settings.antialias = spec->antialias;
   settings.add_borders = spec->fit == GST_GPU_FIT_LETTERBOX;

@@ -37,6 +37,7 @@ typedef struct {
   guint pad_value;
   GstGpuScaleMethod scale_method;
   gboolean antialias;
+  GstVideoOrientationMethod direction;
   double mean[3], std[3];
 } GstGpuTensorSpec;
 

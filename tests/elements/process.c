@@ -144,7 +144,7 @@ GST_START_TEST (negotiation)
     { VIDEO (NV12, 64, 36), "", VIDEO (NV12, 64, 36) },
     { VIDEO (NV12, 64, 36), ",width=32", VIDEO (NV12, 32, 18) ",pixel-aspect-ratio=1/1" },
     { VIDEO (NV12, 64, 36), ",height=72", VIDEO (NV12, 128, 72) },
-    { VIDEO (NV12, 64, 36), ",width=[1,48]", VIDEO (NV12, 48, 27) },
+    { VIDEO (NV12, 64, 36), ",width=[1,48]", VIDEO (NV12, 48, 28) },
     { VIDEO (NV12, 64, 36), ",width=36,height=36", "video/x-raw,pixel-aspect-ratio=16/9" },
     { VIDEO (RGB, 451, 300), ",width=320", VIDEO (RGB, 320, 213) ",pixel-aspect-ratio=1/1" },
     { VIDEO (NV12, 32, 36) ",pixel-aspect-ratio=2/1", ",pixel-aspect-ratio=1/1",

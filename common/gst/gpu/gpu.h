@@ -161,7 +161,8 @@ gboolean gst_gpu_planes_give_back (GstGpuPlanes *planes, gpointer stream, GError
  * @offset_y: where its top edge does
  *
  * Takes results back to the frame: x there is x in the tensor times @scale_x, plus @offset_x. The
- * first pixel spans 0 to 1.
+ * first pixel spans 0 to 1. The frame is taken as it is after gputensor's "video-direction", and so
+ * by default upright.
  */
 typedef struct _GstGpuTensorMeta {
   GstMeta meta;
