@@ -17,6 +17,8 @@
 #include "gstgpufile.h"
 #include "gstgpuflushing.h"
 #include "gstgpuneeds.h"
+#include "gstgpuorientation.h"
+#include "gstgpurefusal.h"
 #include "gstgpureport.h"
 #include "memory/locate.h"
 #include "storage/writer.h"
@@ -29,6 +31,7 @@ struct _GstGpuFileSink {
   GstGpuFile file;
   GstGpuWriter *writer;
   GstGpuFrameInfo info;
+  GstGpuOrientation orientation;
   gboolean has_failed; /* and said so */
 };
 
@@ -70,6 +73,7 @@ close_recording (GstGpuFileSink *self)
     sync_recording (self);
   g_clear_pointer (&self->writer, gst_gpu_writer_free);
   gst_gpu_file_close (&self->file);
+  gst_gpu_orientation_clear (&self->orientation);
 }
 
 /* Not start and stop, which lie beyond READY. That state is enough to go on to another file. */
@@ -91,7 +95,7 @@ gst_gpu_file_sink_change_state (GstElement *element, GstStateChange transition)
 }
 
 static gboolean
-gst_gpu_file_sink_set_caps (GstBaseSink *sink, GstCaps *caps)
+record_caps (GstBaseSink *sink, GstCaps *caps)
 {
   GstGpuFileSink *self = GST_GPU_FILE_SINK (sink);
   g_autoptr (GError) error = NULL;
@@ -101,6 +105,15 @@ gst_gpu_file_sink_set_caps (GstBaseSink *sink, GstCaps *caps)
 
   gst_gpu_writer_set_caps (self->writer, caps, &self->info);
   return TRUE;
+}
+
+static gboolean
+gst_gpu_file_sink_set_caps (GstBaseSink *sink, GstCaps *caps)
+{
+  g_autoptr (GstCaps) oriented =
+      gst_gpu_orientation_record (&GST_GPU_FILE_SINK (sink)->orientation, caps);
+
+  return record_caps (sink, oriented);
 }
 
 static gboolean
@@ -170,6 +183,13 @@ gst_gpu_file_sink_event (GstBaseSink *sink, GstEvent *event)
 {
   GstGpuFileSink *self = GST_GPU_FILE_SINK (sink);
 
+  if (gst_gpu_orientation_watch (&self->orientation, sink->sinkpad, event)) {
+    g_autoptr (GstCaps) caps = gst_pad_get_current_caps (sink->sinkpad);
+
+    if (caps)
+      gst_gpu_file_sink_set_caps (sink, caps);
+  }
+
   /* A stream that could not start ends with EOS too, so one with no frames replaces nothing. */
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && gst_gpu_writer_has_begun (self->writer) &&
       !sync_recording (self)) {
@@ -229,4 +249,5 @@ gst_gpu_file_sink_init (GstGpuFileSink *self)
 {
   gst_gpu_file_init (&self->file, GST_ELEMENT (self));
   gst_base_sink_set_sync (GST_BASE_SINK (self), FALSE);
+  gst_gpu_refusal_watch (GST_BASE_SINK_PAD (self));
 }

@@ -15,7 +15,9 @@
 #include "gstgpucaps.h"
 #include "gstgpuelements.h"
 #include "gstgpufile.h"
+#include "gstgpuorientation.h"
 #include "gstgpuproperties.h"
+#include "gstgpurefusal.h"
 #include "gstgpureport.h"
 #include "gstgpuselect.h"
 #include "storage/reader.h"
@@ -110,6 +112,9 @@ set_take (GstGpuFileSrc *self, guint take)
   g_autoptr (GstCaps) caps = gst_gpu_caps_move (
       g_array_index (self->catalog->takes, GstGpuTake, take).caps, GST_GPU_CAPS_GPU, NULL);
 
+  gst_structure_remove_field (gst_caps_get_structure (caps, 0), GST_TAG_IMAGE_ORIENTATION);
+  if (!gst_pad_peer_query_accept_caps (GST_BASE_SRC_PAD (self), caps))
+    gst_gpu_refusal_explain (GST_BASE_SRC_PAD (self), caps);
   self->take = gst_base_src_set_caps (GST_BASE_SRC (self), caps) ? (gint) take : -1;
   return self->take >= 0;
 }
@@ -221,6 +226,9 @@ gst_gpu_file_src_create (GstPushSrc *push, GstBuffer **buffer)
   if (self->take != (gint) entry.take && !set_take (self, entry.take))
     return GST_PAD_IS_FLUSHING (GST_BASE_SRC_PAD (self)) ? GST_FLOW_FLUSHING
                                                          : GST_FLOW_NOT_NEGOTIATED;
+
+  gst_gpu_orientation_replay (
+      GST_BASE_SRC (self), g_array_index (self->catalog->takes, GstGpuTake, entry.take).caps);
 
   g_auto (GstGpuRange) range;
   gst_gpu_report_frame (&range, self, self->file.stats,
