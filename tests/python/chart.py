@@ -13,6 +13,10 @@ import pytest
 WIDTH, HEIGHT = 320, 240
 OURS = "gpuupload ! gpuprocess ! gpudownload"
 
+# Options for FFmpeg's output.
+BT709 = "-vf scale=out_color_matrix=bt709 -colorspace bt709 -color_primaries bt709 -color_trc bt709"
+H264 = "-c:v libx264 -preset ultrafast -qp 4"
+
 # The near white and the near black show a wrong range, and the colours a wrong matrix.
 BARS = np.array(
     [
@@ -132,7 +136,7 @@ def launch(line, folder, environment=None):
         env=os.environ | {"GST_DEBUG_NO_COLOR": "1"} | (environment or {}),
         capture_output=True,
         text=True,
-        timeout=120,
+        timeout=60,
         check=False,
     )
     complaints = [text for text in run.stdout.splitlines() if text.startswith("WARNING")]
@@ -150,13 +154,10 @@ def mosaic(order, picture):
     return picture[rows, columns, channels[rows % 2, columns % 2]].astype(np.uint8)
 
 
-def camera(path=None, fourcc="", size=(WIDTH, HEIGHT), stride=0, is_full_range=True):
-    """The environment in which /dev/video0 is simulated. It gives the frame in `path`, or else a
-    moving picture of its own."""
+def camera(path, fourcc, size=(WIDTH, HEIGHT), stride=0, is_full_range=True):
+    """The environment in which /dev/video0 is simulated. It gives the frame in `path`."""
     require("v4l2src")
     if "FAKE_CAMERA_LIBRARY" not in os.environ:
         pytest.skip("needs FAKE_CAMERA_LIBRARY, the path of libfake-camera.so")
     setting = f"{fourcc:4} {size[0]} {size[1]} {stride} {1 if is_full_range else 2} {path}"
-    return {"LD_PRELOAD": os.environ["FAKE_CAMERA_LIBRARY"]} | (
-        {"FAKE_CAMERA": setting} if path else {}
-    )
+    return {"LD_PRELOAD": os.environ["FAKE_CAMERA_LIBRARY"], "FAKE_CAMERA": setting}

@@ -1,13 +1,19 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""The manual must tell the truth: its launch lines run, and its properties are the elements'."""
+"""The manual must tell the truth: its examples give the right picture, and its properties are the
+elements'."""
 
 import os
 import re
+import shutil
 import subprocess
+import textwrap
 from pathlib import Path
 
+import chart
+import gstgpu
 import pytest
-from support import ON_GPU
+from chart import BARS, BT709, H264
+from support import ON_GPU, xp
 
 ROOT = Path(__file__).parents[2]
 MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -84,34 +90,60 @@ def test_links_lead_somewhere():
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    """Has the files that the lines read."""
+def inputs(tmp_path_factory):
+    """Has the files that the lines read. Each of its videos shows the chart."""
     if not inspect("x264enc") or not (inspect("avdec_h264") or inspect("nvh264dec")):
         pytest.skip("needs x264enc and an H.264 decoder")
     path = tmp_path_factory.mktemp("manual")
-    line = "videotestsrc num-buffers=5 ! video/x-raw,format=I420,width=320,height=180 ! tee name=t"
-    line += " ! queue ! x264enc ! mp4mux ! filesink location=clip.mp4"
-    line += " t. ! queue ! gpuupload ! gpufilesink location=take.raw"
-    subprocess.run(["gst-launch-1.0", *line.split()], cwd=path, check=True)
+    wrong_label = "-vf scale=out_color_matrix=bt709,setparams=colorspace=smpte170m"
+    outputs = f"{BT709} -pix_fmt yuv420p {H264} clip.mp4"
+    outputs += f" {wrong_label} -pix_fmt yuv420p {H264} mislabelled.mp4"
+    chart.encode(BARS, f"{outputs} -frames:v 1 -pix_fmt yuyv422 -f rawvideo YUYV", path)
+    chart.launch(
+        "filesrc location=clip.mp4 ! decodebin ! gpuupload ! gpufilesink location=take.raw", path
+    )
+
+    # What the sensor in the recipe makes of the chart.
+    sensed = 16.5 + chart.paint(BARS, 640, 480) / [1.9, 1, 1.6] * 239 / 255
+    chart.mosaic("rggb", sensed).tofile(path / "RGGB")
+
     (path / "look.cube").write_text("LUT_1D_SIZE 2\n1 1 1\n0 0 0\n")
     (path / "invert.cu").write_text(re.search(r"(?s)```cuda(.*?)```", read_pages("gpuprocess"))[1])
     return path
 
 
+def camera_for(line, folder):
+    if "v4l2src" not in line:
+        return {}
+    if "video/x-bayer" in line:
+        return chart.camera(folder / "RGGB", "RGGB", (640, 480), 640)
+    return chart.camera(folder / "YUYV", "YUYV", stride=2 * chart.WIDTH, is_full_range=False)
+
+
+def check_pictures(folder, names, bars):
+    """Each must look right in FFmpeg, and a video must have the 4:2:0 that every player takes."""
+    for name, (picture, description) in chart.decode(dict.fromkeys(names, ""), folder).items():
+        assert chart.error_of(picture, bars) <= 5, (name, chart.read_bars(picture))
+        assert not name.endswith(".mp4") or "yuv420p(" in description, description
+
+
 @pytest.mark.parametrize("line", LINES, ids=lambda line: " ".join(line.split())[15:90])
-def test_the_line_runs_and_leaks_nothing(line, folder):
+def test_the_line_runs_looks_right_and_leaks_nothing(line, inputs, tmp_path):
     if not ON_GPU and re.search("nvh264dec|kernel-location|device=cuda", line):
         pytest.skip("needs a GPU")
-    line = re.sub(r"(v4l2src|videotestsrc)( num-buffers=\d+)?", "videotestsrc num-buffers=5", line)
-    line = line.replace("autovideosink", "fakesink").replace(
-        "playbin", "playbin video-sink=fakesink"
-    )
+    folder = shutil.copytree(inputs, tmp_path / "line")
+    shows_chart = "videotestsrc" not in line
+    is_shown = shows_chart and re.search("autovideosink|playbin", line)
+    screen = "videoconvert ! pngenc ! multifilesink location=shown%d.png"
+    sink = screen if shows_chart else "fakesink"
+    line = re.sub(r"(v4l2src|videotestsrc)( num-buffers=\d+)?", r"\1 num-buffers=5", line)
+    line = line.replace("autovideosink", sink).replace("playbin", f"playbin video-sink='{sink}'")
     tracer = {"GST_TRACERS": "leaks", "GST_DEBUG": "GST_TRACER:7"}
 
     run = subprocess.run(
         ["bash", "-c", line],
         cwd=folder,
-        env=os.environ | tracer,
+        env=os.environ | tracer | camera_for(line, folder),
         capture_output=True,
         text=True,
         timeout=120,
@@ -121,3 +153,24 @@ def test_the_line_runs_and_leaks_nothing(line, folder):
     assert "WARNING" not in run.stdout + run.stderr
     assert re.findall(r"object-alive, type-name=\(string\)(\w+)", run.stderr) == []
     assert "object-alive.class" in run.stderr or line.startswith("GST_TRACERS")
+
+    made = sorted({path.name for path in folder.iterdir()} - set(os.listdir(inputs)))
+    pictures = [name for name in made if name.endswith((".png", ".jpg", ".mp4"))]
+    if is_shown:
+        assert f"shown{4 if 'v4l2src' in line else 1}.png" in pictures
+    if shows_chart and pictures:
+        check_pictures(
+            folder, pictures, 255 - BARS if re.search("look.cube|invert.cu", line) else BARS
+        )
+
+
+def test_the_writer_example_makes_a_video_that_plays_anywhere(tmp_path, monkeypatch):
+    chart.require("x264enc")
+    code = re.search(
+        r"(?m)^(?: {4}.*\n)* {4}with gstgpu.Writer\(.*\n(?: {4}.*\n)*", read_pages("gputensor")
+    )
+    picture = xp.asarray(chart.paint(BARS, 640, 480).astype("uint8"))
+
+    monkeypatch.chdir(tmp_path)
+    exec(textwrap.dedent(code[0]), {"gstgpu": gstgpu, "pictures": [picture] * 2})
+    check_pictures(tmp_path, ["out.mp4"], BARS)

@@ -5,17 +5,16 @@ filter to help. FFmpeg makes what goes in, and reads what comes out."""
 import os
 import re
 import shutil
+import struct
 import subprocess
 import time
 
 import chart
 import numpy as np
 import pytest
-from chart import BARS, HEIGHT, OURS, WIDTH
+from chart import BARS, BT709, H264, HEIGHT, OURS, WIDTH
 
-BT709 = "-vf scale=out_color_matrix=bt709 -colorspace bt709 -color_primaries bt709 -color_trc bt709"
 BT2020 = "-vf scale=out_color_matrix=bt2020 -colorspace bt2020nc -color_primaries bt2020"
-H264 = "-c:v libx264 -preset ultrafast -qp 4"
 VP9 = "-c:v libvpx-vp9 -deadline realtime -lossless 1"
 
 # Each file's decoder, its HDR transfer if it has one, and how FFmpeg makes it.
@@ -79,10 +78,8 @@ def test_from_a_decoder_into_each_encoder(source, folder):
     encoders = {name: e for name, e in ENCODERS.items() if chart.has_element(e[0].split()[0])}
     if source.endswith((".jpg", ".png")):
         encoders.pop("theora.mkv", None)  # It needs a frame rate.
-    lines = (
-        f"{play(source)} ! {OURS} ! {line.replace(' ', f' name={name} ', 1)} ! filesink location={name}"
-        for name, (line, _) in encoders.items()
-    )
+    named = {name: line.replace(" ", f" name={name} ", 1) for name, (line, _) in encoders.items()}
+    lines = (f"{play(source)} ! {OURS} ! {e} ! filesink location={n}" for n, e in named.items())
     log = chart.launch(" ".join(lines), folder, {"GST_DEBUG": "videoencoder:5"})
     files = {name: "" if is_told else told(log, name) for name, (_, is_told) in encoders.items()}
     wrong = {}
@@ -128,6 +125,46 @@ def test_x264_takes_the_size_that_we_choose(size, folder):
     [(picture, description)] = chart.decode({"sized.mkv": ""}, folder).values()
     assert chart.error_of(picture, BARS) <= 4 and "SAR 1:1" in description
     assert picture[[0, -1, 100, 100], [20, 20, 0, -1]].min() > 120, "it has a border"
+
+
+def write_turned_clip(folder, degrees):
+    """Sets the matrix in the track's header, as a phone does."""
+    cos, sin = {90: (0, 1), 180: (-1, 0), 270: (0, -1)}[degrees]
+    clip = bytearray((folder / "bt709.mp4").read_bytes())
+    matrix = (n << 16 for n in (cos, sin, 0, -sin, cos))
+    struct.pack_into(">5i", clip, clip.rindex(b"tkhd") + 44, *matrix)
+    (folder / "turned").write_bytes(clip)
+
+
+def write_turned_photo(folder, degrees):
+    """Adds an Exif orientation, which only jpegparse reads."""
+    chart.require("jpegparse")
+    value = {90: 6, 180: 3, 270: 8}[degrees]
+    exif = b"Exif\0\0MM" + struct.pack(">HIHHHIHxxI", 42, 8, 1, 0x112, 3, 1, value, 0)
+    photo = (folder / "photo.jpg").read_bytes()
+    segment = struct.pack(">HH", 0xFFE1, len(exif) + 2) + exif
+    (folder / "turned").write_bytes(photo[:2] + segment + photo[2:])
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+@pytest.mark.parametrize("write", [write_turned_clip, write_turned_photo])
+def test_a_turned_file_reaches_the_model_upright(write, degrees, folder):
+    chart.require("avdec_h264")
+    write(folder, degrees)
+    decoded = "filesrc location=turned ! decodebin"
+    tensor = "gputensor dtype=uint8 layout=nhwc ! gpudownload ! filesink location"
+    chart.launch(
+        f"{decoded} ! gpuupload ! {tensor}=direct "
+        f"{decoded} ! videoflip video-direction=auto ! gpuupload ! {tensor}=flipped "
+        f"{decoded} ! gpuupload ! gpufilesink location=take.raw",
+        folder,
+    )
+    chart.launch(f"gpufilesrc location=take.raw ! {tensor}=replayed", folder)
+
+    shape = (HEIGHT, WIDTH, 3) if degrees == 180 else (WIDTH, HEIGHT, 3)
+    for name in ("direct", "flipped", "replayed"):
+        upright = np.fromfile(folder / name, np.uint8, 3 * WIDTH * HEIGHT).reshape(shape)
+        assert chart.error_of(np.rot90(upright, degrees // 90), BARS) <= 4, name
 
 
 @pytest.fixture(scope="module")
