@@ -90,9 +90,9 @@ fixate_format (GstStructure *structure, const GstGpuFormat *from)
 }
 
 /* The multiple of @unit among the @allowed values that is nearest to @ideal, or 0 if there is none.
- * A tie goes to the larger, which needs no border. NOLINTNEXTLINE(misc-no-recursion) */
+ * A tie goes to the larger, which needs no border. */
 static gint
-find_nearest (const GValue *allowed, double ideal, gint unit)
+find_nearest (const GValue *allowed, double ideal, gint unit) /* NOLINT(misc-no-recursion) */
 {
   gint best = 0;
 

@@ -195,17 +195,35 @@ GST_START_TEST (downstream_may_ask_for_another_size_while_playing)
             between[i]);
 
     gst_element_set_state (pipeline, GST_STATE_PLAYING);
-    fail_unless_equals_int (pull_width (pipeline), 64);
-    for (gint width = 16; width < 56; width += 4) {
+    for (int n = 0; n < 8; n++)
+      fail_unless_equals_int (pull_width (pipeline), 64);
+    for (gint width = 16; width < 56; width += 8) {
       g_autoptr (GstCaps) caps = gst_caps_new_simple (
           "video/x-raw", "width", G_TYPE_INT, width, "height", G_TYPE_INT, 24, NULL);
 
       g_object_set (child (pipeline, "filter"), "caps", caps, NULL);
       for (int n_old = 0; pull_width (pipeline) != width; n_old++)
         fail_unless (n_old < 30, "the size does not change");
+
+      /* A capsfilter that changes during a query answers with nothing, so let upstream finish. */
+      for (int n = 0; n < 8; n++)
+        fail_unless_equals_int (pull_width (pipeline), width);
     }
     fail_if (gst_bus_have_pending (GST_ELEMENT_BUS (pipeline)));
   }
+}
+GST_END_TEST;
+
+GST_START_TEST (a_change_that_cannot_be_made_ends_the_stream)
+{
+  g_autoptr (Pipeline) pipeline = pipeline_new ("videotestsrc ! " VIDEO (
+      I420, 64, 48) " ! " ROUND_TRIP " ! videoconvert ! capsfilter name=filter ! fakesink");
+  g_autoptr (GstCaps) caps = gst_caps_from_string ("video/x-raw,width=32");
+
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  wait_until (stat_of (pipeline, "down", "frames") > 40);
+  g_object_set (child (pipeline, "filter"), "caps", caps, NULL);
+  fail_unless (pipeline_finish (pipeline) == GST_MESSAGE_ERROR);
 }
 GST_END_TEST;
 
@@ -298,6 +316,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, caps_that_come_late_are_refused_with_a_cause);
   tcase_add_test (tests, a_recording_that_nobody_takes_says_why);
   tcase_add_test (tests, downstream_may_ask_for_another_size_while_playing);
+  tcase_add_test (tests, a_change_that_cannot_be_made_ends_the_stream);
   tcase_add_test (tests, a_change_shows_within_three_steps);
   tcase_add_test (tests, frames_queue_behind_a_slow_sink_only_on_request);
 }

@@ -153,7 +153,7 @@ record (const gchar *before, const gchar *path, const gchar *const *tags)
 
 GST_START_TEST (a_recording_keeps_the_turn_that_is_left_to_make)
 {
-  static const gchar *const before[] = { "gpuupload", "gpuupload ! " AUTO,
+  static const gchar *const before[] = { "gpuupload", "gpuupload ! gpuprocess video-direction=auto",
     "videoflip video-direction=auto ! gpuupload" };
   static const gchar *const tags[] = { "rotate-90", "rotate-0", "rotate-180", NULL };
   static const gchar *const expected[] = { TURNED_RIGHT, AS_STORED, UPSIDE_DOWN };
