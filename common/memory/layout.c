@@ -183,14 +183,30 @@ keep_known_colorimetry (GstVideoInfo *video, const GstStructure *structure)
     colorimetry->primaries = said.primaries;
 }
 
+/* GStreamer reads the caps of single fields only if they have a feature that says so too, and a
+ * recording keeps no features. */
+static gboolean
+read_video_info (GstVideoInfo *video, const GstCaps *caps)
+{
+  const gchar *mode = gst_structure_get_string (gst_caps_get_structure (caps, 0), "interlace-mode");
+
+  if (g_strcmp0 (mode, "alternate") != 0)
+    return gst_video_info_from_caps (video, caps);
+
+  g_autoptr (GstCaps) marked = gst_caps_copy (caps);
+  gst_caps_set_features (
+      marked, 0, gst_caps_features_new_single (GST_CAPS_FEATURE_FORMAT_INTERLACED));
+  return gst_video_info_from_caps (video, marked);
+}
+
 static gboolean
 parse_video (GstGpuFrameInfo *info, const GstCaps *caps)
 {
   const GstVideoInfo *video = &info->video;
   GstGpuLayout *layout = &info->layout;
 
-  if (!gst_video_info_from_caps (&info->video, caps) ||
-      GST_VIDEO_FORMAT_INFO_IS_TILED (video->finfo) || video->finfo->n_planes == 0)
+  if (!read_video_info (&info->video, caps) || GST_VIDEO_FORMAT_INFO_IS_TILED (video->finfo) ||
+      video->finfo->n_planes == 0)
     return FALSE;
 
   keep_known_colorimetry (&info->video, gst_caps_get_structure (caps, 0));

@@ -173,6 +173,31 @@ GST_START_TEST (single_fields_reach_real_neighbours)
 }
 GST_END_TEST;
 
+GST_START_TEST (single_fields_are_recorded_and_replayed)
+{
+  g_autofree gchar *path = g_build_filename (g_get_user_cache_dir (), "fields.raw", NULL);
+  g_autofree gchar *line =
+      g_strconcat ("gpuupload ! gpufilesink async=false location=", path, NULL);
+  g_autoptr (GstBuffer) field = noise_buffer_new (32 * 12 * 3 / 2, 1);
+  GstHarness *recorder = gst_harness_new_parse (line);
+
+  GST_BUFFER_FLAG_SET (field, GST_VIDEO_BUFFER_FLAG_BOTTOM_FIELD);
+  gst_harness_set_src_caps_str (recorder, FIELDS (NV12, 32, 24));
+  fail_unless_equals_int (gst_harness_push (recorder, gst_buffer_ref (field)), GST_FLOW_OK);
+  gst_harness_teardown (recorder);
+
+  g_autoptr (Pipeline) player =
+      pipeline_new ("gpufilesrc location=%s ! gpudownload ! appsink name=sink", path);
+  gst_element_set_state (player, GST_STATE_PAUSED);
+  g_autoptr (GstSample) sample = gst_app_sink_pull_preroll (child (player, "sink"));
+  g_autoptr (GstCaps) caps = gst_caps_from_string (FIELDS (NV12, 32, 24));
+
+  fail_unless (sample && gst_caps_is_equal (gst_sample_get_caps (sample), caps));
+  fail_unless (buffers_are_equal (field, gst_sample_get_buffer (sample)) &&
+      GST_VIDEO_BUFFER_IS_BOTTOM_FIELD (gst_sample_get_buffer (sample)));
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
@@ -182,4 +207,5 @@ add_tests (TCase *tests)
   tcase_add_test (tests, single_fields_are_converted_and_scaled_as_pictures);
   tcase_add_test (tests, single_fields_are_cropped_and_flipped_in_the_rows_of_their_frame);
   tcase_add_test (tests, single_fields_reach_real_neighbours);
+  tcase_add_test (tests, single_fields_are_recorded_and_replayed);
 }
