@@ -52,6 +52,7 @@ common_sources = files(
   'process/parsers/cube.c',
   'process/parsers/file.c',
   'process/parsers/npy.c',
+  'process/parsers/remap.c',
   'process/settings.c',
   'process/tensor.c',
   'process/user/params.c',

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The readers of .cube and .npy files. */
 #include <locale.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "support/assets.h"
@@ -31,6 +32,13 @@ GST_START_TEST (cubes_as_tools_write_them)
      "-.5\r\n\r\n"),
     "lut_1d_size\t2\r  0.0\t2.5E-01\t+0 # black\r1 1 -5e-1",
     "DOMAIN_MIN 0 0 0\nDOMAIN_MAX 1.0 1.0 1.0\nLUT_1D_SIZE 2\n0,0 0,25 0,0\n#\n1,0 1,0 -0,5 \n",
+    "BMD_TITLE Gen 5 Film to Video\nLUT_1D_SIZE 2\n0 0.25 0\n1 1 -0.5\n\x1a",
+    /* From a spreadsheet, in English and in German, and from a web page. */
+    "LUT_1D_SIZE,2,\n0,0.25,0\n,,\n1, 1, -0.5\n",
+    "\"LUT_1D_SIZE 2\";;\n0;0,25;0\n1;1;-0,5\n",
+    ("LUT_1D_SIZE\xc2\xa0"
+     "2\n0 0.25 0\n1 1 \xe2\x88\x92"
+     "0.5\n"),
   };
   const float entries[] = { 0, 0.25f, 0, 0, 1, 1, -0.5f, 0 };
   g_autoptr (GBytes) expected = g_bytes_new (entries, sizeof entries);
@@ -83,6 +91,7 @@ GST_START_TEST (bad_cubes)
     { "LUT_1D_SIZE 1\n", "from 2 to 65536" },
     { "LUT_1D_SIZE 2.5\n", "whole number" },
     { "LUT_1D_SIZE 2\n0 0 0\n1 1", "Line 3: 3 numbers are needed, and there are 2" },
+    { "LUT_1D_SIZE 2\n0,5 1\n", "3 numbers are needed, and there are 2" },
     { "LUT_1D_SIZE 2\n0 0 0 0\n", "More than 3" },
     { "LUT_1D_SIZE 2\nNaN 0 0\n", "\"NaN\" is not a number" },
     { "LUT_1D_SIZE 2\n0 1e99 0\n", "\"1e99\" is not a number" },
@@ -152,9 +161,9 @@ GST_START_TEST (bad_arrays)
     const gchar *header, *cause;
   } cases[] = {
     { 4, HEADER ("'<f4'", "2,"), "version 4" },
-    { 1, HEADER ("'<i2'", "4,"), "\"<i2\". Save it as float32" },
-    { 1, HEADER ("'|O'", "1,"), "float32" },
-    { 1, HEADER ("[('x', '<f4')]", "2,"), "float32" },
+    { 1, HEADER ("'<c8'", "1,"), "\"<c8\". It must hold integers, or floats" },
+    { 1, HEADER ("'|O'", "1,"), "must hold" },
+    { 1, HEADER ("[('x', '<f4')]", "2,"), "must hold" },
     { 1, HEADER ("'<f4'", "1,"), "too long" },
     { 1, HEADER ("'<f4'", "0, 2"), "empty" },
     { 1, HEADER ("'<f4'", "4294967296, 4294967296, 2"), "too large" },
@@ -187,6 +196,65 @@ GST_START_TEST (oversized_files_are_not_read)
 }
 GST_END_TEST;
 
+GST_START_TEST (every_real_type_keeps_its_values)
+{
+  static const struct {
+    const gchar *header, *bytes;
+    gsize size;
+    double first, second;
+  } cases[] = {
+    { HEADER ("'|b1'", "2,"), "\1\0", 2, 1, 0 },
+    { HEADER ("'|i1'", "2,"), "\x80\x7f", 2, -128, 127 },
+    { HEADER ("'<u2'", "2,"), "\xff\xff\1\2", 4, 65535, 513 },
+    { HEADER ("'>i2'", "2,"), "\xff\xfe\1\2", 4, -2, 258 },
+    { HEADER ("'<f2'", "2,"), "\0\xc1\1\0", 4, -2.5, 0x1p-24 },
+    { HEADER ("'<u4'", "2,"), "\xff\xff\xff\xff\1\0\0\1", 8, 4294967295, 16777217 },
+    { HEADER ("'<i8'", "2,"), "\xfd\xff\xff\xff\xff\xff\xff\xff\1\0\0\0\0\1\0\0", 16, -3,
+        0x1p40 + 1 },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (GBytes) file = npy_new (1, cases[i].header, cases[i].bytes, cases[i].size);
+    g_autoptr (GstGpuArray) array = parse_npy (file, g_bytes_get_size (file), NULL);
+
+    fail_unless (array && gst_gpu_array_get (array, 0) == cases[i].first &&
+            gst_gpu_array_get (array, 1) == cases[i].second,
+        "%s", cases[i].header);
+  }
+
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GBytes) file = npy_new (1, HEADER ("'<i8'", "1,"), "\1\0\0\0\0\0\x20\0", 8);
+  g_autoptr (GstGpuArray) inexact = parse_npy (file, g_bytes_get_size (file), &error);
+  assert_refused (inexact, error, "beyond 2^53");
+}
+GST_END_TEST;
+
+#ifndef __SANITIZE_THREAD__
+static gsize
+get_peak_memory (void)
+{
+  struct rusage usage;
+
+  getrusage (RUSAGE_SELF, &usage);
+  return (gsize) usage.ru_maxrss << 10;
+}
+
+GST_START_TEST (an_array_is_in_memory_once_as_it_loads)
+{
+  const gsize size = 32 << 20;
+  GBytes *header = npy_new (1, HEADER ("'>f8'", "1024, 2048, 2"), "", 0);
+  const gsize header_size = g_bytes_get_size (header);
+  g_autoptr (TempFile) path = temp_file_take (header);
+
+  fail_unless_equals_int (truncate (path, (off_t) (header_size + size)), 0);
+  const gsize before = get_peak_memory ();
+  g_autoptr (GstGpuArray) array = gst_gpu_npy_load (path, NULL);
+  fail_unless (array);
+  fail_unless (get_peak_memory () - before < size * 3 / 2);
+}
+GST_END_TEST;
+#endif
+
 void
 add_tests (TCase *tests)
 {
@@ -196,4 +264,9 @@ add_tests (TCase *tests)
   tcase_add_test (tests, arrays_as_numpy_writes_them);
   tcase_add_test (tests, bad_arrays);
   tcase_add_test (tests, oversized_files_are_not_read);
+  tcase_add_test (tests, every_real_type_keeps_its_values);
+  /* ThreadSanitizer keeps several bytes of its own for each of the program's. */
+#ifndef __SANITIZE_THREAD__
+  tcase_add_test (tests, an_array_is_in_memory_once_as_it_loads);
+#endif
 }

@@ -9,7 +9,10 @@
 #define LONGEST_CURVE 65536
 #define LARGEST_CUBE 256
 #define LARGEST_VALUE 1e6
-#define BLANKS " \t"
+/* The last is the end-of-file mark of DOS. */
+#define BLANKS " \t\f\v\x1a"
+/* A spreadsheet also parts and quotes its cells. */
+#define SEPARATORS BLANKS ";\""
 
 /* Where video's black and white lie in a table that says it works on video levels. */
 #define VIDEO_BLACK (64 / 1023.0)
@@ -32,24 +35,46 @@ count_entries (const Parser *parser)
   return parser->curves.size + parser->cube.size * parser->cube.size * parser->cube.size;
 }
 
-/* @text must hold just @count numbers. A decimal comma is taken too, as some locales write it. */
+static int
+count_words (const gchar *text, const gchar *separators)
+{
+  int count = 0;
+
+  for (; *(text += strspn (text, separators)); text += strcspn (text, separators))
+    count++;
+  return count;
+}
+
+/* @text must hold just @count numbers. Commas are separators if they part it into that many, and
+ * otherwise decimal commas, as some locales write them. "0,5 1" is two numbers, never three. */
 static gboolean
 read_numbers (gchar *text, double *numbers, int count, GError **error)
 {
-  gchar *at = g_strdelimit (text, ",", '.');
+  const gboolean has_cells = strchr (text, ',') && count_words (text, SEPARATORS ",") == count &&
+      count_words (text, ",") >= count;
+  const gchar *separators = has_cells ? SEPARATORS "," : SEPARATORS;
+  const int n_words = count_words (text, separators);
+
+  if (n_words < count)
+    return gst_gpu_refuse (error, "%d numbers are needed, and there are %d.", count, n_words);
+  if (n_words > count)
+    return gst_gpu_refuse (error, "More than %d numbers.", count);
 
   for (int i = 0; i < count; i++) {
-    gchar *start = at + strspn (at, BLANKS);
-    const gsize length = strcspn (start, BLANKS);
+    gchar *start = text + strspn (text, separators);
+    const gsize length = strcspn (start, separators);
+    gchar *comma = memchr (start, ',', length);
 
-    if (length == 0)
-      return gst_gpu_refuse (error, "%d numbers are needed, and there are %d.", count, i);
-    numbers[i] = g_ascii_strtod (start, &at);
-    if (at != start + length || !(fabs (numbers[i]) <= LARGEST_VALUE))
+    if (comma)
+      *comma = '.';
+    numbers[i] = g_ascii_strtod (start, &text);
+    if (comma)
+      *comma = ',';
+    if (text != start + length || !(fabs (numbers[i]) <= LARGEST_VALUE))
       return gst_gpu_refuse (
           error, "\"%.*s\" is not a number between -1e6 and 1e6.", (int) MIN (length, 32), start);
   }
-  return at[strspn (at, BLANKS)] == '\0' || gst_gpu_refuse (error, "More than %d numbers.", count);
+  return TRUE;
 }
 
 static gboolean
@@ -84,10 +109,11 @@ read_range (Table *table, gchar *text, GError **error)
 static gboolean
 read_keyword (Parser *parser, Table *domain, gchar *line, GError **error)
 {
-  gchar *rest = line + strcspn (line, BLANKS "\"");
+  gchar *rest = line + strcspn (line, SEPARATORS ",");
   g_autofree gchar *word = g_ascii_strup (line, MIN (rest - line, 32));
 
-  if (g_str_equal (word, "TITLE"))
+  /* Blackmagic's cameras write BMD_TITLE. */
+  if (g_str_equal (word, "TITLE") || g_str_has_suffix (word, "_TITLE"))
     return TRUE;
   if (parser->entries->len > 0)
     return gst_gpu_refuse (error, "\"%s\" stands among the entries.", word);
@@ -108,7 +134,8 @@ read_keyword (Parser *parser, Table *domain, gchar *line, GError **error)
     return parser->video_in = TRUE;
   if (g_str_equal (word, "LUT_OUT_VIDEO_RANGE"))
     return parser->video_out = TRUE;
-  return gst_gpu_refuse (error, "\"%s\" is no keyword of the .cube format.", word);
+  return gst_gpu_refuse (error,
+      "\"%s\" is no keyword of the .cube format. If the line is a remark, start it with #.", word);
 }
 
 static gboolean
@@ -138,9 +165,14 @@ static gboolean
 read_line (Parser *parser, Table *domain, gchar *line, GError **error)
 {
   line[strcspn (line, "#")] = '\0';
-  line += strspn (line, BLANKS);
 
-  if (*line == '\0')
+  /* Text that was pasted from a page has no-break spaces and minus signs of its own. */
+  g_autofree gchar *valid = g_str_is_ascii (line) ? NULL : g_utf8_make_valid (line, -1);
+  g_autofree gchar *plain = valid ? g_str_to_ascii (valid, "C") : NULL;
+  line = plain ? plain : line;
+  line += strspn (line, SEPARATORS);
+
+  if (line[strspn (line, SEPARATORS ",")] == '\0')
     return TRUE;
   if (strchr ("0123456789+-.,", *line) || g_ascii_strncasecmp (line, "nan", 3) == 0 ||
       g_ascii_strncasecmp (line, "inf", 3) == 0)
@@ -199,7 +231,9 @@ parse (Parser *parser, GpuLut *shape, const gchar *text, gsize size, GError **er
   const gsize skip = gst_gpu_text_get_start (text, size);
 
   if (size > 0 && memchr (text, '\0', size))
-    return gst_gpu_refuse (error, "It is not text in ASCII or UTF-8.");
+    return gst_gpu_refuse (error,
+        "It has zero bytes, so it is not text in ASCII or UTF-8. If it is UTF-16, save it as "
+        "UTF-8.");
   if (!read_lines (parser, text + skip, size - skip, error))
     return FALSE;
   if (count_entries (parser) == 0)

@@ -2,7 +2,13 @@
 /* Reading the files that settings name. */
 #pragma once
 
+#include <stdio.h>
+
 #include "device/error.h"
+
+/* Opens a regular file of at most @limit bytes, and gives its @size. The error gives the cause
+ * alone. */
+FILE *gst_gpu_file_open_regular (const gchar *path, gsize limit, gsize *size, GError **error);
 
 /* The whole of a regular file of at most @limit bytes, followed by a zero that is not counted. The
  * error gives the cause alone. */

@@ -1,15 +1,21 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "process/parsers/npy.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "process/parsers/file.h"
 
 #define MAGIC "\x93NUMPY"
+#define ARCHIVE_MAGIC "PK\3\4"
 #define LONGEST_HEADER 65535
+#define CHUNK_SIZE ((gsize) 64 << 10)
+#define LARGEST_EXACT (G_GINT64_CONSTANT (1) << 53)
 
 typedef struct {
   gsize size; /* where the data start */
+  gchar kind; /* 'f', 'i', 'u' or 'b' */
+  gsize item_size;
   gboolean is_swapped, is_fortran;
 } Header;
 
@@ -57,83 +63,144 @@ read_dictionary (GstGpuArray *array, Header *header, const gchar *text, GError *
 
   if (!type || !order || !shape)
     return gst_gpu_refuse (error, "Its header is damaged.");
-  if (!g_regex_match_simple ("^[<>=]f[48]$", type, G_REGEX_RAW, 0))
-    return gst_gpu_refuse (error, "Its type is \"%.20s\". Save it as float32 or float64.", type);
+  if (!g_regex_match_simple ("^[<>=|](f[248]|[iu][1248]|b1)$", type, G_REGEX_RAW, 0))
+    return gst_gpu_refuse (
+        error, "Its type is \"%.20s\". It must hold integers, or floats of up to 64 bits.", type);
 
-  array->item_size = type[2] - '0';
+  g_strlcpy (array->stored_type, type + 1, sizeof array->stored_type);
+  header->kind = type[1];
+  header->item_size = type[2] - '0';
+  array->item_size = header->item_size > (header->kind == 'f' ? 4u : 2u) ? 8 : 4;
   header->is_swapped = type[0] == (G_BYTE_ORDER == G_LITTLE_ENDIAN ? '>' : '<');
   header->is_fortran = g_str_equal (order, "True");
   return read_shape (array, shape, error);
 }
 
 static gboolean
-read_header (GstGpuArray *array, Header *header, const guint8 *file, gsize size, GError **error)
+read_header (GstGpuArray *array, Header *header, FILE *file, GError **error)
 {
-  const gsize n_magic = strlen (MAGIC);
+  guint8 start[12] = { 0 };
+  const gsize n_read = fread (start, 1, 8, file);
 
-  if (size < n_magic || memcmp (file, MAGIC, n_magic) != 0)
+  if (memcmp (start, ARCHIVE_MAGIC, strlen (ARCHIVE_MAGIC)) == 0)
+    return gst_gpu_refuse (error,
+        "It is a .npz archive. Unpack its .npy files with: python3 -m zipfile -e ARCHIVE.npz .");
+  if (memcmp (start, MAGIC, strlen (MAGIC)) != 0)
     return gst_gpu_refuse (error, "It is not a .npy file, as numpy.save() writes them.");
-  if (size < 12)
-    return gst_gpu_refuse (error, "It is truncated in its header.");
-  if (file[6] < 1 || file[6] > 3)
-    return gst_gpu_refuse (error, "It has version %d of the format. 1 to 3 are known.", file[6]);
 
-  const gsize start = file[6] == 1 ? 10 : 12;
+  const gsize n_length = start[6] == 1 ? 2 : 4;
+  if (n_read < 8 || fread (start + 8, n_length, 1, file) != 1)
+    return gst_gpu_refuse (error, "It is truncated in its header.");
+  if (start[6] < 1 || start[6] > 3)
+    return gst_gpu_refuse (error, "It has version %d of the format. 1 to 3 are known.", start[6]);
+
   gsize length = 0;
-  for (gsize at = start - 1; at >= 8; at--)
-    length = length << 8 | file[at];
+  for (gsize at = 11; at >= 8; at--)
+    length = length << 8 | start[at];
   if (length > LONGEST_HEADER)
     return gst_gpu_refuse (error, "Its header is damaged.");
-  if (start + length > size)
-    return gst_gpu_refuse (error, "It is truncated in its header.");
 
-  g_autofree gchar *text = g_strndup ((const gchar *) file + start, length);
-  header->size = start + length;
+  g_autofree gchar *text = g_malloc0 (length + 1);
+  if (fread (text, 1, length, file) != length)
+    return gst_gpu_refuse (error, "It is truncated in its header.");
+  header->size = 8 + n_length + length;
   return read_dictionary (array, header, text, error);
 }
 
-static GBytes *
-read_data (const GstGpuArray *array, const Header *header, GBytes *file)
+static double
+from_half (guint bits)
 {
-  const guint8 *from = (const guint8 *) g_bytes_get_data (file, NULL) + header->size;
-  const gsize item = array->item_size, count = gst_gpu_array_count (array);
-  const gsize flip = header->is_swapped ? item - 1 : 0;
-  const gsize *n = array->shape;
+  const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+  const double finite =
+      exponent == 0 ? ldexp (fraction, -24) : ldexp (1024 + fraction, exponent - 25);
+  const double size = exponent < 31 ? finite : fraction ? NAN : INFINITY;
 
-  g_assert (item > 0);
-  if (!header->is_fortran && !header->is_swapped)
-    return (guintptr) from % item == 0 ? g_bytes_new_from_bytes (file, header->size, count * item)
-                                       : g_bytes_new (from, count * item);
-
-  guint8 *data = g_malloc (count * item);
-  for (gsize i = 0; i < count; i++) {
-    gsize place = i;
-
-    /* In Fortran order the first index changes fastest. */
-    if (header->is_fortran) {
-      gsize rest = i;
-
-      place = 0;
-      for (guint d = 0; d < array->n_dimensions; rest /= n[d++])
-        place = place * n[d] + rest % n[d];
-    }
-    for (gsize byte = 0; byte < item; byte++)
-      data[place * item + byte] = from[i * item + (byte ^ flip)];
-  }
-  return g_bytes_new_take (data, count * item);
+  return bits >> 15 ? -size : size;
 }
 
-GstGpuArray *
-gst_gpu_npy_parse (GBytes *file, GError **error)
+/* Fails for an integer that a double cannot hold. */
+static gboolean
+read_item (const Header *header, const guint8 *bytes, double *value)
 {
-  const gsize size = g_bytes_get_size (file);
-  GstGpuArray array = { .shape = { 1, 1, 1, 1 } };
-  Header header = { 0 };
+  const gsize size = header->item_size;
+  const gboolean is_little = header->is_swapped != (G_BYTE_ORDER == G_LITTLE_ENDIAN);
+  const gboolean is_negative = header->kind == 'i' && bytes[is_little ? size - 1 : 0] >> 7;
+  guint64 bits = is_negative ? G_MAXUINT64 : 0;
+  float single;
 
-  if (!read_header (&array, &header, g_bytes_get_data (file, NULL), size, error))
+  for (gsize i = 0; i < size; i++)
+    bits = bits << 8 | bytes[is_little ? size - 1 - i : i];
+
+  if (header->kind != 'f') {
+    *value = is_negative ? (double) (gint64) bits : (double) bits;
+    return (is_negative ? -bits : bits) <= LARGEST_EXACT;
+  }
+  if (size == 8) {
+    memcpy (value, &bits, sizeof *value);
+  } else if (size == 4) {
+    memcpy (&single, &(guint32){ (guint32) bits }, sizeof single);
+    *value = single;
+  } else {
+    *value = from_half ((guint) bits);
+  }
+  return TRUE;
+}
+
+/* Where the file's item number @index goes. In Fortran order the first index changes fastest. */
+static gsize
+find_place (const GstGpuArray *array, const Header *header, gsize index)
+{
+  gsize place = 0;
+
+  if (!header->is_fortran)
+    return index;
+  for (guint d = 0; d < array->n_dimensions; index /= array->shape[d++])
+    place = place * array->shape[d] + index % array->shape[d];
+  return place;
+}
+
+/* Converts a piece at a time, so that the file is never in memory beside the array. */
+static gboolean
+read_data (
+    const GstGpuArray *array, const Header *header, FILE *file, gpointer data, GError **error)
+{
+  const gsize count = gst_gpu_array_count (array), per_chunk = CHUNK_SIZE / header->item_size;
+  const gboolean is_ready = header->kind == 'f' && header->item_size == array->item_size &&
+      !header->is_swapped && !header->is_fortran;
+  g_autofree guint8 *chunk = g_malloc (CHUNK_SIZE);
+
+  for (gsize first = 0; first < count; first += per_chunk) {
+    const gsize n_items = MIN (per_chunk, count - first);
+    guint8 *items = is_ready ? (guint8 *) data + first * array->item_size : chunk;
+
+    if (fread (items, header->item_size, n_items, file) != n_items)
+      return gst_gpu_refuse (error, "It cannot be read to the end.");
+
+    for (gsize i = 0; i < n_items && !is_ready; i++) {
+      const gsize place = find_place (array, header, first + i);
+      double value;
+
+      if (!read_item (header, chunk + i * header->item_size, &value))
+        return gst_gpu_refuse (error, "It has an integer beyond 2^53, which float64 cannot hold.");
+      if (array->item_size == 8)
+        ((double *) data)[place] = value;
+      else
+        ((float *) data)[place] = (float) value;
+    }
+  }
+  return TRUE;
+}
+
+static GstGpuArray *
+read_array (FILE *file, gsize size, GError **error)
+{
+  GstGpuArray array = { .shape = { 1, 1, 1, 1 } };
+  Header header = { .item_size = 1 };
+
+  if (!read_header (&array, &header, file, error))
     return NULL;
 
-  const gsize needed = gst_gpu_array_count (&array) * array.item_size;
+  const gsize count = gst_gpu_array_count (&array), needed = count * header.item_size;
   if (size - header.size != needed) {
     gst_gpu_refuse (error,
         "It is %s: it has %" G_GSIZE_FORMAT
@@ -142,16 +209,57 @@ gst_gpu_npy_parse (GBytes *file, GError **error)
     return NULL;
   }
 
-  array.data = read_data (&array, &header, file);
+  g_autofree gpointer data = g_try_malloc (count * array.item_size);
+  if (!data)
+    gst_gpu_fail (error, GST_GPU_ERROR_NO_MEMORY, "There is not enough memory to hold it.");
+  if (!data || !read_data (&array, &header, file, data, error))
+    return NULL;
+
+  array.data = g_bytes_new_take (g_steal_pointer (&data), count * array.item_size);
   return g_atomic_rc_box_dup (sizeof array, &array);
+}
+
+GstGpuArray *
+gst_gpu_npy_parse (GBytes *file, GError **error)
+{
+  gsize size;
+  gconstpointer data = g_bytes_get_data (file, &size);
+  FILE *stream = fmemopen ((gpointer) (size > 0 ? data : ""), MAX (size, 1), "r");
+
+  g_assert (stream);
+  GstGpuArray *array = read_array (stream, size, error);
+  fclose (stream);
+  return array;
 }
 
 GstGpuArray *
 gst_gpu_npy_load (const gchar *path, GError **error)
 {
-  g_autoptr (GBytes) file = gst_gpu_file_read (path, GST_GPU_NPY_LIMIT, error);
+  gsize size;
+  FILE *file = gst_gpu_file_open_regular (path, GST_GPU_NPY_LIMIT, &size, error);
 
-  return file ? gst_gpu_npy_parse (file, error) : NULL;
+  if (!file)
+    return NULL;
+
+  GstGpuArray *array = read_array (file, size, error);
+  fclose (file);
+  return array;
+}
+
+gboolean
+gst_gpu_npy_is_archive (const gchar *path)
+{
+  gchar start[sizeof ARCHIVE_MAGIC] = "";
+  gsize size;
+  FILE *file = gst_gpu_file_open_regular (path, G_MAXSIZE, &size, NULL);
+
+  if (!file)
+    return FALSE;
+
+  const gboolean is_archive =
+      fgets (start, sizeof start, file) && g_str_equal (start, ARCHIVE_MAGIC);
+  fclose (file);
+  return is_archive;
 }
 
 gsize

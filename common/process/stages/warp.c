@@ -2,6 +2,7 @@
 /* The warp stage: undistortion, perspective and remapping, with one sampling for all three. */
 #include <math.h>
 
+#include "process/parsers/remap.h"
 #include "process/stages/stage.h"
 
 static void
@@ -58,7 +59,7 @@ static gboolean
 load_remap (gpointer field, const GValue *value, GError **error)
 {
   const GstGpuArray *map = *(GstGpuArray **) field =
-      gst_gpu_npy_load (g_value_get_string (value), error);
+      gst_gpu_remap_load (g_value_get_string (value), error);
 
   if (!map)
     return FALSE;
