@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "device/compiler.h"
 
+#include <glib/gstdio.h>
 #include <string.h>
 
 #include "device/nvrtc.h"
+#include "device/toolkit.h"
 
 #define DIGEST_SIZE 64
 #define LONGEST_LOG 4000
@@ -20,7 +22,53 @@ read_entry (const gchar *path)
 
   g_autoptr (GBytes) image = g_bytes_new (entry + DIGEST_SIZE, size - DIGEST_SIZE);
   g_autofree gchar *digest = g_compute_checksum_for_bytes (G_CHECKSUM_SHA256, image);
-  return memcmp (entry, digest, DIGEST_SIZE) == 0 ? g_steal_pointer (&image) : NULL;
+  if (memcmp (entry, digest, DIGEST_SIZE) != 0)
+    return NULL;
+
+  /* An entry's time is that of its last use. */
+  g_utime (path, NULL);
+  return g_steal_pointer (&image);
+}
+
+typedef struct {
+  gchar *path;
+  gint64 size, time;
+} CacheFile;
+
+static gint
+compare_newest_first (gconstpointer a, gconstpointer b)
+{
+  const gint64 first = ((const CacheFile *) a)->time, second = ((const CacheFile *) b)->time;
+
+  return (first < second) - (first > second);
+}
+
+/* Another process that loses an entry meanwhile only compiles it again. */
+static void
+trim_cache (const gchar *folder)
+{
+  g_autoptr (GDir) dir = g_dir_open (folder, 0, NULL);
+  g_autoptr (GArray) files = g_array_new (FALSE, FALSE, sizeof (CacheFile));
+  gint64 total = 0;
+
+  for (const gchar *name; dir && (name = g_dir_read_name (dir));) {
+    g_autofree gchar *path = g_build_filename (folder, name, NULL);
+    GStatBuf status;
+
+    if (g_lstat (path, &status) == 0)
+      g_array_append_vals (
+          files, &(CacheFile){ g_steal_pointer (&path), status.st_size, status.st_mtime }, 1);
+  }
+
+  g_array_sort (files, compare_newest_first);
+  for (guint i = 0; i < files->len; i++) {
+    const CacheFile *file = &g_array_index (files, CacheFile, i);
+
+    total += file->size;
+    if (total > GST_GPU_KERNEL_CACHE_LIMIT)
+      g_unlink (file->path);
+    g_free (file->path);
+  }
 }
 
 /* Without a cache, things only take longer. */
@@ -37,6 +85,7 @@ write_entry (const gchar *path, GBytes *image)
   if (!g_file_set_contents_full (
           path, entry->str, (gssize) entry->len, G_FILE_SET_CONTENTS_CONSISTENT, 0600, &error))
     g_debug ("cannot cache a kernel: %s", error->message);
+  trim_cache (folder);
 }
 
 static void
@@ -120,6 +169,14 @@ run (const GstGpuNvrtc *nvrtc, const GstGpuJob *job, const gchar *const *options
   }
   nvrtc->DestroyProgram (&program);
   return image;
+}
+
+gboolean
+gst_gpu_compiler_get_any_target (GstGpuTarget *target)
+{
+  /* A GPU that is newer than NVRTC gets its newest PTX, and so every feature. */
+  *target = (GstGpuTarget){ .architecture = G_MAXINT, .cuda_version = GST_GPU_NEWEST_TOOLKIT };
+  return gst_gpu_nvrtc_get (target->cuda_version, NULL) != NULL;
 }
 
 GBytes *

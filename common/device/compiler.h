@@ -5,6 +5,9 @@
 
 #include "device/module.h"
 
+/* The entries that were used longest ago go, once the cache has more bytes than this. */
+#define GST_GPU_KERNEL_CACHE_LIMIT ((gint64) 128 << 20)
+
 typedef struct {
   const gchar *name, *text;
 } GstGpuText;
@@ -15,6 +18,9 @@ typedef struct {
   GstGpuTarget target;
   gboolean reads_files; /* it includes more than @headers, so no earlier result can be trusted */
 } GstGpuJob;
+
+/* Gives a target with which source can be checked where there is no GPU. Fails without NVRTC. */
+gboolean gst_gpu_compiler_get_any_target (GstGpuTarget *target);
 
 /* Returns an image for gst_gpu_module_new(), and says whether it @was_cached. An error in the
  * source gives the compiler's messages. */

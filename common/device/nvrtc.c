@@ -3,6 +3,8 @@
 
 #include <dlfcn.h>
 #include <glib/gstdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "device/error.h"
 #include "device/toolkit.h"
@@ -19,6 +21,26 @@ identify (gconstpointer function)
       "%s %ld %ld", info.dli_fname, (long) status.st_size, (long) status.st_mtime);
 }
 
+/* NVRTC opens its builtins by name as it compiles, and has no run path to its own folder. A library
+ * that is loaded already answers to that name. */
+static void
+load_builtins (gpointer library)
+{
+  int (*get_version) (int *major, int *minor) = dlsym (library, "nvrtcVersion");
+  int major = 0, minor = 0;
+  Dl_info info;
+
+  if (!get_version || get_version (&major, &minor) != 0 || !dladdr (get_version, &info))
+    return;
+
+  g_autofree gchar *real = realpath (info.dli_fname, NULL);
+  g_autofree gchar *folder = g_path_get_dirname (real ? real : info.dli_fname);
+  g_autofree gchar *path = g_strdup_printf ("%s/libnvrtc-builtins%s.so.%d.%d", folder,
+      strstr (info.dli_fname, "libnvrtc.alt.") ? ".alt" : "", major, minor);
+  if (!dlopen (path, RTLD_NOW))
+    g_debug ("NVRTC must find its builtins by itself: %s", dlerror ());
+}
+
 static gboolean
 open_library (GstGpuNvrtc *nvrtc, int cuda_version)
 {
@@ -32,6 +54,7 @@ open_library (GstGpuNvrtc *nvrtc, int cuda_version)
     return FALSE;
 #undef FIND
 
+  load_builtins (library);
   nvrtc->identity = identify (nvrtc->CompileProgram);
   return TRUE;
 }
@@ -39,12 +62,14 @@ open_library (GstGpuNvrtc *nvrtc, int cuda_version)
 const GstGpuNvrtc *
 gst_gpu_nvrtc_get (int cuda_version, GError **error)
 {
-  static GstGpuNvrtc nvrtc;
+  static GstGpuNvrtc libraries[8];
   static GMutex lock;
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  GstGpuNvrtc *nvrtc = &libraries[CLAMP (
+      cuda_version - GST_GPU_OLDEST_TOOLKIT, 0, (int) G_N_ELEMENTS (libraries) - 1)];
 
-  if (nvrtc.identity || open_library (&nvrtc, cuda_version))
-    return &nvrtc;
+  if (nvrtc->identity || open_library (nvrtc, cuda_version))
+    return nvrtc;
 
   const gchar *cause = dlerror ();
   g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_SETTINGS,

@@ -22,5 +22,5 @@ typedef struct {
 } GstGpuNvrtc;
 
 /* The library that $GST_GPU_NVRTC names, or else the newest whose code a driver for @cuda_version
- * runs. The first that opens stays for good. */
+ * runs. The first that opens for a version stays for good. */
 const GstGpuNvrtc *gst_gpu_nvrtc_get (int cuda_version, GError **error);

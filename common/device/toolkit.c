@@ -10,9 +10,11 @@ open_file (const gchar *file, int flags)
     "/usr/local/cuda" };
   gpointer library = dlopen (file, flags);
 
-  for (gsize i = 0; i < G_N_ELEMENTS (toolkits) && !library; i++) {
-    g_autofree gchar *path =
-        toolkits[i] ? g_build_filename (toolkits[i], "lib64", file, NULL) : NULL;
+  /* NVIDIA's installers use lib64, and conda and pip use lib. */
+  for (gsize i = 0; i < 2 * G_N_ELEMENTS (toolkits) && !library; i++) {
+    g_autofree gchar *path = toolkits[i / 2]
+        ? g_build_filename (toolkits[i / 2], i % 2 ? "lib" : "lib64", file, NULL)
+        : NULL;
 
     library = path ? dlopen (path, flags) : NULL;
   }

@@ -5,6 +5,7 @@
 #include <glib.h>
 
 #define GST_GPU_OLDEST_TOOLKIT 12
+#define GST_GPU_NEWEST_TOOLKIT 13 /* for use where no driver says */
 
 /* Opens the file that the environment's @variable names, or else the newest lib@name for
  * @cuda_version or earlier. @flags are dlopen()'s. After NULL, dlerror() has the reason. */

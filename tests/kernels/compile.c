@@ -3,11 +3,14 @@
  *
  * EXAMPLES names the folder of example kernels. */
 
+#include <glib/gstdio.h>
 #include <unistd.h>
+#include <utime.h>
 
+#include "device/compiler.h"
 #include "process/user/params.h"
 #include "support/assets.h"
-#include "support/suite.h"
+#include "support/rig.h"
 
 static const GstGpuTarget hopper = { 90, 13 };
 
@@ -184,6 +187,52 @@ GST_START_TEST (bad_parameters_list_the_good_ones)
 }
 GST_END_TEST;
 
+/* An entry of half the cache's limit, which takes no room on the disk. */
+static gchar *
+add_large_entry (const gchar *name, time_t last_use)
+{
+  gchar *path = g_build_filename (g_get_user_cache_dir (), "gst-gpu", "kernels", name, NULL);
+
+  fail_unless (g_file_set_contents (path, "", 0, NULL));
+  fail_unless_equals_int (truncate (path, GST_GPU_KERNEL_CACHE_LIMIT / 2), 0);
+  fail_unless_equals_int (g_utime (path, &(struct utimbuf){ last_use, last_use }), 0);
+  return path;
+}
+
+GST_START_TEST (the_cache_loses_what_was_used_longest_ago)
+{
+  compile (EMPTY "// often used", &hopper);
+  g_autofree gchar *newer = add_large_entry ("newer", 2000);
+  g_autofree gchar *older = add_large_entry ("older", 1000);
+
+  fail_unless (compile (EMPTY "// new", &hopper));
+  fail_unless (g_file_test (newer, G_FILE_TEST_EXISTS));
+  fail_if (g_file_test (older, G_FILE_TEST_EXISTS));
+  fail_if (compile (EMPTY "// often used", &hopper));
+}
+GST_END_TEST;
+
+GST_START_TEST (the_integer_types_of_stdint_are_known)
+{
+  compile ("static_assert (sizeof (uint16_t) == 2 && int8_t (UINT8_MAX) == -1);\n" RED, &hopper);
+  compile ("#include <cstdint>\nstatic_assert (sizeof (std::int64_t) == 8);\n" EMPTY, &hopper);
+  /* Kernels used to need definitions of their own, which need not be the same. */
+  compile ("typedef unsigned long long uint64_t;\n" EMPTY, &hopper);
+}
+GST_END_TEST;
+
+GST_START_TEST (a_syntax_error_is_reported_without_a_gpu)
+{
+  g_autoptr (Pipeline) pipeline =
+      pipeline_new ("videotestsrc num-buffers=1 ! gpuupload device=cpu ! "
+                    "gpuprocess kernel-source=\"" RED " int f () { return 1 }\" ! fakesink");
+
+  fail_unless_equals_int (pipeline_finish (pipeline), GST_MESSAGE_ERROR);
+  g_autofree gchar *reports = take_reports (pipeline);
+  fail_unless (strstr (reports, "kernel-source(1): error: expected a \";\""), "%s", reports);
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
@@ -193,4 +242,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, the_cache);
   tcase_add_test (tests, parameters_lie_where_a_compiler_puts_them);
   tcase_add_test (tests, bad_parameters_list_the_good_ones);
+  tcase_add_test (tests, the_cache_loses_what_was_used_longest_ago);
+  tcase_add_test (tests, the_integer_types_of_stdint_are_known);
+  tcase_add_test (tests, a_syntax_error_is_reported_without_a_gpu);
 }

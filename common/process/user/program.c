@@ -11,6 +11,32 @@
 #define FATBIN_MAGIC "\x50\xed\x55\xba"
 #define MOST_THREADS 1024
 
+/* NVRTC has no standard headers, so these two stand in. The types are those of 64-bit Linux. */
+#define STDINT_H \
+  "#pragma once\n" \
+  "typedef signed char int8_t;\n" \
+  "typedef short int16_t;\n" \
+  "typedef int int32_t;\n" \
+  "typedef long int64_t, intptr_t;\n" \
+  "typedef unsigned char uint8_t;\n" \
+  "typedef unsigned short uint16_t;\n" \
+  "typedef unsigned int uint32_t;\n" \
+  "typedef unsigned long uint64_t, uintptr_t;\n" \
+  "#define INT8_MIN (-128)\n#define INT8_MAX 127\n#define UINT8_MAX 255\n" \
+  "#define INT16_MIN (-32768)\n#define INT16_MAX 32767\n#define UINT16_MAX 65535\n" \
+  "#define INT32_MIN (-INT32_MAX - 1)\n#define INT32_MAX 2147483647\n" \
+  "#define UINT32_MAX 4294967295U\n" \
+  "#define INT64_MIN (-INT64_MAX - 1)\n#define INT64_MAX 9223372036854775807L\n" \
+  "#define UINT64_MAX 18446744073709551615UL\n"
+#define CSTDINT \
+  "#pragma once\n" \
+  "#include <stdint.h>\n" \
+  "namespace std { using ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::intptr_t, ::uint8_t, " \
+  "::uint16_t, ::uint32_t, ::uint64_t, ::uintptr_t; }\n"
+
+/* A pattern for the names that those define. */
+#define STDINT_NAME "\\b(u?int(8|16|32|64|ptr)_t|U?INT(8|16|32|64)_M(IN|AX))\\b"
+
 extern const GstGpuText gst_gpu_kernel_texts[];
 
 static GstGpuSource *
@@ -82,21 +108,47 @@ strip_comments (const gchar *text)
   return code ? code : g_strdup (text);
 }
 
+/* Whether the source has a typedef, an alias, a macro or a constant with one of those names. */
+static gboolean
+defines_stdint (const gchar *code)
+{
+  return contains (code,
+      "\\btypedef\\b[^;{(]*" STDINT_NAME "\\s*[;,]|#\\s*define\\s+" STDINT_NAME "|" STDINT_NAME
+      "\\s*=(?!=)");
+}
+
+static GArray *
+list_headers (void)
+{
+  static const GstGpuText standard[] = { { "stdint.h", STDINT_H }, { "cstdint", CSTDINT } };
+  GArray *headers = g_array_new (TRUE, FALSE, sizeof (GstGpuText));
+
+  for (const GstGpuText *header = gst_gpu_kernel_texts; header->name; header++)
+    g_array_append_vals (headers, header, 1);
+  return g_array_append_vals (headers, standard, G_N_ELEMENTS (standard));
+}
+
 static GBytes *
 compile (const GstGpuSource *source, const gchar *text, const gchar *code,
     const GstGpuTarget *target, gboolean *has_compiled, GError **error)
 {
   const gboolean is_simple = !contains (code, "\\b__global__\\b");
   g_autofree gchar *name = g_strescape (source->name, NULL);
+  const gboolean reads_files =
+      contains (code, "#\\s*include\\b(?!\\s*<(gst/gpu/kernel\\.h|stdint\\.h|cstdint)>)");
+  g_autoptr (GArray) headers = list_headers ();
+
+  /* Source that may define the integer types itself could define them differently. */
   g_autofree gchar *whole =
-      g_strdup_printf ("#include <gst/gpu/kernel.h>\n%s\n#line 1 \"%s\"\n%s\n\n%s\n",
+      g_strdup_printf ("#include <gst/gpu/kernel.h>\n%s\n%s\n#line 1 \"%s\"\n%s\n\n%s\n",
+          reads_files || defines_stdint (code) ? "" : "#include <stdint.h>",
           is_simple ? "#include <simple-before.cu>" : "", name, text,
           is_simple ? "#include <simple-after.cu>" : "");
   const GstGpuJob job = {
     .source = { source->name, whole },
-    .headers = gst_gpu_kernel_texts,
+    .headers = (const GstGpuText *) headers->data,
     .target = *target,
-    .reads_files = contains (code, "#\\s*include\\b(?!\\s*<gst/gpu/kernel\\.h>)"),
+    .reads_files = reads_files,
   };
   gboolean was_cached;
   GBytes *image = gst_gpu_compile (&job, &was_cached, error);
@@ -176,6 +228,22 @@ inspect (GstGpuProgram *program, GError **error)
   return TRUE;
 }
 
+/* Adds the source's own faults to @error, so that a kernel can be written where it cannot run. */
+static void
+add_source_errors (const GstGpuSource *source, GError **error)
+{
+  g_autoptr (GError) fault = NULL;
+  GstGpuTarget target;
+  gboolean has_compiled;
+
+  if (!error || !gst_gpu_compiler_get_any_target (&target))
+    return;
+
+  g_autoptr (GBytes) image = gst_gpu_source_compile (source, &target, &has_compiled, &fault);
+  if (!image)
+    g_prefix_error (error, "%s\n", fault->message);
+}
+
 GstGpuProgram *
 gst_gpu_program_new (
     GstGpuDevice *device, const GstGpuSource *source, gboolean *has_compiled, GError **error)
@@ -189,6 +257,8 @@ gst_gpu_program_new (
   program->block[1] = 8;
   if (gst_gpu_device_get_target (device, &target, error))
     image = gst_gpu_source_compile (source, &target, has_compiled, error);
+  else
+    add_source_errors (source, error);
   if (image)
     program->module = gst_gpu_module_new (device, g_bytes_get_data (image, NULL), error);
   return program->module && inspect (program, error) ? g_steal_pointer (&program) : NULL;
