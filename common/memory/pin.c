@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <gst/allocators/allocators.h>
 #include <linux/dma-buf.h>
-#include <string.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
@@ -77,9 +77,35 @@ find_or_note (GstMemory *root, guint queue_id, gsize offset)
   return NULL;
 }
 
+/* Whether writes at @address reach the file that is mapped there. Only the kernel can say:
+ * GStreamer keeps that flag to itself, and a private mapping looks like its file until it is
+ * written. */
+static gboolean
+is_shared_mapping (gconstpointer address)
+{
+  FILE *maps = fopen ("/proc/self/maps", "re");
+  g_autofree gchar *line = NULL;
+  gboolean is_shared = FALSE;
+  gsize room = 0;
+
+  /* Each line starts as "7f00-7f80 rw-s", and the addresses rise. */
+  while (maps && getline (&line, &room, maps) > 0) {
+    gchar *rest;
+    const guint64 start = g_ascii_strtoull (line, &rest, 16);
+
+    if ((guintptr) address < g_ascii_strtoull (rest + 1, &rest, 16)) {
+      is_shared = (guintptr) address >= start && rest[4] == 's';
+      break;
+    }
+  }
+  if (maps)
+    fclose (maps);
+  return is_shared;
+}
+
 /* GStreamer unmaps fd memory after each use, which would leave a pin with nothing under it. */
 static void
-map_fd (GstGpuPin *pin, GstMemory *memory, const GstMapInfo *map)
+map_fd (GstGpuPin *pin, GstMemory *memory)
 {
   const int fd = gst_fd_memory_get_fd (memory);
   guint8 *host = mmap (NULL, pin->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -91,11 +117,6 @@ map_fd (GstGpuPin *pin, GstMemory *memory, const GstMapInfo *map)
   if (host == MAP_FAILED)
     return;
 
-  /* Its owner may have mapped it privately, and then the file is not what they see. */
-  if (!gst_is_dmabuf_memory (memory) && memcmp (host + memory->offset, map->data, map->size) != 0) {
-    munmap (host, pin->size);
-    return;
-  }
   pin->host = host;
   pin->owns_mapping = TRUE;
   pin->dmabuf = gst_is_dmabuf_memory (memory) ? fd : -1;
@@ -108,10 +129,10 @@ find_host_pointer (GstGpuPin *pin, GstMemory *memory)
 
   if (!gst_memory_map (memory, &map, GST_MAP_READ))
     return FALSE;
-  if (gst_is_fd_memory (memory))
-    map_fd (pin, memory, &map);
-  else
+  if (!gst_is_fd_memory (memory))
     pin->host = map.data - memory->offset;
+  else if (is_shared_mapping (map.data))
+    map_fd (pin, memory);
   gst_memory_unmap (memory, &map);
   return pin->host != NULL;
 }

@@ -3,8 +3,8 @@
  *
  * The pin belongs to the root GstMemory and ends just before that is freed. Nothing is remembered
  * by address, so memory that is freed and allocated again can never be read through stale pages.
- * Only memory that is known to keep its address qualifies, and file descriptors, which get a
- * mapping of their own. Safe to use from any thread. */
+ * Only memory that is known to keep its address qualifies, and file descriptors that their
+ * owners map as shared, which get a mapping of their own. Safe to use from any thread. */
 #pragma once
 
 #include "memory/lane.h"

@@ -353,6 +353,19 @@ GST_START_TEST (auto_maps_where_the_device_shares_host_memory)
 }
 GST_END_TEST;
 
+GST_START_TEST (a_private_mapping_that_is_written_later_is_never_stale)
+{
+  g_autoptr (GstHarness) h = rig_new (ROUND_TRIP, GREY, NULL);
+  g_autoptr (GstBuffer) buffer = fd_buffer_new (gst_fd_allocator_new (), file_new (),
+      GST_FD_MEMORY_FLAG_KEEP_MAPPED | GST_FD_MEMORY_FLAG_MAP_PRIVATE);
+
+  /* While the frames are black, the mapping looks just like its file. */
+  for (int i = 0; i < 3; i++)
+    refill_and_send (h, buffer, 0, 1);
+  refill_and_send (h, buffer, 1, 3);
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
@@ -367,6 +380,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_pool_behind_a_tee_is_pinned);
   tcase_add_test (tests, dmabuf_is_pinned_through_a_mapping_of_our_own);
   tcase_add_test (tests, read_only_and_private_files);
+  tcase_add_test (tests, a_private_mapping_that_is_written_later_is_never_stale);
   tcase_add_test (tests, downstreams_own_pool_is_filled);
   tcase_add_test (tests, a_flush_ends_the_wait_for_downstreams_pool);
   tcase_add_test (tests, mapped_mode_copies_nothing);
