@@ -14,11 +14,24 @@ typedef struct {
   GstGpuFence *ready, *done;
 } Turn;
 
+/* An obstacle holds up every later copy on its queue, and not only the one that met it. */
+typedef struct {
+  const GstGpuQueue *queue; /* only ever compared */
+  GstGpuFence *fence;
+} Obstacle;
+
 struct _GstGpuLink {
   GMutex lock;
   Turn turns[HISTORY];
   guint next;
+  GArray *obstacles; /* usually empty */
 };
+
+static void
+obstacle_clear (gpointer obstacle)
+{
+  gst_gpu_fence_unref (((Obstacle *) obstacle)->fence);
+}
 
 GstGpuLink *
 gst_gpu_link_new (void)
@@ -26,6 +39,8 @@ gst_gpu_link_new (void)
   GstGpuLink *link = g_new0 (GstGpuLink, 1);
 
   g_mutex_init (&link->lock);
+  link->obstacles = g_array_new (FALSE, FALSE, sizeof (Obstacle));
+  g_array_set_clear_func (link->obstacles, obstacle_clear);
   return link;
 }
 
@@ -41,8 +56,26 @@ gst_gpu_link_free (GstGpuLink *link)
 {
   for (guint i = 0; i < HISTORY; i++)
     turn_clear (&link->turns[i]);
+  g_array_unref (link->obstacles);
   g_mutex_clear (&link->lock);
   g_free (link);
+}
+
+/* Returns one that has not ended, or NULL, and forgets those that have. Called with the lock held.
+ */
+static GstGpuFence *
+find_obstacle (GstGpuLink *link, const GstGpuQueue *queue)
+{
+  for (guint i = link->obstacles->len; i-- > 0;) {
+    const Obstacle *obstacle = &g_array_index (link->obstacles, Obstacle, i);
+
+    if (obstacle->queue != queue)
+      continue;
+    if (!gst_gpu_fence_has_ended (obstacle->fence))
+      return obstacle->fence;
+    g_array_remove_index_fast (link->obstacles, i);
+  }
+  return NULL;
 }
 
 /* The end of a copy at least @least_age turns old whose input is ready, or NULL. The search stops
@@ -58,7 +91,7 @@ find_predecessor (GstGpuLink *link, guint least_age, const GstGpuQueue *own)
 
     if (!turn->done || turn->done->queue == own)
       break;
-    if (gst_gpu_fence_has_ended (turn->ready))
+    if (gst_gpu_fence_has_ended (turn->ready) && !find_obstacle (link, turn->done->queue))
       return gst_gpu_fence_ref (turn->done);
   }
   return NULL;
@@ -74,6 +107,36 @@ gst_gpu_link_wait_turn (GstGpuLink *link, GstGpuQueue *queue, GError **error)
 
   g_autoptr (GstGpuFence) predecessor = find_predecessor (link, SLACK, queue);
   return gst_gpu_queue_wait (queue, predecessor, error);
+}
+
+void
+gst_gpu_link_add_obstacle (GstGpuLink *link, const GstGpuQueue *queue, GstGpuFence *fence)
+{
+  if (!fence || fence->queue == queue || gst_gpu_fence_has_ended (fence))
+    return;
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&link->lock);
+  for (guint i = link->obstacles->len; i-- > 0;) {
+    if (gst_gpu_fence_has_ended (g_array_index (link->obstacles, Obstacle, i).fence))
+      g_array_remove_index_fast (link->obstacles, i);
+  }
+  g_array_append_vals (link->obstacles, &(Obstacle){ queue, gst_gpu_fence_ref (fence) }, 1);
+}
+
+static GstGpuFence *
+ref_obstacle (GstGpuLink *link, const GstGpuQueue *queue)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&link->lock);
+  GstGpuFence *fence = find_obstacle (link, queue);
+
+  return fence ? gst_gpu_fence_ref (fence) : NULL;
+}
+
+void
+gst_gpu_link_wait_for_obstacles (GstGpuLink *link, const GstGpuQueue *queue)
+{
+  for (GstGpuFence *fence; (fence = ref_obstacle (link, queue)); gst_gpu_fence_unref (fence))
+    gst_gpu_fence_wait (fence, NULL);
 }
 
 void

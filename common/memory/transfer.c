@@ -168,6 +168,20 @@ release_source (GstGpuTransfer *transfer)
   gst_clear_buffer (&transfer->source);
 }
 
+/* Tells the link what else the copy waits for than its first source. */
+static void
+add_obstacles (GstGpuLink *link, const GstGpuTransfer *transfer)
+{
+  GstGpuFence *ready = last_write (&transfer->parts->src);
+
+  for (const Part *part = transfer->parts; part < transfer->parts + transfer->n_parts; part++) {
+    if (last_write (&part->src) != ready)
+      gst_gpu_link_add_obstacle (link, transfer->lane->queue, last_write (&part->src));
+    if (part == transfer->parts || last_write (&part->dst) != last_write (&part[-1].dst))
+      gst_gpu_link_add_obstacle (link, transfer->lane->queue, last_write (&part->dst));
+  }
+}
+
 /* Queues every part whose destination the device can reach, and sets the fences. */
 static gboolean
 queue_parts (GstGpuTransfer *transfer, GError **error)
@@ -179,7 +193,12 @@ queue_parts (GstGpuTransfer *transfer, GError **error)
 
   if (takes_turns && !gst_gpu_link_wait_turn (link, lane->queue, error))
     return FALSE;
+  if (takes_turns)
+    add_obstacles (link, transfer);
   for (Part *part = transfer->parts; part < end; part++) {
+    /* All streams share the staging ring, so a copy must not sit in it while it is held up. */
+    if (part->dst.address && !part->src.address)
+      gst_gpu_link_wait_for_obstacles (link, lane->queue);
     if (part->dst.address && !queue_part (lane, part, error))
       return FALSE;
   }

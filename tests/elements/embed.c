@@ -235,12 +235,61 @@ GST_START_TEST (misuse_is_explained)
 }
 GST_END_TEST;
 
+typedef struct {
+  GstHarness *h;
+  GstBufferPool *pool; /* or NULL for frames that are staged */
+} Stream;
+
+static gpointer
+upload_frames (gpointer data)
+{
+  const Stream *stream = data;
+
+  for (int i = 0; i < 12; i++) {
+    GstBuffer *input = stream->pool ? NULL : flat_buffer_new (SIZE, 1);
+
+    if (stream->pool)
+      gst_buffer_pool_acquire_buffer (stream->pool, &input, NULL);
+    gst_buffer_unref (rig_convert (stream->h, input));
+  }
+  return NULL;
+}
+
+GST_START_TEST (a_busy_destination_holds_up_no_other_stream)
+{
+  g_auto (App) app = app_new (MOCK);
+  g_autoptr (GstHarness) slow = rig_new ("gpuupload max-in-flight=16 device=" MOCK, GREY, NULL);
+  g_autoptr (GstHarness) fast = rig_new (MOCK_ROUND_TRIP, GREY, NULL);
+  g_autoptr (GstBufferPool) pool = __i__ ? rig_get_proposed_pool (slow) : NULL;
+  GstBuffer *frame = rig_convert (slow, flat_buffer_new (SIZE, 0));
+  GstGpuPlanes planes;
+
+  /* The frame goes back to its pool while the application still writes it, and is filled again. */
+  mock_close_gate (GST_GPU_WORK_COMPUTE);
+  fail_unless (gst_gpu_planes_borrow (&planes, frame, app.caps, GST_MAP_WRITE, app.stream, NULL));
+  app_copy (&app, (gpointer) planes.address[0], app.memory);
+  fail_unless (gst_gpu_planes_give_back (&planes, app.stream, NULL));
+  gst_buffer_unref (frame);
+
+  Stream stream = { .h = slow, .pool = pool };
+  GThread *thread = g_thread_new (NULL, upload_frames, &stream);
+  let_threads_run ();
+  for (int i = 0; i < 30; i++)
+    gst_buffer_unref (rig_convert (fast, flat_buffer_new (SIZE, 2)));
+  mock_open_gate ();
+  g_thread_join (thread);
+  if (pool)
+    gst_buffer_pool_set_active (pool, FALSE);
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
   tcase_add_test (tests, the_stream_waits_for_the_frame_and_the_host_does_not);
   tcase_add_test (tests, a_dropped_frame_is_not_recycled_while_the_stream_reads_it);
   tcase_add_test (tests, a_slow_stream_keeps_no_frame_of_another);
+  tcase_add_loop_test (tests, a_busy_destination_holds_up_no_other_stream, 0, 2);
   tcase_add_test (tests, what_the_stream_writes_goes_downstream);
   tcase_add_test (tests, wrapped_memory_is_waited_for_and_given_back);
   tcase_add_test (tests, wrapped_memory_can_be_mapped);
