@@ -10,6 +10,7 @@
  * gst-launch-1.0 -e v4l2src ! gpuupload ! gpufilesink location=take.raw
  * ]|
  */
+#include <glib/gstdio.h>
 #include <gst/base/gstbasesink.h>
 
 #include "gstgpucaps.h"
@@ -41,6 +42,45 @@ GST_ELEMENT_REGISTER_DEFINE (
 
 #define PARENT_CLASS GST_BASE_SINK_CLASS (gst_gpu_file_sink_parent_class)
 
+/* Raw frames are what gpufilesink promises, so a name that promises more gets only a warning. */
+static void
+warn_of_name (GstGpuFileSink *self, const gchar *path)
+{
+  static const struct {
+    const gchar *endings, *elements;
+  } formats[] = {
+    { "y4m", "y4menc" },
+    { "mp4|m4v|mov", "x264enc ! mp4mux" },
+    { "mkv", "x264enc ! matroskamux" },
+    { "webm", "vp9enc ! webmmux" },
+    { "avi", "jpegenc ! avimux" },
+    { "ts|mts|m2ts", "x264enc ! mpegtsmux" },
+    { "h264|264", "x264enc" },
+    { "h265|265|hevc", "x265enc" },
+    { "png", "pngenc" },
+    { "jpg|jpeg|mjpg|mjpeg", "jpegenc" },
+    { "tif|tiff", "avenc_tiff" },
+    { "bmp", "avenc_bmp" },
+    { "pgm|ppm|pnm", "pnmenc" },
+    { "npy|npz|pt|gif|webp|exr|dng|mxf", NULL },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
+    g_autofree gchar *pattern = g_strdup_printf ("\\.(%s)$", formats[i].endings);
+
+    if (!g_regex_match_simple (pattern, path, G_REGEX_RAW | G_REGEX_CASELESS, 0))
+      continue;
+
+    g_autofree gchar *name = g_filename_display_name (path);
+    g_autofree gchar *remedy = formats[i].elements
+        ? g_strdup_printf ("For that format, use gpudownload ! %s ! filesink.", formats[i].elements)
+        : g_strdup ("Name it .raw instead.");
+    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS,
+        ("%s will hold raw frames with no header, whatever its name says. %s", name, remedy),
+        (NULL));
+  }
+}
+
 static gboolean
 open_recording (GstGpuFileSink *self)
 {
@@ -49,6 +89,7 @@ open_recording (GstGpuFileSink *self)
 
   if (!gst_gpu_file_open (file, TRUE, &error))
     return gst_gpu_file_fail (file, error);
+  warn_of_name (self, file->store->path);
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (self));
   self->writer = gst_gpu_writer_new (file->store, file->packing, file->alignment);
@@ -60,7 +101,10 @@ static gboolean
 sync_recording (GstGpuFileSink *self)
 {
   g_autoptr (GError) error = NULL;
+  g_auto (GstGpuRange) range;
 
+  gst_gpu_range_begin_task (
+      &range, GST_GPU_WAIT_DISK, GST_OBJECT_NAME (self), (GstGpuTask){ .owner = self });
   if (!gst_gpu_writer_sync (self->writer, &error) && !self->has_failed)
     self->has_failed = !gst_gpu_file_fail (&self->file, error);
   return !self->has_failed;
@@ -100,11 +144,12 @@ record_caps (GstBaseSink *sink, GstCaps *caps)
   GstGpuFileSink *self = GST_GPU_FILE_SINK (sink);
   g_autoptr (GError) error = NULL;
 
-  if (!gst_gpu_frame_info_from_caps (&self->info, caps, &error))
-    return gst_gpu_file_fail (&self->file, error);
-
-  gst_gpu_writer_set_caps (self->writer, caps, &self->info);
-  return TRUE;
+  /* Upstream sends refused caps again with every buffer. */
+  if (!self->has_failed &&
+      !(gst_gpu_frame_info_from_caps (&self->info, caps, &error) &&
+          gst_gpu_writer_set_caps (self->writer, caps, &self->info, &error)))
+    self->has_failed = !gst_gpu_file_fail (&self->file, error);
+  return !self->has_failed;
 }
 
 static gboolean
@@ -145,12 +190,49 @@ gst_gpu_file_sink_query (GstBaseSink *sink, GstQuery *query)
   return PARENT_CLASS->query (sink, query);
 }
 
+/* Returns 0 if the element in @item has the URI of the file that @status describes. */
+static gint
+compare_file (gconstpointer item, gconstpointer status)
+{
+  const GStatBuf *ours = status;
+  g_autofree gchar *uri = gst_uri_handler_get_uri (g_value_get_object (item));
+  g_autofree gchar *path = uri ? g_filename_from_uri (uri, NULL, NULL) : NULL;
+  GStatBuf theirs;
+
+  return !path || g_stat (path, &theirs) != 0 || theirs.st_dev != ours->st_dev ||
+      theirs.st_ino != ours->st_ino;
+}
+
+/* filesrc and filesink take no locks, so they are looked for in the pipeline. */
+static gboolean
+check_stock_elements (GstGpuFileSink *self, GError **error)
+{
+  g_autoptr (GstObject) pipeline = gst_gpu_get_pipeline (GST_ELEMENT (self));
+  g_auto (GValue) other = G_VALUE_INIT;
+  GStatBuf status;
+
+  if (!GST_IS_BIN (pipeline) || fstat (self->file.store->fd, &status) != 0)
+    return TRUE;
+
+  g_autoptr (GstIterator) handlers =
+      gst_bin_iterate_all_by_interface (GST_BIN (pipeline), GST_TYPE_URI_HANDLER);
+  if (!gst_iterator_find_custom (handlers, compare_file, &other, &status))
+    return TRUE;
+
+  g_autofree gchar *name = g_filename_display_name (self->file.store->path);
+  g_autofree gchar *user = gst_object_get_name (g_value_get_object (&other));
+  return gst_gpu_fail (error, GST_GPU_ERROR_BUSY,
+      "Cannot record to %s: it is in use. %s has the same file. Choose another location.", name,
+      user);
+}
+
 static gboolean
 attach (GstGpuFileSink *self, const GstGpuFrame *frame, GError **error)
 {
   GstGpuContext *context = gst_gpu_frame_require_context (frame, error);
 
-  return context && gst_gpu_file_attach (&self->file, context, error);
+  return context && check_stock_elements (self, error) &&
+      gst_gpu_file_attach (&self->file, context, error);
 }
 
 static GstFlowReturn

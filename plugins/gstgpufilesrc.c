@@ -78,8 +78,11 @@ open_recording (GstGpuFileSrc *self, GError **error)
 
   if (!gst_gpu_file_open (file, FALSE, error) ||
       !(catalog = gst_gpu_catalog_load (file->store, &raw, error)) ||
-      !(context = gst_gpu_select_context (GST_ELEMENT (self), device, error)) ||
-      !gst_gpu_file_attach (file, context, error))
+      !(context = gst_gpu_select_context (GST_ELEMENT (self), device, error)))
+    return FALSE;
+
+  file->store->needs_host = catalog->needs_repacking;
+  if (!gst_gpu_file_attach (file, context, error))
     return FALSE;
 
   if (catalog->warning)
@@ -144,15 +147,44 @@ gst_gpu_file_src_is_seekable (GstBaseSrc *src)
   return TRUE;
 }
 
+/* GstBaseSrc flushes before it asks, so a seek that cannot be done must not reach it. */
+static gboolean
+is_impossible_seek (GstEvent *event)
+{
+  GstSeekFlags flags;
+  GstFormat format;
+  gdouble rate;
+
+  if (GST_EVENT_TYPE (event) != GST_EVENT_SEEK)
+    return FALSE;
+
+  gst_event_parse_seek (event, &rate, &format, &flags, NULL, NULL, NULL, NULL);
+  return rate < 0 || flags & GST_SEEK_FLAG_INSTANT_RATE_CHANGE ||
+      (format != GST_FORMAT_TIME && format != GST_FORMAT_DEFAULT);
+}
+
+static gboolean
+gst_gpu_file_src_event (GstBaseSrc *src, GstEvent *event)
+{
+  return !is_impossible_seek (event) && PARENT_CLASS->event (src, event);
+}
+
+static gboolean
+gst_gpu_file_src_send_event (GstElement *element, GstEvent *event)
+{
+  if (!is_impossible_seek (event))
+    return GST_ELEMENT_CLASS (PARENT_CLASS)->send_event (element, event);
+
+  gst_event_unref (event);
+  return FALSE;
+}
+
 static gboolean
 gst_gpu_file_src_do_seek (GstBaseSrc *src, GstSegment *segment)
 {
   GstGpuFileSrc *self = GST_GPU_FILE_SRC (src);
   const GstClockTime first =
       self->catalog->n_frames > 0 ? gst_gpu_catalog_get (self->catalog, 0).pts : 0;
-
-  if (segment->rate < 0)
-    return FALSE;
 
   /* Timestamps stay as they were recorded, and nobody waits for the first. */
   self->next = gst_gpu_catalog_find (self->catalog, segment->position);
@@ -312,6 +344,8 @@ gst_gpu_file_src_class_init (GstGpuFileSrcClass *klass)
   gst_gpu_add_pad_template (
       element_class, GST_PAD_SRC, gst_gpu_caps_new_transferable (GST_GPU_CAPS_GPU));
 
+  element_class->send_event = gst_gpu_file_src_send_event;
+  src_class->event = gst_gpu_file_src_event;
   src_class->start = gst_gpu_file_src_start;
   src_class->stop = gst_gpu_file_src_stop;
   src_class->negotiate = gst_gpu_file_src_negotiate;

@@ -35,9 +35,29 @@ gst_gpu_report_reset (GstElement *element)
   g_object_set_data (G_OBJECT (pipeline), PINNED_SHORTAGE, NULL);
 }
 
+/* A code means something only in its domain. Applications know GStreamer's four, so those stay. */
+static void
+post_foreign_error (GstElement *element, const GError *error)
+{
+  const GQuark domain = error->domain;
+
+  if (domain == GST_CORE_ERROR || domain == GST_LIBRARY_ERROR || domain == GST_RESOURCE_ERROR ||
+      domain == GST_STREAM_ERROR)
+    gst_element_message_full (element, GST_MESSAGE_ERROR, domain, error->code,
+        g_strdup (error->message), NULL, __FILE__, GST_FUNCTION, __LINE__);
+  else
+    GST_ELEMENT_ERROR (element, LIBRARY, FAILED, ("%s", error->message),
+        ("code %d of %s", error->code, g_quark_to_string (domain)));
+}
+
 GstFlowReturn
 gst_gpu_report_error (GstElement *element, GstGpuStats *stats, const GError *error)
 {
+  if (error->domain != GST_GPU_ERROR) {
+    post_foreign_error (element, error);
+    return GST_FLOW_ERROR;
+  }
+
   switch ((GstGpuError) error->code) {
     case GST_GPU_ERROR_BAD_FRAME:
       gst_gpu_stats_add (stats, GST_GPU_STAT_FRAMES_DROPPED, 1);
@@ -57,6 +77,9 @@ gst_gpu_report_error (GstElement *element, GstGpuStats *stats, const GError *err
       break;
     case GST_GPU_ERROR_WRITE:
       GST_ELEMENT_ERROR (element, RESOURCE, WRITE, ("%s", error->message), (NULL));
+      break;
+    case GST_GPU_ERROR_BUSY:
+      GST_ELEMENT_ERROR (element, RESOURCE, BUSY, ("%s", error->message), (NULL));
       break;
     case GST_GPU_ERROR_DISK_FULL:
     case GST_GPU_ERROR_NO_MEMORY:

@@ -16,6 +16,7 @@ typedef enum {
   GST_GPU_ERROR_READ,      /* a file cannot be opened, read or understood */
   GST_GPU_ERROR_WRITE,     /* or written */
   GST_GPU_ERROR_DISK_FULL,
+  GST_GPU_ERROR_BUSY, /* a file is in use */
 } GstGpuError;
 
 /* Sets an error whose text may quote bytes that are not UTF-8, and returns FALSE. */

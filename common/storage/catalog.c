@@ -7,12 +7,17 @@
 #include "storage/y4m.h"
 
 #define CUT_SHORT "The last frame is incomplete, and is left out."
+#define RAW_ADVICE \
+  " If it holds raw frames that all have one format, give that with caps=, and set packing and " \
+  "alignment as they were written; FFmpeg's need packing=tight. A compressed file needs filesrc " \
+  "! " \
+  "decodebin ! gpuupload."
 
 GstGpuTake *
 gst_gpu_catalog_add_take (
     GstGpuCatalog *catalog, const GstCaps *caps, GstGpuPacking packing, GError **error)
 {
-  GstGpuTake take;
+  GstGpuTake take = { NULL };
 
   if (!gst_gpu_frame_info_from_caps (&take.info, caps, error))
     return NULL;
@@ -26,6 +31,12 @@ gst_gpu_catalog_add_take (
                                                  : take.info.layout;
   g_array_append_val (catalog->takes, take);
   return &g_array_index (catalog->takes, GstGpuTake, catalog->takes->len - 1);
+}
+
+gsize
+gst_gpu_take_get_stored_size (const GstGpuTake *take)
+{
+  return take->planar.depth > 0 ? gst_gpu_y4m_get_planar_size (take) : take->layout.size;
 }
 
 GstGpuEntry
@@ -119,7 +130,8 @@ check_entries (GstGpuCatalog *catalog, guint64 file_size, GError **error)
   catalog->n_frames = catalog->entries->len;
   for (guint i = 0; i < catalog->entries->len; i++) {
     const GstGpuEntry *entry = &g_array_index (catalog->entries, GstGpuEntry, i);
-    const gsize size = g_array_index (catalog->takes, GstGpuTake, entry->take).layout.size;
+    const gsize size =
+        gst_gpu_take_get_stored_size (&g_array_index (catalog->takes, GstGpuTake, entry->take));
 
     catalog->is_unordered |=
         !GST_CLOCK_TIME_IS_VALID (entry->pts) || (i > 0 && entry->pts < entry[-1].pts);
@@ -138,17 +150,67 @@ check_entries (GstGpuCatalog *catalog, guint64 file_size, GError **error)
   return TRUE;
 }
 
+static guint64
+get_file_size (const GstGpuStore *store)
+{
+  GStatBuf status = { 0 };
+
+  fstat (store->fd, &status);
+  return status.st_size;
+}
+
+/* Whether the file goes on for longer than the frames that a killed recording had on their way. */
 static gboolean
-load_listed (GstGpuCatalog *catalog, const GstGpuStore *store, guint64 file_size, GError **error)
+has_surplus (const GstGpuCatalog *catalog, guint64 file_size)
+{
+  if (catalog->n_frames == 0)
+    return FALSE;
+
+  const GstGpuEntry last = gst_gpu_catalog_get (catalog, catalog->n_frames - 1);
+  const guint64 pitch = MAX (g_array_index (catalog->takes, GstGpuTake, last.take).layout.size,
+      last.offset / MAX (catalog->n_frames - 1, 1));
+  return (file_size - last.offset) / pitch > GST_GPU_STORE_MAX_DEPTH + 1;
+}
+
+static gboolean
+load_recording (GstGpuCatalog *catalog, const GstGpuStore *store, GError **error)
 {
   g_autofree gchar *index = gst_gpu_index_get_path (store->path);
 
-  if (g_file_test (index, G_FILE_TEST_EXISTS))
-    return gst_gpu_index_load (catalog, index, error);
-  if (gst_gpu_y4m_is_one (store->fd))
-    return gst_gpu_y4m_load (catalog, store->fd, file_size, error);
   /* A recording can be killed before it has an index. */
-  return file_size == 0 || gst_gpu_catalog_refuse (error, "It has no index, and is not Y4M.");
+  if (!g_file_test (index, G_FILE_TEST_EXISTS))
+    return get_file_size (store) == 0 ||
+        gst_gpu_catalog_refuse (error, "It has no index, and is not Y4M.");
+  if (!gst_gpu_index_load (catalog, index, store->fd, error))
+    return FALSE;
+
+  /* The size is taken after the index, because a recording may still be growing. */
+  const guint64 file_size = get_file_size (store);
+  if (!check_entries (catalog, file_size, error))
+    return FALSE;
+  if (!catalog->warning && catalog->n_frames == 0 && file_size > 0)
+    catalog->warning = g_strdup ("The file is not empty, but its index lists no frames.");
+  if (!catalog->warning && !catalog->is_checked && has_surplus (catalog, file_size))
+    catalog->warning = g_strdup ("The file holds many more frames than its index lists. The index "
+                                 "may be left over from an earlier file of that name.");
+  return TRUE;
+}
+
+/* Y4M describes itself, so an index beside it is left over from an earlier file. */
+static gboolean
+load (GstGpuCatalog *catalog, const GstGpuStore *store, const GstGpuRawFormat *raw, gboolean is_y4m,
+    GError **error)
+{
+  const guint64 file_size = get_file_size (store);
+
+  if (is_y4m && raw->caps)
+    return gst_gpu_catalog_refuse (
+        error, "It is Y4M, whose headers would be taken for pixels. Leave caps unset.");
+  if (is_y4m)
+    return gst_gpu_y4m_load (catalog, store->fd, file_size, error) &&
+        check_entries (catalog, file_size, error);
+  return raw->caps ? load_raw (catalog, raw, file_size, error)
+                   : load_recording (catalog, store, error);
 }
 
 static void
@@ -163,22 +225,17 @@ gst_gpu_catalog_load (const GstGpuStore *store, const GstGpuRawFormat *raw, GErr
   g_autoptr (GstGpuCatalog) catalog = g_new0 (GstGpuCatalog, 1);
   g_autofree gchar *name = g_filename_display_name (store->path);
   g_autoptr (GError) cause = NULL;
-  GStatBuf status = { 0 };
+  const gboolean is_y4m = gst_gpu_y4m_is_one (store->fd);
 
   catalog->takes = g_array_new (FALSE, FALSE, sizeof (GstGpuTake));
   catalog->entries = g_array_new (FALSE, FALSE, sizeof (GstGpuEntry));
   g_array_set_clear_func (catalog->takes, clear_take);
 
-  /* The size is taken again after the index, because a recording may still be growing. */
-  fstat (store->fd, &status);
-  if (raw->caps ? load_raw (catalog, raw, status.st_size, &cause)
-                : load_listed (catalog, store, status.st_size, &cause) &&
-              fstat (store->fd, &status) == 0 && check_entries (catalog, status.st_size, &cause))
+  if (load (catalog, store, raw, is_y4m, &cause))
     return g_steal_pointer (&catalog);
 
   g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_READ, "Cannot play %s. %s%s", name,
-      cause ? cause->message : "",
-      raw->caps ? "" : " To read its frames as they lie, give their format with caps=.");
+      cause ? cause->message : "", raw->caps || is_y4m ? "" : RAW_ADVICE);
   return NULL;
 }
 

@@ -4,11 +4,18 @@
 
 #include "storage/store.h"
 
+/* Planes of Y4M for which GStreamer has no format, so that the CPU repacks them. */
+typedef struct {
+  guint depth;        /* in bits; 0 for frames that need no repacking */
+  guint sub_x, sub_y; /* the chroma's subsampling, as shifts */
+} GstGpuPlanar;
+
 /* A run of frames with the same caps. */
 typedef struct {
   GstCaps *caps; /* with no memory feature */
   GstGpuFrameInfo info;
-  GstGpuLayout layout; /* in the file */
+  GstGpuLayout layout; /* in the file, or after any repacking */
+  GstGpuPlanar planar;
 } GstGpuTake;
 
 typedef struct {
@@ -21,7 +28,9 @@ typedef struct {
 typedef struct {
   GArray *takes; /* of GstGpuTake */
   guint64 n_frames;
-  gchar *warning; /* about a last frame that was left out, or NULL */
+  gchar *warning;      /* about frames that were left out, or NULL */
+  gboolean is_checked; /* the index has proved to be the file's own */
+  gboolean needs_repacking;
 
   /* Either each frame is listed, or they are @pitch bytes apart from the start of the file. */
   GArray *entries;
@@ -38,6 +47,9 @@ typedef struct {
 GstGpuCatalog *gst_gpu_catalog_load (
     const GstGpuStore *store, const GstGpuRawFormat *raw, GError **error);
 void gst_gpu_catalog_free (GstGpuCatalog *catalog);
+
+/* How many bytes of the file a frame of @take covers. */
+gsize gst_gpu_take_get_stored_size (const GstGpuTake *take);
 
 GstGpuEntry gst_gpu_catalog_get (const GstGpuCatalog *catalog, guint64 number);
 

@@ -3,10 +3,37 @@
 
 #include <dlfcn.h>
 
+/* Since CUDA 12.8 cuFile can reach NVMe drives without nvidia-fs, but only if it is told to. */
+static gboolean
+is_p2pdma_on (void)
+{
+  const gchar *choice = g_getenv ("CUFILE_USE_PCIP2PDMA");
+  const gchar *path = g_getenv ("CUFILE_ENV_PATH_JSON");
+  g_autofree gchar *settings = NULL;
+
+  if (choice)
+    return g_ascii_strcasecmp (choice, "true") == 0 || g_str_equal (choice, "1");
+
+  /* The file has comments that start with two slashes. */
+  return g_file_get_contents (path ? path : "/etc/cufile.json", &settings, NULL, NULL) &&
+      g_regex_match_simple (
+          "^[^/\\n]*\"use_pci_p2pdma\"\\s*:\\s*true", settings, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+}
+
 gboolean
 gst_gpu_cufile_may_be_direct (void)
 {
-  return g_getenv ("GST_GPU_CUFILE") || g_file_test ("/proc/driver/nvidia-fs", G_FILE_TEST_EXISTS);
+  return g_getenv ("GST_GPU_CUFILE") ||
+      g_file_test ("/proc/driver/nvidia-fs", G_FILE_TEST_EXISTS) || is_p2pdma_on ();
+}
+
+gboolean
+gst_gpu_cufile_has_direct_path (const GstGpuCufileProperties *properties)
+{
+  const gboolean has_p2pdma = properties->status & GST_GPU_CUFILE_HAS_NVME_P2PDMA ||
+      properties->features & GST_GPU_CUFILE_HAS_P2PDMA;
+
+  return properties->driver_major > 0 || (has_p2pdma && is_p2pdma_on ());
 }
 
 static gboolean

@@ -24,11 +24,13 @@ typedef struct {
 typedef struct {
   guint driver_major, driver_minor; /* of nvidia-fs */
   gsize limits[2];
-  guint status, controls;
+  guint status, controls, features;
   guint rest[64];
 } GstGpuCufileProperties;
 
-#define GST_GPU_CUFILE_ALLOWS_COMPAT (1 << 1)
+#define GST_GPU_CUFILE_HAS_NVME_P2PDMA (1 << 11) /* in status, from earlier versions */
+#define GST_GPU_CUFILE_HAS_P2PDMA (1 << 4)       /* in features */
+#define GST_GPU_CUFILE_ALLOWS_COMPAT (1 << 1)    /* in controls */
 
 /* Call these between gst_gpu_device_enter() and _leave(). The last two give a count, which may be
  * short, or -1 with errno set, or a negated code. */
@@ -45,6 +47,9 @@ typedef struct {
 
 /* Whether it is worth opening the library to look for the direct path. */
 gboolean gst_gpu_cufile_may_be_direct (void);
+
+/* Whether the open library can bypass the host, by nvidia-fs or by the kernel's PCI P2PDMA. */
+gboolean gst_gpu_cufile_has_direct_path (const GstGpuCufileProperties *properties);
 
 /* Opens libcufile.so.0, or the library that $GST_GPU_CUFILE names. It is never closed. The error
  * gives the cause alone. */

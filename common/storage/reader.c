@@ -4,6 +4,8 @@
 #include "device/range.h"
 #include "memory/transfer.h"
 #include "storage/crew.h"
+#include "storage/io.h"
+#include "storage/y4m.h"
 
 #define NO_FRAME G_MAXUINT64
 
@@ -13,6 +15,7 @@ typedef struct {
   guint64 number;
   gboolean busy; /* under the lock; a worker then owns the rest */
   GError *error;
+  gboolean is_reading; /* under the lock; until then a busy slot waits for its last upload */
 } Slot;
 
 struct _GstGpuReader {
@@ -33,6 +36,18 @@ take_of (const GstGpuReader *reader, const GstGpuEntry *entry)
 }
 
 static void
+read_and_repack (const GstGpuStore *store, const GstGpuTake *take, guint64 offset, Slot *slot)
+{
+  const gsize size = gst_gpu_take_get_stored_size (take);
+  g_autofree guint8 *stored = g_malloc (size);
+
+  if (gst_gpu_read_all (store->fd, stored, size, offset))
+    gst_gpu_y4m_repack (take, stored, slot->dock.block->host);
+  else
+    gst_gpu_fail_on_file (&slot->error, GST_GPU_ERROR_READ, "read", store->path);
+}
+
+static void
 load (gpointer data, gpointer user_data)
 {
   GstGpuReader *reader = user_data;
@@ -41,12 +56,21 @@ load (gpointer data, gpointer user_data)
   const gsize size = take_of (reader, &entry)->layout.size;
 
   g_clear_pointer (&slot->transfer, gst_gpu_transfer_free);
+  g_mutex_lock (&reader->lock);
+  slot->is_reading = TRUE;
+  g_cond_signal (&reader->done);
+  g_mutex_unlock (&reader->lock);
+
   g_clear_error (&slot->error);
-  if (gst_gpu_dock_prepare (&slot->dock, reader->store, size, FALSE, &slot->error))
-    gst_gpu_store_read (reader->store, &slot->dock, entry.offset, size, &slot->error);
+  if (gst_gpu_dock_prepare (&slot->dock, reader->store, size, FALSE, &slot->error)) {
+    if (reader->catalog->needs_repacking)
+      read_and_repack (reader->store, take_of (reader, &entry), entry.offset, slot);
+    else
+      gst_gpu_store_read (reader->store, &slot->dock, entry.offset, size, &slot->error);
+  }
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&reader->lock);
-  slot->busy = FALSE;
+  slot->busy = slot->is_reading = FALSE;
   g_cond_signal (&reader->done);
 }
 
@@ -76,7 +100,7 @@ wait_for (GstGpuReader *reader, guint64 number)
   Slot *slot = &reader->slots[number % reader->depth];
 
   while (slot->busy) {
-    GST_GPU_RANGE (GST_GPU_WAIT_DISK);
+    GST_GPU_RANGE (slot->is_reading ? GST_GPU_WAIT_DISK : GST_GPU_WAIT_DEVICE);
     g_cond_wait (&reader->done, &reader->lock);
   }
   return slot;

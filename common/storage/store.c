@@ -8,12 +8,19 @@
 #include <sys/mman.h>
 #include <sys/vfs.h>
 
+#include "device/range.h"
 #include "storage/cufile.h"
 #include "storage/io.h"
 
 /* Of offsets, sizes and addresses, for the direct path. */
 #define SECTOR ((gsize) 4096)
 #define EAGER_SIZE ((gsize) 256 << 10)
+#define NO_DIRECT_PATH "The nvidia-fs driver is not loaded, and cuFile's PCI P2PDMA is not on."
+
+/* Stores tell each other what they do with a file by locking these two bytes of it. They lie beyond
+ * any data, because some network file systems enforce locks. */
+#define WRITER_BYTE (G_MAXINT64 - 1)
+#define CONTENTS_BYTE (G_MAXINT64 - 2)
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23 /* before Linux 5.14 it fails, and frames go by write() */
@@ -26,6 +33,56 @@ fail (const GstGpuStore *store, const gchar *action, GError **error)
       error, store->writable ? GST_GPU_ERROR_WRITE : GST_GPU_ERROR_READ, action, store->path);
 }
 
+/* Fails only for another's lock, so that a file system with no locks can still be used. */
+static gboolean
+lock (const GstGpuStore *store, off_t byte, short type)
+{
+  struct flock range = { .l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1 };
+
+  return fcntl (store->fd, F_OFD_SETLK, &range) == 0 || (errno != EAGAIN && errno != EACCES);
+}
+
+static gboolean
+fail_in_use (const GstGpuStore *store, const gchar *cause, GError **error)
+{
+  g_autofree gchar *name = g_filename_display_name (store->path);
+
+  return gst_gpu_fail (error, GST_GPU_ERROR_BUSY, "Cannot %s %s: it is in use. %s",
+      store->writable ? "record to" : "play", name, cause);
+}
+
+static gboolean
+claim (GstGpuStore *store, GError **error)
+{
+  if (!store->writable)
+    return lock (store, CONTENTS_BYTE, F_RDLCK) ||
+        fail_in_use (store, "A new recording is replacing it.", error);
+  if (lock (store, WRITER_BYTE, F_WRLCK))
+    return TRUE;
+
+  store->was_created = FALSE;
+  return fail_in_use (
+      store, "Another gpufilesink is writing it. Give each a location of its own.", error);
+}
+
+gboolean
+gst_gpu_store_exclude_readers (GstGpuStore *store, GError **error)
+{
+  GStatBuf status;
+
+  /* A reader of an empty file has nothing to lose. */
+  return lock (store, CONTENTS_BYTE, F_WRLCK) ||
+      (fstat (store->fd, &status) == 0 && status.st_size == 0) ||
+      fail_in_use (
+          store, "A gpufilesrc is reading it. Stop that, or choose another location.", error);
+}
+
+void
+gst_gpu_store_admit_readers (GstGpuStore *store)
+{
+  lock (store, CONTENTS_BYTE, F_UNLCK);
+}
+
 GstGpuStore *
 gst_gpu_store_open (const gchar *path, gboolean writable, GError **error)
 {
@@ -34,7 +91,9 @@ gst_gpu_store_open (const gchar *path, gboolean writable, GError **error)
   GstGpuStore *store = g_new (GstGpuStore, 1);
   GStatBuf status;
 
-  *store = (GstGpuStore){ g_strdup (path), open (path, flags), writable, .direct_fd = -1 };
+  *store = (GstGpuStore){
+    .path = g_strdup (path), .fd = open (path, flags), .writable = writable, .direct_fd = -1
+  };
   g_mutex_init (&store->writing);
   if (store->fd < 0 && writable && errno == ENOENT) {
     store->fd = open (path, flags | O_CREAT | O_EXCL, 0666);
@@ -49,7 +108,7 @@ gst_gpu_store_open (const gchar *path, gboolean writable, GError **error)
   } else if (!S_ISREG (status.st_mode)) {
     errno = S_ISDIR (status.st_mode) ? EISDIR : ESPIPE;
     fail (store, "use anything but a regular file, such as", error);
-  } else {
+  } else if (claim (store, error)) {
     return store;
   }
   gst_gpu_store_close (store);
@@ -84,10 +143,14 @@ gst_gpu_store_close (GstGpuStore *store)
   if (store->mapping)
     munmap (store->mapping, store->mapping_size);
   g_mutex_clear (&store->writing);
-  if (store->fd >= 0)
-    close (store->fd);
   if (store->was_created)
     g_unlink (store->path);
+  if (store->fd >= 0) {
+    /* Closing is not enough if a forked child has the descriptor too. */
+    lock (store, CONTENTS_BYTE, F_UNLCK);
+    lock (store, WRITER_BYTE, F_UNLCK);
+    close (store->fd);
+  }
   g_free (store->path);
   g_free (store);
 }
@@ -108,8 +171,8 @@ attach_cufile (GstGpuStore *store, gboolean *can_bypass, const gchar **reason, G
     { store->direct_fd >= 0 ? store->direct_fd : store->fd } };
   gst_gpu_device_enter (device_of (store));
   const int code = cufile->HandleRegister (&store->handle, &description).code;
-  const gboolean has_driver =
-      cufile->DriverGetProperties (&properties).code == 0 && properties.driver_major > 0;
+  const gboolean has_path = cufile->DriverGetProperties (&properties).code == 0 &&
+      gst_gpu_cufile_has_direct_path (&properties);
   gst_gpu_device_leave (device_of (store));
   if (code != 0) {
     g_set_error (
@@ -118,12 +181,12 @@ attach_cufile (GstGpuStore *store, gboolean *can_bypass, const gchar **reason, G
   }
 
   store->cufile = cufile;
-  *can_bypass = has_driver && store->direct_fd >= 0;
+  *can_bypass = has_path && store->direct_fd >= 0;
   store->is_direct = *can_bypass && !(properties.controls & GST_GPU_CUFILE_ALLOWS_COMPAT);
   *reason = store->direct_fd < 0 ? "The file system refuses O_DIRECT."
-      : !has_driver              ? "The nvidia-fs driver is not loaded."
-      : store->is_direct ? "cuFile has nvidia-fs, and is not allowed to go through the host."
-                         : "cuFile has nvidia-fs, but is allowed to go through the host.";
+      : !has_path                ? NO_DIRECT_PATH
+      : store->is_direct ? "cuFile has a direct path, and is not allowed to go through the host."
+                         : "cuFile has a direct path, but is allowed to go through the host.";
   return TRUE;
 }
 
@@ -149,13 +212,14 @@ gboolean
 gst_gpu_store_attach (
     GstGpuStore *store, const GstGpuLane *lane, GstGpuIo io, gchar **reason, GError **error)
 {
-  const gchar *why =
-      io == GST_GPU_IO_POSIX ? "It was asked for." : "The nvidia-fs driver is not loaded.";
+  const gchar *why = io == GST_GPU_IO_POSIX ? "It was asked for." : NO_DIRECT_PATH;
   g_autoptr (GError) refusal = NULL;
   gboolean can_bypass = FALSE;
 
   store->lane = lane;
-  if (io == GST_GPU_IO_CUFILE || (io == GST_GPU_IO_AUTO && gst_gpu_cufile_may_be_direct ()))
+  if (store->needs_host)
+    gst_gpu_refuse (&refusal, "The CPU has to repack this file's samples.");
+  else if (io == GST_GPU_IO_CUFILE || (io == GST_GPU_IO_AUTO && gst_gpu_cufile_may_be_direct ()))
     attach_cufile (store, &can_bypass, &why, &refusal);
 
   /* Through the host, cuFile is the slower. */
@@ -183,6 +247,8 @@ gst_gpu_store_get_active_io (GstGpuStore *store)
 gboolean
 gst_gpu_store_truncate (GstGpuStore *store, guint64 size, GError **error)
 {
+  GST_GPU_RANGE (GST_GPU_WAIT_DISK);
+
   store->was_created = FALSE;
   return ftruncate (store->fd, (off_t) size) == 0 || fail (store, "truncate", error);
 }
@@ -296,18 +362,30 @@ gst_gpu_store_read (
       fail (store, "read", error);
 }
 
-/* For less than a sector, which a neighbouring frame may share. */
-static gboolean
-write_by_host (
-    GstGpuStore *store, const guint8 *address, guint64 offset, gsize size, GError **error)
+gboolean
+gst_gpu_dock_extract (const GstGpuDock *dock, const GstGpuStore *store, gsize offset, guint8 *bytes,
+    gsize size, GError **error)
 {
-  guint8 bytes[SECTOR];
+  if (dock->block->host) {
+    memcpy (bytes, dock->block->host + offset, size);
+    return TRUE;
+  }
+
   const GstGpuCopy copy = {
-    .dst = bytes, .src = address, .width = size, .rows = 1, .pageable = TRUE
+    .dst = bytes, .src = dock->block->address + offset, .width = size, .rows = 1, .pageable = TRUE
   };
+  return gst_gpu_queue_copy (store->lane->queue, &copy, error);
+}
+
+/* For less than a page, which a neighbouring frame may share. */
+static gboolean
+write_by_host (GstGpuStore *store, const GstGpuDock *dock, gsize skew, guint64 offset, gsize size,
+    GError **error)
+{
+  g_autofree guint8 *bytes = g_malloc (size);
 
   return size == 0 ||
-      (gst_gpu_queue_copy (store->lane->queue, &copy, error) &&
+      (gst_gpu_dock_extract (dock, store, skew, bytes, size, error) &&
           (gst_gpu_write_all (store->fd, bytes, size, offset) || fail (store, "write", error)));
 }
 
@@ -359,11 +437,12 @@ gst_gpu_store_write (GstGpuStore *store, const GstGpuDock *dock, gsize skew, gui
   if (!store->cufile)
     return write_by_posix (store, dock->block->host + skew, offset, size, error);
 
-  const guint8 *address = dock->block->address + skew;
-  const gsize head = MIN (size, -offset % SECTOR), middle = (size - head) / SECTOR * SECTOR;
-  return write_by_host (store, address, offset, head, error) &&
+  /* The kernel writes a cached page back whole, so no page may get direct writes as well. */
+  const gsize page = MAX (SECTOR, (gsize) getpagesize ());
+  const gsize head = MIN (size, -offset % page), middle = (size - head) / page * page;
+  return write_by_host (store, dock, skew, offset, head, error) &&
       (middle == 0 ||
           move_by_cufile (store, dock, skew + head, offset + head, middle, middle, error)) &&
       write_by_host (
-          store, address + head + middle, offset + head + middle, size - head - middle, error);
+          store, dock, skew + head + middle, offset + head + middle, size - head - middle, error);
 }

@@ -25,6 +25,7 @@ typedef enum {
 typedef struct {
   gchar *path;
   int fd;
+  gboolean needs_host; /* Set before attaching if the CPU has to work on the frames. */
 
   /*< private >*/
   gboolean writable, was_created;
@@ -36,10 +37,10 @@ typedef struct {
   guint8 *mapping;
   gsize mapping_size;
   GMutex writing;
-
 } GstGpuStore;
 
-/* Opens a regular file. For writing it is created if need be, but nothing in it is lost yet. */
+/* Opens a regular file. For writing it is created if need be, but nothing in it is lost yet. It
+ * fails if another store, in any process, has the file open for writing too. */
 GstGpuStore *gst_gpu_store_open (const gchar *path, gboolean writable, GError **error);
 
 /* Removes a file that it created and nobody has claimed. Its docks must be cleared first. */
@@ -50,6 +51,11 @@ gboolean gst_gpu_store_attach (
     GstGpuStore *store, const GstGpuLane *lane, GstGpuIo io, gchar **reason, GError **error);
 
 GstGpuActiveIo gst_gpu_store_get_active_io (GstGpuStore *store);
+
+/* A writer calls these around replacing the file's frames and their index. The first fails while
+ * another store is reading those frames. */
+gboolean gst_gpu_store_exclude_readers (GstGpuStore *store, GError **error);
+void gst_gpu_store_admit_readers (GstGpuStore *store);
 
 /* Cuts the file to @size bytes, and keeps it from then on. */
 gboolean gst_gpu_store_truncate (GstGpuStore *store, guint64 size, GError **error);
@@ -77,6 +83,10 @@ gsize gst_gpu_store_get_skew (const GstGpuStore *store, guint64 offset);
 
 /* A frame with @layout that starts @skew bytes into @dock. It holds no reference. */
 GstGpuFrame gst_gpu_dock_get_frame (const GstGpuDock *dock, const GstGpuLayout *layout, gsize skew);
+
+/* Copies @size bytes, from @offset in @dock on, to ordinary memory. */
+gboolean gst_gpu_dock_extract (const GstGpuDock *dock, const GstGpuStore *store, gsize offset,
+    guint8 *bytes, gsize size, GError **error);
 
 /* Call this before each write, in the order of their offsets. It may lengthen the file. */
 void gst_gpu_store_expect (GstGpuStore *store, guint64 offset, gsize size);

@@ -16,8 +16,9 @@ typedef struct {
   GstGpuTransfer *transfer;
   guint64 offset;
   gsize skew, size;
-  GString *lines;   /* for the index */
-  gboolean is_done; /* under the lock */
+  GString *lines; /* for the index */
+  gboolean is_checked;
+  gboolean is_copied, is_done; /* under the lock */
   GError *error;
 } Slot;
 
@@ -55,7 +56,7 @@ settle (GstGpuWriter *writer, Slot *slot)
   if (!writer->error)
     writer->error = g_steal_pointer (&slot->error);
   g_clear_error (&slot->error);
-  slot->is_done = FALSE;
+  slot->is_copied = slot->is_done = FALSE;
 
   if (!writer->error &&
       (gst_gpu_write_all (
@@ -66,6 +67,16 @@ settle (GstGpuWriter *writer, Slot *slot)
   }
 }
 
+/* From now on, a wait for this slot is a wait for the disk. */
+static void
+mark_copied (GstGpuWriter *writer, Slot *slot)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&writer->lock);
+
+  slot->is_copied = TRUE;
+  g_cond_signal (&writer->listed);
+}
+
 static void
 store_frame (gpointer data, gpointer user_data)
 {
@@ -74,7 +85,11 @@ store_frame (gpointer data, gpointer user_data)
   const gboolean is_staged = gst_gpu_transfer_finish (slot->transfer, &slot->error);
 
   g_clear_pointer (&slot->transfer, gst_gpu_transfer_free);
-  if (is_staged)
+  mark_copied (writer, slot);
+  if (is_staged &&
+      (!slot->is_checked ||
+          gst_gpu_index_prepend_check (slot->lines, writer->store, &slot->dock, slot->skew,
+              slot->offset, slot->size, &slot->error)))
     gst_gpu_store_write (
         writer->store, &slot->dock, slot->skew, slot->offset, slot->size, &slot->error);
 
@@ -107,7 +122,9 @@ wait_until_only (GstGpuWriter *writer, guint count, GError **error)
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&writer->lock);
 
   while (writer->n_added - writer->n_settled > (writer->error ? 0 : count)) {
-    GST_GPU_RANGE (GST_GPU_WAIT_DISK);
+    const Slot *oldest = &writer->slots[writer->n_settled % writer->depth];
+
+    GST_GPU_RANGE (oldest->is_copied ? GST_GPU_WAIT_DISK : GST_GPU_WAIT_DEVICE);
     g_cond_wait (&writer->listed, &writer->lock);
   }
   if (!writer->error)
@@ -145,17 +162,26 @@ gst_gpu_writer_free (GstGpuWriter *writer)
   g_free (writer);
 }
 
-void
-gst_gpu_writer_set_caps (GstGpuWriter *writer, const GstCaps *caps, const GstGpuFrameInfo *info)
+gboolean
+gst_gpu_writer_set_caps (
+    GstGpuWriter *writer, const GstCaps *caps, const GstGpuFrameInfo *info, GError **error)
 {
+  const GstGpuLayout layout = writer->packing == GST_GPU_PACKING_TIGHT
+      ? gst_gpu_layout_tighten (&info->layout)
+      : info->layout;
+  const gsize n_unused = writer->take_lines->len;
+
+  if (!gst_gpu_index_append_take (writer->take_lines, caps, &layout, error))
+    return FALSE;
+  g_string_erase (writer->take_lines, 0, (gssize) n_unused);
+
   gst_gpu_writer_drain (writer, NULL);
-  writer->layout = writer->packing == GST_GPU_PACKING_TIGHT ? gst_gpu_layout_tighten (&info->layout)
-                                                            : info->layout;
+  writer->layout = layout;
   writer->take++;
-  gst_gpu_index_append_take (g_string_truncate (writer->take_lines, 0), caps, &writer->layout);
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&writer->lock);
   writer->depth = gst_gpu_store_get_depth (writer->layout.size);
+  return TRUE;
 }
 
 gboolean
@@ -167,11 +193,8 @@ gst_gpu_writer_has_begun (const GstGpuWriter *writer)
 /* An empty index takes the old one's place in one step, and only then do the old frames go. So at
  * no moment does an index list frames that are not there. */
 static gboolean
-begin (GstGpuWriter *writer, GError **error)
+replace_recording (GstGpuWriter *writer, GError **error)
 {
-  if (gst_gpu_writer_has_begun (writer))
-    return TRUE;
-
   g_autofree gchar *fresh = g_strconcat (writer->index_path, ".new", NULL);
   const int fd = open (fresh, O_CLOEXEC | O_WRONLY | O_CREAT | O_TRUNC, 0666);
   writer->index_size = strlen (GST_GPU_INDEX_HEADER);
@@ -187,6 +210,19 @@ begin (GstGpuWriter *writer, GError **error)
     g_unlink (fresh);
   }
   return FALSE;
+}
+
+static gboolean
+begin (GstGpuWriter *writer, GError **error)
+{
+  if (gst_gpu_writer_has_begun (writer))
+    return TRUE;
+
+  GST_GPU_RANGE (GST_GPU_WAIT_DISK);
+  const gboolean ok =
+      gst_gpu_store_exclude_readers (writer->store, error) && replace_recording (writer, error);
+  gst_gpu_store_admit_readers (writer->store);
+  return ok;
 }
 
 gboolean
@@ -206,6 +242,8 @@ gst_gpu_writer_add (
   slot->take = writer->take;
   slot->offset = (writer->end + writer->alignment - 1) / writer->alignment * writer->alignment;
   slot->size = writer->layout.size;
+  /* Frames 0, 1, 2, 4, 8 and so on tell the file from another that only starts like it. */
+  slot->is_checked = (writer->n_added & (writer->n_added - 1)) == 0;
   /* Padding stays zero only if it stays where it is. */
   slot->skew = is_padded ? 0 : gst_gpu_store_get_skew (writer->store, slot->offset);
 

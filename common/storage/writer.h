@@ -15,9 +15,9 @@ GstGpuWriter *gst_gpu_writer_new (GstGpuStore *store, GstGpuPacking packing, gui
 /* Waits for the frames on their way. */
 void gst_gpu_writer_free (GstGpuWriter *writer);
 
-/* For the frames that follow. */
-void gst_gpu_writer_set_caps (
-    GstGpuWriter *writer, const GstCaps *caps, const GstGpuFrameInfo *info);
+/* For the frames that follow. Fails for caps that could not be replayed. */
+gboolean gst_gpu_writer_set_caps (
+    GstGpuWriter *writer, const GstCaps *caps, const GstGpuFrameInfo *info, GError **error);
 
 /* Holds the frame until it has been copied. The store is attached to @lane. */
 gboolean gst_gpu_writer_add (

@@ -12,25 +12,40 @@
 
 typedef struct {
   const gchar *tag, *format, *site;
+  GstGpuPlanar planar;
 } Sampling;
 
+/* At 4:2:2 and 4:1:1 chroma lies on the left sample of luma, which GStreamer calls mpeg2. */
 static const Sampling samplings[] = {
   { "420", "I420", "jpeg" },
   { "420jpeg", "I420", "jpeg" },
   { "420mpeg2", "I420", "mpeg2" },
   { "420paldv", "I420", "cosited" },
-  { "411", "Y41B" },
-  { "422", "Y42B" },
+  { "411", "Y41B", "mpeg2" },
+  { "422", "Y42B", "mpeg2" },
   { "444", "Y444" },
   { "420p10", "I420_10LE" },
-  { "422p10", "I422_10LE" },
+  { "422p10", "I422_10LE", "mpeg2" },
   { "444p10", "Y444_10LE" },
   { "420p12", "I420_12LE" },
-  { "422p12", "I422_12LE" },
+  { "422p12", "I422_12LE", "mpeg2" },
   { "444p12", "Y444_12LE" },
   { "444p16", "Y444_16LE" },
   { "mono", "GRAY8" },
   { "mono16", "GRAY16_LE" },
+  { "mono9", "GRAY16_LE", .planar = { 9 } },
+  { "mono10", "GRAY16_LE", .planar = { 10 } },
+  { "mono12", "GRAY16_LE", .planar = { 12 } },
+  { "mono14", "GRAY16_LE", .planar = { 14 } },
+  { "420p9", "P016_LE", .planar = { 9, 1, 1 } },
+  { "420p14", "P016_LE", .planar = { 14, 1, 1 } },
+  { "420p16", "P016_LE", .planar = { 16, 1, 1 } },
+  { "422p9", "Y444_16LE", .planar = { 9, 1 } },
+  { "422p14", "Y444_16LE", .planar = { 14, 1 } },
+  { "422p16", "Y444_16LE", .planar = { 16, 1 } },
+  { "444p9", "Y444_16LE", .planar = { 9 } },
+  { "444p14", "Y444_16LE", .planar = { 14 } },
+  { "444alpha", "AYUV", .planar = { 8 } },
 };
 
 static gboolean
@@ -88,7 +103,7 @@ set_ratio (GstStructure *structure, const gchar *field, const gchar *text)
 }
 
 static gboolean
-set_sampling (GstStructure *structure, const gchar *tag)
+set_sampling (GstStructure *structure, GstGpuPlanar *planar, const gchar *tag)
 {
   for (const Sampling *s = samplings; s < samplings + G_N_ELEMENTS (samplings); s++) {
     if (!g_str_equal (s->tag, tag))
@@ -98,13 +113,14 @@ set_sampling (GstStructure *structure, const gchar *tag)
         structure, "format", G_TYPE_STRING, s->format, "chroma-site", G_TYPE_STRING, s->site, NULL);
     if (!s->site)
       gst_structure_remove_field (structure, "chroma-site");
+    *planar = s->planar;
     return TRUE;
   }
   return FALSE;
 }
 
 static gboolean
-set_tag (GstStructure *structure, const gchar *word)
+set_tag (GstStructure *structure, GstGpuPlanar *planar, const gchar *word)
 {
   gint side;
 
@@ -120,7 +136,7 @@ set_tag (GstStructure *structure, const gchar *word)
     case 'A':
       return set_ratio (structure, "pixel-aspect-ratio", word + 1);
     case 'C':
-      return set_sampling (structure, word + 1);
+      return set_sampling (structure, planar, word + 1);
     case 'I':
       if (word[1] == 'm')
         gst_structure_set (structure, "interlace-mode", G_TYPE_STRING, "mixed", NULL);
@@ -154,17 +170,23 @@ read_header (GstGpuCatalog *catalog, GStrv words, GError **error)
 {
   g_autoptr (GstCaps) caps = gst_caps_new_empty_simple ("video/x-raw");
   GstStructure *structure = gst_caps_get_structure (caps, 0);
+  GstGpuPlanar planar;
 
-  set_sampling (structure, "420");
+  set_sampling (structure, &planar, "420");
   for (gchar **word = words + 1; *word; word++) {
-    if (!set_tag (structure, *word)) {
+    if (!set_tag (structure, &planar, *word)) {
       gst_gpu_catalog_refuse (
           error, "Its Y4M header has \"%.32s\", which is not understood.", *word);
       return NULL;
     }
   }
   set_range (caps, words);
-  return gst_gpu_catalog_add_take (catalog, caps, GST_GPU_PACKING_TIGHT, error);
+
+  GstGpuTake *take = gst_gpu_catalog_add_take (catalog, caps, GST_GPU_PACKING_TIGHT, error);
+  if (take)
+    take->planar = planar;
+  catalog->needs_repacking = planar.depth > 0;
+  return take;
 }
 
 /* In mixed streams, "Itii" is a frame of two fields with the top one first. */
@@ -196,7 +218,8 @@ gst_gpu_y4m_load (GstGpuCatalog *catalog, int fd, guint64 file_size, GError **er
         error, "Its Y4M header does not end within %d bytes.", LONGEST_HEADER);
 
   GstGpuTake *take = read_header (catalog, header, error);
-  for (guint number = 0; take && offset < file_size; number++, offset += take->layout.size) {
+  for (guint number = 0; take && offset < file_size;
+       number++, offset += gst_gpu_take_get_stored_size (take)) {
     g_auto (GStrv) words = read_words (fd, &offset, file_size);
 
     if (!words && file_size - offset < LONGEST_HEADER)
@@ -208,7 +231,8 @@ gst_gpu_y4m_load (GstGpuCatalog *catalog, int fd, guint64 file_size, GError **er
       return gst_gpu_catalog_refuse (error, "It has more than %d frames.", MOST_FRAMES);
 
     /* y4menc used to write GStreamer's padding too. */
-    if (number == 0 && !is_boundary (fd, offset + take->layout.size, file_size) &&
+    if (number == 0 && !catalog->needs_repacking &&
+        !is_boundary (fd, offset + take->layout.size, file_size) &&
         is_boundary (fd, offset + take->info.layout.size, file_size))
       take->layout = take->info.layout;
 
@@ -217,4 +241,79 @@ gst_gpu_y4m_load (GstGpuCatalog *catalog, int fd, guint64 file_size, GError **er
     g_array_append_val (catalog->entries, entry);
   }
   return take != NULL;
+}
+
+static gsize
+get_stored_width (const GstGpuTake *take, guint component)
+{
+  return GST_VIDEO_SUB_SCALE (component > 0 ? take->planar.sub_x : 0, (gint) take->layout.width);
+}
+
+static gsize
+get_stored_height (const GstGpuTake *take, guint component)
+{
+  return GST_VIDEO_SUB_SCALE (component > 0 ? take->planar.sub_y : 0, (gint) take->layout.height);
+}
+
+gsize
+gst_gpu_y4m_get_planar_size (const GstGpuTake *take)
+{
+  gsize n_samples = 0;
+
+  for (guint c = 0; c < take->layout.format->n_components; c++)
+    n_samples += get_stored_width (take, c) * get_stored_height (take, c);
+  return take->planar.depth > 8 ? 2 * n_samples : n_samples;
+}
+
+/* The code of 16 bits that means what each stored code does, as ITU-T H.273 defines them. */
+static guint16 *
+make_codes (const GstGpuTake *take, guint component)
+{
+  const guint depth = take->planar.depth;
+  const gboolean is_full = take->info.video.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255;
+  const double gain = is_full ? 65535.0 / ((1 << depth) - 1) : 1 << (16 - depth);
+  const int from = component > 0 ? 1 << (depth - 1) : 0, to = component > 0 ? 32768 : 0;
+  guint16 *codes = g_new (guint16, 1 << depth);
+
+  for (int code = 0; code < 1 << depth; code++)
+    codes[code] = (guint16) CLAMP ((code - from) * gain + to + 0.5, 0, 65535);
+  return codes;
+}
+
+/* Returns the end of the stored plane. */
+static const guint8 *
+repack_component (const GstGpuTake *take, guint c, const guint8 *stored, guint8 *frame)
+{
+  const GstVideoFormatInfo *format = take->layout.format;
+  const GstGpuPlane *plane = &take->layout.planes[format->plane[c]];
+  const gsize n_stored = get_stored_width (take, c), step = format->pixel_stride[c];
+  const gsize width = GST_VIDEO_FORMAT_INFO_SCALE_WIDTH (format, c, (gint) take->layout.width);
+  const guint largest = (1u << take->planar.depth) - 1;
+  g_autofree guint16 *codes = take->planar.depth > 8 ? make_codes (take, c) : NULL;
+
+  /* Where 4:2:2 becomes 4:4:4, each sample stays, and the mean of two goes between them. */
+  const guint spread = width > n_stored;
+
+  for (gsize y = 0; y < get_stored_height (take, c); y++, stored += n_stored * (codes ? 2 : 1)) {
+    guint8 *row = frame + plane->offset + y * plane->stride + format->poffset[c];
+
+    for (gsize x = 0; !codes && x < width; x++)
+      row[x * step] = stored[x];
+    for (gsize x = 0; codes && x < width; x++) {
+      const guint left = GST_READ_UINT16_LE (stored + 2 * (x >> spread));
+      const guint right =
+          GST_READ_UINT16_LE (stored + 2 * MIN ((x + spread) >> spread, n_stored - 1));
+      const guint mean = (codes[MIN (left, largest)] + codes[MIN (right, largest)] + 1) / 2;
+
+      GST_WRITE_UINT16_LE (row + x * step, mean);
+    }
+  }
+  return stored;
+}
+
+void
+gst_gpu_y4m_repack (const GstGpuTake *take, const guint8 *stored, guint8 *frame)
+{
+  for (guint c = 0; c < take->layout.format->n_components; c++)
+    stored = repack_component (take, c, stored, frame);
 }

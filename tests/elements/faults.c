@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Fails each call to the device in turn, in each element. Every time there must be one clear error
  * or every frame, no wrong frame, a way back to NULL, and no leak. */
+#include "gstgpureport.h"
 #include "support/numbered.h"
 #include "support/recording.h"
 
@@ -179,6 +180,39 @@ GST_START_TEST (files)
 }
 GST_END_TEST;
 
+/* The plugin's own is hidden from this program's copy of gstgpureport.c. */
+GST_DEBUG_CATEGORY (gst_gpu_debug);
+
+/* Returns the error that the bus gets for one of @domain. */
+static GError *
+report (GQuark domain, gint code)
+{
+  g_autoptr (GstElement) pipeline = gst_object_ref_sink (gst_pipeline_new (NULL));
+  g_autoptr (GError) cause = g_error_new_literal (domain, code, "The cause.");
+  GstGpuStats *stats = gst_gpu_stats_new ();
+  GError *posted = NULL;
+
+  fail_unless_equals_int (gst_gpu_report_error (pipeline, stats, cause), GST_FLOW_ERROR);
+  gst_gpu_stats_unref (stats);
+  g_autoptr (GstMessage) message =
+      gst_bus_pop_filtered (GST_ELEMENT_BUS (pipeline), GST_MESSAGE_ERROR);
+  fail_unless (message);
+  gst_message_parse_error (message, &posted, NULL);
+  fail_unless_equals_string (posted->message, "The cause.");
+  return posted;
+}
+
+GST_START_TEST (a_code_of_another_domain_is_not_taken_for_ours)
+{
+  GST_DEBUG_CATEGORY_INIT (gst_gpu_debug, "gpu", 0, NULL);
+  g_autoptr (GError) glib = report (G_FILE_ERROR, GST_GPU_ERROR_BAD_FRAME);
+  g_autoptr (GError) gstreamer = report (GST_STREAM_ERROR, GST_STREAM_ERROR_DECRYPT_NOKEY);
+
+  fail_unless (g_error_matches (glib, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_FAILED));
+  fail_unless (g_error_matches (gstreamer, GST_STREAM_ERROR, GST_STREAM_ERROR_DECRYPT_NOKEY));
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
@@ -188,4 +222,5 @@ add_tests (TCase *tests)
   tcase_add_test (tests, zero_copy);
   tcase_add_test (tests, tensors);
   tcase_add_test (tests, files);
+  tcase_add_test (tests, a_code_of_another_domain_is_not_taken_for_ours);
 }

@@ -116,6 +116,16 @@ GST_START_TEST (the_direct_path_is_claimed_only_on_evidence)
   check_active ("", fd >= 0 ? "cufile-direct" : "posix");
   close (fd);
 
+  /* The kernel's own peer-to-peer DMA needs no nvidia-fs, but is off by default. */
+  g_autoptr (Recording) settings = g_strconcat (probe, ".json", NULL);
+  g_setenv ("CUFILE_ENV_PATH_JSON", settings, TRUE);
+  fake_cufile.has_driver = FALSE;
+  fake_cufile.has_p2pdma = TRUE;
+  g_file_set_contents (settings, "{\n// \"use_pci_p2pdma\": true,\n}", -1, NULL);
+  check_active ("", "posix");
+  g_file_set_contents (settings, "{\n\"properties\": { \"use_pci_p2pdma\" : true }\n}", -1, NULL);
+  check_active ("", fd >= 0 ? "cufile-direct" : "posix");
+
   fake_disk.refuses_direct = TRUE;
   check_active ("", "posix");
   check_active ("io=cufile", "cufile-compat");
@@ -263,6 +273,126 @@ GST_START_TEST (eos_waits_for_the_sync)
 }
 GST_END_TEST;
 
+GST_START_TEST (direct_writes_share_no_large_page_with_buffered_ones)
+{
+  g_autoptr (Recording) path = recording_new ();
+
+  fake_cufile.alignment = fake_disk.page_size = 65536;
+  record (path, "io=cufile", VIDEO (I420, 481, 321), 5);
+  assert_file_holds (path, VIDEO (I420, 481, 321), 5);
+  fail_unless (fake_cufile.n_calls >= 5);
+  fail_unless_equals_int (fake_cufile.n_unaligned, 0);
+}
+GST_END_TEST;
+
+GST_START_TEST (a_file_in_use_is_not_replaced)
+{
+  static const gchar *const lines[] = {
+    "gpufilesrc io=posix location=PATH ! gpuprocess blur=1 ! gpufilesink io=posix location=PATH",
+    "gpufilesrc io=posix location=LINK ! gpufilesink io=posix location=PATH",
+    ("filesrc location=LINK ! rawvideoparse format=gray8 width=4 height=3 ! gpuupload ! "
+     "gpufilesink io=posix location=PATH"),
+    ("videotestsrc num-buffers=3 ! gpuupload ! tee name=t ! queue ! gpufilesink io=posix "
+     "location=PATH t. ! queue ! gpufilesink io=posix location=LINK"),
+  };
+  g_autoptr (Recording) path = recording_new ();
+  g_autoptr (Recording) other_name = recording_new ();
+
+  record (path, "io=posix", TINY, 40);
+  fail_unless_equals_int (symlink (path, other_name), 0);
+  g_autofree gchar *index = g_strconcat (path, ".index", NULL);
+  g_autofree gchar *other_index = g_strconcat (other_name, ".index", NULL);
+  fail_unless_equals_int (symlink (index, other_index), 0);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (lines); i++) {
+    g_autoptr (GString) line = g_string_new (lines[i]);
+
+    g_string_replace (line, "PATH", path, 0);
+    g_string_replace (line, "LINK", other_name, 0);
+    g_autoptr (Pipeline) pipeline = pipeline_new ("%s", line->str);
+    fail_unless_equals_int (pipeline_finish (pipeline), GST_MESSAGE_ERROR);
+    gst_element_set_state (pipeline, GST_STATE_NULL);
+    assert_reports (pipeline, "error: Cannot record to *: it is in use. *");
+    assert_file_holds (path, TINY, 40);
+  }
+
+  /* Another pipeline's reader counts too, but only until it stops. */
+  g_autoptr (Pipeline) reading = replay (path, "io=posix");
+  check_failure (path, "io=posix", "error: *in use. A gpufilesrc is reading it*");
+  expect_frames (reading, TINY, 0, 40);
+  gst_element_set_state (reading, GST_STATE_READY);
+  record (path, "io=posix", EVEN, 2);
+}
+GST_END_TEST;
+
+GST_START_TEST (a_recording_plays_while_it_grows)
+{
+  g_autoptr (Recording) path = recording_new ();
+  g_autoptr (Pipeline) writing = pipeline_new ("appsrc name=src format=time caps=" TINY
+                                               " ! gpuupload ! gpufilesink io=posix location=%s",
+      path);
+  g_autoptr (GstQuery) drain = gst_query_new_drain ();
+
+  gst_element_set_state (writing, GST_STATE_PLAYING);
+  gst_app_src_push_buffer (child (writing, "src"), frame_new (TINY, 0));
+  wait_until (size_of_file (path) == 12);
+  gst_pad_peer_query (GST_BASE_SRC_PAD (child (writing, "src")), drain);
+
+  g_autoptr (Pipeline) reading = replay (path, "io=posix");
+  expect_frames (reading, TINY, 0, 1);
+  gst_app_src_push_buffer (child (writing, "src"), frame_new (TINY, 1));
+  gst_app_src_end_of_stream (child (writing, "src"));
+  pipeline_play (writing);
+  assert_file_holds (path, TINY, 2);
+}
+GST_END_TEST;
+
+GST_START_TEST (a_name_that_promises_a_format_gets_a_warning)
+{
+  static const gchar *const cases[][2] = {
+    { "take.y4m", "warning: *take.y4m will hold raw frames*gpudownload ! y4menc ! filesink*" },
+    { "TAKE.MP4", "warning: *mp4mux*" },
+    { "take.npy", "warning: *Name it .raw*" },
+    { "take.mp4.yuv", "" },
+  };
+  g_autoptr (Recording) folder = recording_new ();
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (Recording) path = g_strconcat (folder, cases[i][0], NULL);
+    gboolean ended;
+    g_autoptr (Pipeline) pipeline =
+        record_all (path, "io=posix", (const gchar *[]){ TINY, NULL }, &ended);
+
+    assert_reports (pipeline, cases[i][1]);
+    assert_file_holds (path, TINY, 1);
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (caps_are_replayed_or_refused_when_recording)
+{
+  g_autoptr (Recording) path = recording_new ();
+  g_autofree gchar *note = g_strnfill (100000, 'n');
+  g_autofree gchar *long_caps = g_strconcat (TINY ",note=\"a\\\nb", note, "\"", NULL);
+  g_autoptr (GString) nested = g_string_new (TINY);
+  gboolean ended;
+
+  record (path, "io=posix", long_caps, 2);
+  for (int i = 0; i < 300; i++)
+    g_string_append_printf (nested, ",list%d=<1>", i);
+  g_autoptr (Pipeline) refused =
+      record_all (path, "io=posix", (const gchar *[]){ nested->str, NULL }, &ended);
+  gst_element_set_state (refused, GST_STATE_NULL);
+  assert_reports (refused, "error: These caps cannot be recorded*");
+
+  g_autoptr (Pipeline) pipeline = replay (path, "io=posix");
+  g_autoptr (GstSample) sample = gst_app_sink_pull_sample (child (pipeline, "sink"));
+  g_autoptr (GstCaps) expected = gst_caps_from_string (long_caps);
+  fail_unless (sample && gst_caps_is_subset (gst_sample_get_caps (sample), expected));
+  expect_frames (pipeline, TINY, 1, 2);
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
@@ -270,6 +400,10 @@ add_tests (TCase *tests)
   tcase_add_test (tests, caps_times_and_flags_come_back);
   tcase_add_test (tests, ready_is_enough_to_start_another_file);
   tcase_add_test (tests, eos_waits_for_the_sync);
+  tcase_add_test (tests, a_file_in_use_is_not_replaced);
+  tcase_add_test (tests, a_recording_plays_while_it_grows);
+  tcase_add_test (tests, a_name_that_promises_a_format_gets_a_warning);
+  tcase_add_test (tests, caps_are_replayed_or_refused_when_recording);
   if (cufile_is_real ())
     return;
 
@@ -279,4 +413,5 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_failure_to_start_destroys_nothing);
   tcase_add_test (tests, a_link_to_a_new_file_stays);
   tcase_add_test (tests, a_full_disk_keeps_what_was_written);
+  tcase_add_test (tests, direct_writes_share_no_large_page_with_buffered_ones);
 }

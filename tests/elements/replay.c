@@ -2,6 +2,7 @@
 /* gpufilesrc: seeking, raw files, Y4M, and files that are damaged.
  *
  * FIXTURES names the folder of recordings that earlier releases made. */
+#include <stdio.h>
 #include <unistd.h>
 
 #include "support/recording.h"
@@ -112,8 +113,9 @@ GST_START_TEST (a_bad_index_points_to_caps)
   g_autofree gchar *brackets = g_strnfill (65000, '<');
   g_autofree gchar *nested = g_strdup_printf ("gst-gpu-index 1\ncaps " SMALL ",a=%s\n", brackets);
   const gchar *const cases[][2] = {
-    { "", "not a header" },
-    { "gst-gpu-index 2\n", "version 2" },
+    { "", "empty" },
+    { "<html>\n", "not a header" },
+    { "gst-gpu-index 3\n", "version 3" },
     { "gst-gpu-index 1\nframe 0 0 1 0\n", "line 2" },
     { "gst-gpu-index 1\ncaps video/x-raw,format=GRAY8,width=99999,height=1\n", "line 2" },
     { "gst-gpu-index 1\ncaps 7,format=GRAY8,width=8,height=4\n", "line 2" },
@@ -124,6 +126,8 @@ GST_START_TEST (a_bad_index_points_to_caps)
     { HEAD "layout 32 0 8 3\n", "line 3" },
     { HEAD "layout 32 - 8 4\n", "line 3" },
     { TAKE "frame 0 0 1\n", "line 4" },
+    { TAKE "frame 0 1E+09 1 0\n", "line 4, \"frame 0 1E+09 1 0\"*plain digits" },
+    { TAKE "<<<<<<< HEAD\n", "line 4*does not start with" },
     { TAKE "frame -5 0 1 0\n", "line 4" },
     { TAKE "frame 65 0 1 0\n", "outside" },
     { TAKE "frame - 0 1 0\n", "outside" },
@@ -146,9 +150,9 @@ GST_START_TEST (a_bad_index_points_to_caps)
     expect_frames (recovered, SMALL, 0, 2);
   }
 
-  fail_unless (g_file_set_contents (index, TAKE, -1, NULL) && truncate (index, (1 << 30) + 1) == 0);
-  g_autoptr (Pipeline) oversized = replay (path, "");
-  assert_reports (oversized, "error: Cannot play*at most 1 GiB*");
+  fail_unless (g_file_set_contents (index, "\xff\xfeg\0s\0t\0", 8, NULL));
+  g_autoptr (Pipeline) wide = replay (path, "");
+  assert_reports (wide, "error: Cannot play*UTF-16*");
 
   fail_unless (g_file_set_contents (index, TAKE "frame 0 0 1 0\nframe 3", -1, NULL));
   g_autoptr (Pipeline) torn = replay (path, "");
@@ -210,7 +214,7 @@ GST_START_TEST (bad_y4m)
   g_autofree gchar *long_header = g_strdup_printf ("YUV4MPEG2 W5 H3 X%01024d\n", 0);
   const gchar *const cases[][3] = {
     { long_header, "FRAME\n", "*within 1024 bytes*" },
-    { "YUV4MPEG2 W5 H3 C444alpha\n", "FRAME\n", "*C444alpha*" },
+    { "YUV4MPEG2 W5 H3 C410\n", "FRAME\n", "*C410*" },
     { "YUV4MPEG2 W-5 H3\n", "FRAME\n", "*W-5*" },
     { "YUV4MPEG2 W5 H3 F1:0\n", "FRAME\n", "*F1:0*" },
     { "YUV4MPEG2 W5 H3 F\n", "FRAME\n", "*\"F\"*" },
@@ -245,6 +249,100 @@ GST_START_TEST (a_recording_of_version_1_opens)
 }
 GST_END_TEST;
 
+static gchar *
+read_text (const gchar *path)
+{
+  gchar *text;
+
+  fail_unless (g_file_get_contents (path, &text, NULL, NULL));
+  return text;
+}
+
+GST_START_TEST (an_edited_index_reads_like_the_clean_one)
+{
+  /* Each is a pattern and its replacement. */
+  static const gchar *const edits[][2] = {
+    { "\\n", "\r\n" },
+    { "\\n", "\r" },
+    { "\\n", " \t\n\n" },
+    { "\\A", "\xef\xbb\xbf" },
+    { "\\A", "# The second take\n" },
+    { "\\n\\z", "" },
+    { "\\n\\z", "\r\n\x1a" },
+    { "(?m)^frame (\\d+) ", "  frame\t\\1   " },
+    { "(?m)^check .*\\n", "" },
+  };
+  g_autoptr (Recording) path = recording_new ();
+  g_autofree gchar *index = g_strconcat (path, ".index", NULL);
+
+  record (path, "", SMALL, 3);
+  g_autofree gchar *clean = read_text (index);
+  for (gsize i = 0; i < G_N_ELEMENTS (edits); i++) {
+    g_autoptr (GRegex) regex = g_regex_new (edits[i][0], G_REGEX_RAW, 0, NULL);
+    g_autofree gchar *edited = g_regex_replace (regex, clean, -1, 0, edits[i][1], 0, NULL);
+
+    fail_unless (!g_str_equal (edited, clean) && g_file_set_contents (index, edited, -1, NULL));
+    g_autoptr (Pipeline) pipeline = replay (path, "");
+    expect_frames (pipeline, SMALL, 0, 3);
+    assert_reports (pipeline, "");
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (an_index_is_used_only_for_its_own_file)
+{
+  g_autoptr (Recording) path = recording_new ();
+  g_autofree gchar *index = g_strconcat (path, ".index", NULL);
+  g_autoptr (Recording) other = recording_new ();
+
+  record (path, "", SMALL, 4);
+  record (other, "", VIDEO (RGB, 16, 4), 40);
+  fail_unless_equals_int (rename (other, path), 0);
+  g_autoptr (Pipeline) replaced = replay (path, "");
+  assert_reports (replaced, "error: Cannot play*index is not its own*");
+
+  /* Version 1 has no checks, so only the file's length can raise a doubt. */
+  fail_unless (g_file_set_contents (index, TAKE "frame 0 0 1 0\n", -1, NULL));
+  g_autoptr (Pipeline) doubted = replay (path, "");
+  assert_reports (doubted, "warning: *left over from an earlier file*");
+
+  write_y4m (path, "YUV4MPEG2 W5 H3 F1:1\n", "FRAME\n", 0);
+  g_autoptr (Pipeline) described = replay (path, "");
+  expect_frames (described, ODD, 0, 2);
+}
+GST_END_TEST;
+
+GST_START_TEST (y4m_is_never_read_as_plain_frames)
+{
+  g_autoptr (Recording) path = recording_new ();
+
+  write_y4m (path, "YUV4MPEG2 W5 H3 C410\n", "FRAME\n", 0);
+  g_autoptr (Pipeline) unknown = replay (path, "");
+  assert_reports (unknown, "error: *which is not understood.");
+  g_autoptr (Pipeline) forced = replay (path, "caps=" ODD);
+  assert_reports (forced, "error: *It is Y4M*Leave caps unset.");
+}
+GST_END_TEST;
+
+GST_START_TEST (a_refused_seek_changes_nothing)
+{
+  g_autoptr (Recording) path = recording_new ();
+
+  record (path, "", SMALL, 40);
+  g_autoptr (Pipeline) pipeline = replay (path, "io=posix");
+  GstElement *const targets[] = { pipeline, child (pipeline, "file") };
+
+  for (guint n = 0; n < 4; n++) {
+    gst_buffer_unref (expect_frame (pipeline, SMALL, n));
+    fail_if (gst_element_seek (targets[n % 2], n < 2 ? -1 : 1,
+        n < 2 ? GST_FORMAT_TIME : GST_FORMAT_BYTES, GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_SET, 0,
+        GST_SEEK_TYPE_SET, TIME_OF (20)));
+  }
+  expect_frames (pipeline, SMALL, 4, 40);
+  assert_reports (pipeline, "");
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
@@ -256,4 +354,8 @@ add_tests (TCase *tests)
   tcase_add_test (tests, y4m);
   tcase_add_test (tests, bad_y4m);
   tcase_add_test (tests, a_recording_of_version_1_opens);
+  tcase_add_test (tests, an_edited_index_reads_like_the_clean_one);
+  tcase_add_test (tests, an_index_is_used_only_for_its_own_file);
+  tcase_add_test (tests, y4m_is_never_read_as_plain_frames);
+  tcase_add_test (tests, a_refused_seek_changes_nothing);
 }

@@ -25,6 +25,7 @@ GstGpuCufileStatus
 cuFileDriverGetProperties (GstGpuCufileProperties *properties)
 {
   properties->driver_major = fake_cufile.has_driver ? 2 : 0;
+  properties->features = fake_cufile.has_p2pdma ? GST_GPU_CUFILE_HAS_P2PDMA : 0;
   properties->controls = fake_cufile.allows_compat ? GST_GPU_CUFILE_ALLOWS_COMPAT : 0;
   return STATUS (0);
 }
@@ -61,7 +62,8 @@ static ssize_t
 move (gboolean writes, int fd, guint8 *base, size_t size, off_t in_file, off_t in_buffer)
 {
   g_atomic_int_inc (&fake_cufile.n_calls);
-  g_atomic_int_add (&fake_cufile.n_unaligned, (size | in_file) % SECTOR != 0);
+  g_atomic_int_add (
+      &fake_cufile.n_unaligned, (size | in_file) % MAX (fake_cufile.alignment, SECTOR) != 0);
   if (fake_cufile.io_error) {
     errno = fake_cufile.io_error;
     return fake_cufile.io_error > 5000 ? -fake_cufile.io_error : -1;

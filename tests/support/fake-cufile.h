@@ -6,7 +6,8 @@
 
 typedef struct {
   /* Set these while nothing runs. */
-  gboolean has_driver, allows_compat;
+  gboolean has_driver, has_p2pdma, allows_compat;
+  gsize alignment; /* that a call must have; 0 for a sector */
   int handle_error, buffer_error;
   int io_error;     /* an errno, or a code over 5000 */
   gsize most_bytes; /* that one call moves; 0 for all */

@@ -52,8 +52,22 @@ madvise (void *address, size_t size, int advice)
 }
 
 int
+getpagesize (void)
+{
+  return fake_disk.page_size ? fake_disk.page_size : (int) sysconf (_SC_PAGESIZE);
+}
+
+int
+ftruncate (int fd, off_t size)
+{
+  g_usleep (fake_disk.delay);
+  return (int) syscall (SYS_ftruncate, fd, size);
+}
+
+int
 fsync (int fd)
 {
+  g_usleep (fake_disk.delay);
   g_atomic_int_inc (&fake_disk.n_syncs);
   return fake_disk.fails_sync ? refuse (EIO) : 0;
 }

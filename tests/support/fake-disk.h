@@ -7,7 +7,9 @@
 typedef struct {
   gint64 capacity; /* of any one file; 0 for no limit */
   gboolean refuses_direct, fails_sync;
-  gint n_syncs; /* atomic */
+  int page_size; /* 0 for the real one */
+  gulong delay;  /* of each truncation and sync, in microseconds */
+  gint n_syncs;  /* atomic */
 } FakeDisk;
 
 extern FakeDisk fake_disk;
