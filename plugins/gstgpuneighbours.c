@@ -63,9 +63,8 @@ gst_gpu_explain_staging (GstElement *element, GstBuffer *input, gboolean offered
   const GstAllocator *allocator =
       gst_buffer_n_memory (input) > 0 ? gst_buffer_peek_memory (input, 0)->allocator : NULL;
   const gchar *type = allocator ? allocator->mem_type : "unknown";
-  const gboolean is_upload = g_str_equal (G_OBJECT_TYPE_NAME (element), "GstGpuUpload");
 
-  if (!is_upload)
+  if (g_str_equal (G_OBJECT_TYPE_NAME (element), "GstGpuDownload"))
     return g_strdup ("downstream's own pool has memory that cannot be pinned; put identity "
                      "drop-allocation=true after it, to use the pinned pool");
   if (g_str_equal (type, "GPUMemory"))

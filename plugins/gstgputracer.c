@@ -14,6 +14,8 @@
  */
 #define GST_USE_UNSTABLE_API
 
+#include <gst/base/gstbasesink.h>
+
 #include "gstgpuelements.h"
 #include "gstgpuneighbours.h"
 #include "gstgpureport.h"
@@ -138,12 +140,15 @@ meet (GstElement *element, GstBuffer *input)
 {
   g_autofree gchar *source = gst_gpu_find_far_end (element, GST_PAD_SINK);
   g_autofree gchar *sink = gst_gpu_find_far_end (element, GST_PAD_SRC);
+  const gboolean keeps_time =
+      GST_IS_BASE_SINK (element) && gst_base_sink_get_sync (GST_BASE_SINK (element));
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&trace.lock);
   GstGpuAccount *account = g_hash_table_lookup (trace.accounts, element);
 
   if (!account || account->is_met)
     return;
   account->is_met = TRUE;
+  account->keeps_time = keeps_time;
   account->source = g_steal_pointer (&source);
   account->sink = g_steal_pointer (&sink);
   if (input)
@@ -189,6 +194,8 @@ on_pushed (GObject *self, GstClockTime time, GstPad *pad, GstFlowReturn flow)
     from->downstream += gst_gpu_tally_clip (from->tally, start, end);
   if (to && to->source && to->idle_since)
     to->upstream += gst_gpu_tally_clip (to->tally, to->idle_since, start);
+  if (to && to->keeps_time)
+    to->receiving += gst_gpu_tally_clip (to->tally, start, end);
   if (to)
     to->idle_since = end;
   else if (receiver && trace.chrome)

@@ -29,6 +29,8 @@ typedef struct {
   gchar *source, *sink;
   gint64 upstream, downstream; /* the time that it waited for those */
   gint64 idle_since;
+  gboolean keeps_time; /* It is a sink that waits for the clock. */
+  gint64 receiving;    /* the time that such a sink took over its frames, waits included */
   gchar *why_staged;
   gboolean is_met, lacks_pinned_memory, is_serial;
 

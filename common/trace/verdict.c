@@ -9,6 +9,7 @@ typedef enum {
   LINK_OUT = GST_GPU_WORK_DOWNLOAD,
   SOURCE,
   SINK,
+  CLOCK,
   STAGING,
   DISK,
   SUBMISSION,
@@ -31,6 +32,17 @@ consider (Suspect *worst, Limit limit, gint64 time, const GstGpuAccount *account
     *worst = (Suspect){ limit, time, account };
 }
 
+/* What none of a sink's own ranges explains is its wait for the clock. */
+static gint64
+get_clock_wait (const GstGpuAccount *account)
+{
+  gint64 time = account->receiving;
+
+  for (int kind = 0; kind < GST_GPU_N_RANGES; kind++)
+    time -= account->spent[kind];
+  return time;
+}
+
 static Suspect
 find_suspect (const GstGpuTally *tally)
 {
@@ -44,6 +56,8 @@ find_suspect (const GstGpuTally *tally)
       consider (&worst, SOURCE, (*a)->upstream, *a);
     if ((*a)->sink)
       consider (&worst, SINK, MAX ((*a)->downstream, spent[GST_GPU_WAIT_POOL]), *a);
+    if ((*a)->keeps_time)
+      consider (&worst, CLOCK, get_clock_wait (*a), *a);
     consider (&worst, STAGING, spent[GST_GPU_RANGE_STAGING], *a);
     consider (&worst, DISK, spent[GST_GPU_WAIT_DISK], *a);
     submitting += spent[GST_GPU_RANGE_FRAME] + spent[GST_GPU_RANGE_SUBMIT];
@@ -117,6 +131,12 @@ blame (GString *text, const GstGpuTally *tally, const Suspect *suspect)
           "the sink is the limit (%s waited for %.0f%% of the time to pass frames to %s); "
           "set sync=false if that need not keep time, or else speed up what comes after %s",
           a->name, percent, a->sink, a->name);
+      break;
+    case CLOCK:
+      g_string_append_printf (text,
+          "the sink is the limit (%s waited for the clock for %.0f%% of the time); set sync=false "
+          "if it need not keep time",
+          a->name, percent);
       break;
     case STAGING:
       g_string_append_printf (text,

@@ -3,7 +3,7 @@
  * tests/python has the trace file. */
 #define GST_USE_UNSTABLE_API
 
-#include "support/rig.h"
+#include "support/recording.h"
 #include "trace/tally.h"
 
 #define SLOW 20000
@@ -222,6 +222,33 @@ GST_START_TEST (the_arithmetic)
 }
 GST_END_TEST;
 
+#define RECORDER "gpufilesink name=file io=posix location=%s"
+
+GST_START_TEST (the_disk_is_blamed_only_when_it_is_slow)
+{
+  g_autoptr (Recording) path = recording_new ();
+
+  fake_disk.delay = 5 * SLOW;
+  check_summary (pipeline_new (SOURCE " ! gpuupload ! " RECORDER, path),
+      "*Verdict: the disk is the limit (file *");
+  fake_disk.delay = 0;
+
+  check_summary (pipeline_new ("videotestsrc num-buffers=10 ! " VIDEO (
+                                   GRAY8, 16, 16) " ! gpuupload ! " RECORDER " sync=true",
+                     path),
+      "*Verdict: the sink is the limit (file waited for the clock*sync=false*");
+
+  slow_down (GST_GPU_WORK_DOWNLOAD);
+  check_summary (pipeline_new (SOURCE " ! gpuupload device=" MOCK " ! " RECORDER, path),
+      "*\n  file *% for the device*Verdict: the link out is the limit*");
+
+  slow_down (GST_GPU_WORK_UPLOAD);
+  check_summary (
+      pipeline_new ("gpufilesrc name=file device=" MOCK " io=posix location=%s ! fakesink", path),
+      "*\n  file *% for the device*Verdict: the link in is the limit*");
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
@@ -235,6 +262,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_kernel);
   tcase_add_test (tests, staging);
   tcase_add_test (tests, the_pinned_budget);
+  tcase_add_test (tests, the_disk_is_blamed_only_when_it_is_slow);
   tcase_add_test (tests, no_frames);
   tcase_add_test (tests, a_namesake_is_not_ours);
   tcase_add_test (tests, the_arithmetic);
