@@ -68,7 +68,7 @@ programs = {
   'elements/fields': {},
   'elements/flow': {},
   'elements/kernel': {},
-  'elements/load': {'deps': libdl},
+  'elements/load': {'deps': libdl, 'is_parallel': not have_cuda},
   'elements/negotiation': {},
   'elements/no-gpu': {'deps': libdl, 'env': {'GST_GPU_DEVICE': 'cpu'}},
   'elements/nvcodec': {},
@@ -95,15 +95,17 @@ if have_cuda
   programs += {'elements/cuda': {'deps': [cuda_headers, libdl]}}
 endif
 
+kernel_programs = []
 foreach name, extra : programs
+  program = executable(fs.name(name), name + '.c', dependencies: [rig_dep, extra.get('deps', [])])
   suites = name == 'elements/no-gpu' ? [] : ['memcheck']
   if name.startswith('kernels/') or name in ['elements/kernel', 'elements/tensor']
     suites += 'kernels'
+    kernel_programs += program
   endif
-  test(name,
-    executable(fs.name(name), name + '.c', dependencies: [rig_dep, extra.get('deps', [])]),
+  test(name, program,
     env: test_env + extra.get('env', {}), depends: plugin, timeout: 300,
-    priority: extra.get('priority', 0), suite: suites,
+    priority: extra.get('priority', 0), is_parallel: extra.get('is_parallel', true), suite: suites,
   )
 endforeach
 
@@ -139,6 +141,8 @@ if get_option('b_sanitize') == 'none'
 
   test('elements/launch', find_program('elements/launch'), args: [fake_camera, demo],
        env: test_env, depends: plugin, timeout: 300)
+  test('elements/racecheck', find_program('elements/racecheck'), args: kernel_programs,
+       env: test_env, depends: plugin, timeout: 3000)
   test('elements/display', find_program('elements/display'), env: test_env, depends: plugin, timeout: 300)
   test('elements/interchange', find_program('elements/interchange'),
        env: test_env, depends: plugin, timeout: 300)

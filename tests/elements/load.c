@@ -14,8 +14,11 @@
   " ! gpuupload name=up# ! gpuprocess name=process# ! gpudownload name=down# ! " \
   "video/x-raw,format=RGB,width=8 ! fakesink name=sink# "
 
-/* Two bytes for each of a million frames. */
-#define HEAP_SLACK (2 << 20)
+/* What the heap may grow by. For the long stream, that is less than malloc's smallest block for
+ * each frame. Many threads leave more behind, in malloc's arenas and in the driver. */
+#define STREAM_SLACK (128 << 10)
+#define THREADS_SLACK (2 << 20)
+#define WARM_FRAMES 2000
 
 typedef struct {
   guint threads, descriptors;
@@ -34,14 +37,13 @@ count_entries (const gchar *folder)
   return count;
 }
 
-/* By all processes, so it is read only while soaking. */
+/* By all processes, so no other test may run meanwhile. It is 0 on the cpu device, whose memory is
+ * on the heap. */
 static gsize
 get_gpu_memory_in_use (void)
 {
   GstGpuDevice *device = gst_gpu_context_get_device (suite_context ());
-  void *driver = is_soaking () && gst_gpu_device_get_cuda_context (device)
-      ? dlopen ("libcuda.so.1", RTLD_NOW)
-      : NULL;
+  void *driver = is_on_gpu () ? dlopen ("libcuda.so.1", RTLD_NOW) : NULL;
   gsize available = 0, total = 0;
 
   if (driver) {
@@ -52,6 +54,7 @@ get_gpu_memory_in_use (void)
     gst_gpu_device_leave (device);
     dlclose (driver);
   }
+  fail_unless (!is_on_gpu () || total > available);
   return total - available;
 }
 
@@ -65,7 +68,7 @@ get_usage (void)
 }
 
 static void
-assert_flat (const gchar *what, const Usage *before)
+assert_flat (const gchar *what, const Usage *before, gsize heap_slack)
 {
   /* GLib keeps a few idle threads for the next task, and the block cache has one at times. */
   wait_until (count_entries ("/proc/self/task") <=
@@ -79,7 +82,7 @@ assert_flat (const gchar *what, const Usage *before)
       (gsize) after.pinned >> 10, before->on_gpu >> 10, after.on_gpu >> 10);
   fail_unless_equals_int (after.descriptors, before->descriptors);
   fail_unless (after.pinned <= before->pinned && after.on_gpu <= before->on_gpu);
-  fail_unless (after.heap <= before->heap + HEAP_SLACK);
+  fail_unless (after.heap <= before->heap + heap_slack);
 }
 
 static GstElement *
@@ -104,6 +107,13 @@ streams_new (guint n_streams, guint n_frames, Checker **checkers)
   return pipeline;
 }
 
+static guint64
+count_first_streams_allocations (GstElement *pipeline)
+{
+  return stat_of (pipeline, "up0", "allocations") + stat_of (pipeline, "process0", "allocations") +
+      stat_of (pipeline, "down0", "allocations");
+}
+
 /* Returns the allocations of the first stream. */
 static guint64
 run_streams (guint n_streams, guint n_frames)
@@ -117,8 +127,7 @@ run_streams (guint n_streams, guint n_frames)
     fail_unless_equals_int (g_atomic_int_get (&checkers[i]->n_frames), n_frames);
   }
   assert_reports (pipeline, "");
-  return stat_of (pipeline, "up0", "allocations") + stat_of (pipeline, "process0", "allocations") +
-      stat_of (pipeline, "down0", "allocations");
+  return count_first_streams_allocations (pipeline);
 }
 
 static void
@@ -127,22 +136,36 @@ empty_the_cache (void)
   gst_gpu_block_cache_purge (gst_gpu_context_get_device (suite_context ()));
 }
 
+/* Holds the source once it has warmed up, so that the rest of the stream is really measured. */
+static GstPadProbeReturn
+block_when_warm (GstPad *pad, GstPadProbeInfo *info, gpointer n_passed)
+{
+  return (*(gint *) n_passed)++ < WARM_FRAMES ? GST_PAD_PROBE_PASS : GST_PAD_PROBE_OK;
+}
+
 GST_START_TEST (a_long_stream)
 {
   const gint n_frames = is_soaking () ? 1000000 : 8000;
   Checker *checker;
   g_autoptr (Pipeline) pipeline = streams_new (1, n_frames, &checker);
+  GstPad *source = GST_ELEMENT (child (pipeline, "src0"))->srcpads->data;
+  gint n_passed = 0;
+  const gulong block = gst_pad_add_probe (source,
+      GST_PAD_PROBE_TYPE_BLOCK | GST_PAD_PROBE_TYPE_BUFFER, block_when_warm, &n_passed, NULL);
 
   empty_the_cache ();
   gst_element_set_state (pipeline, GST_STATE_PLAYING);
-  wait_until (g_atomic_int_get (&checker->n_frames) >= 2000);
+  wait_until (g_atomic_int_get (&checker->n_frames) >= WARM_FRAMES);
   const Usage warm = get_usage ();
+  const guint64 allocations = count_first_streams_allocations (pipeline);
+  gst_pad_remove_probe (source, block);
 
   /* In steps, so that only a stream which has stopped runs out of time. */
   for (gint seen = 0; seen < n_frames; seen += 1000)
     wait_until (g_atomic_int_get (&checker->n_frames) >= seen + 1000);
   checker_assert (checker);
-  assert_flat ("a long stream", &warm);
+  fail_unless_equals_uint64 (count_first_streams_allocations (pipeline), allocations);
+  assert_flat ("a long stream", &warm, STREAM_SLACK);
 }
 GST_END_TEST;
 
@@ -154,7 +177,7 @@ GST_START_TEST (many_streams)
 
   run_streams (64, is_soaking () ? 1000 : 40);
   empty_the_cache ();
-  assert_flat ("64 streams", &warm);
+  assert_flat ("64 streams", &warm, THREADS_SLACK);
 }
 GST_END_TEST;
 
@@ -171,7 +194,7 @@ GST_START_TEST (many_cycles)
 
   /* Every block came from the cache, so every block had gone back to it. */
   fail_unless_equals_uint64 (allocations, 0);
-  assert_flat ("200 cycles", &warm);
+  assert_flat ("200 cycles", &warm, THREADS_SLACK);
 }
 GST_END_TEST;
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Real decoders, encoders and mixers around our elements. Each pipeline must give what it gives
- * with videoflip in their place. A test whose neighbours are not installed says so. */
+ * with videoflip in their place. Unless all of them are installed, the program reports a skip. */
 #include <glib/gstdio.h>
 
 #include "support/rig.h"
@@ -19,10 +19,8 @@ has_elements (const gchar *names)
   g_auto (GStrv) list = g_strsplit (names, " ", -1);
 
   for (gchar **name = list; *name; name++) {
-    if (!gst_registry_check_feature_version (gst_registry_get (), *name, 1, 0, 0)) {
-      g_print ("# not run: it needs %s\n", *name);
+    if (!can_run (gst_registry_check_feature_version (gst_registry_get (), *name, 1, 0, 0), *name))
       return FALSE;
-    }
   }
   return TRUE;
 }
@@ -90,10 +88,8 @@ compare_from (GstClockTime position, Builder build, const gchar *text, int least
 
 GST_START_TEST (h264)
 {
-  if (has_elements ("x264enc avdec_h264")) {
-    compare (SOURCE "x264enc threads=1 bframes=2 ! avdec_h264 ! FILTER ! " END, 24);
-    compare (SOURCE "FILTER ! x264enc threads=1 ! avdec_h264 ! " END, 24);
-  }
+  compare (SOURCE "x264enc threads=1 bframes=2 ! avdec_h264 ! FILTER ! " END, 24);
+  compare (SOURCE "FILTER ! x264enc threads=1 ! avdec_h264 ! " END, 24);
 }
 GST_END_TEST;
 
@@ -107,15 +103,12 @@ GST_END_TEST;
 
 GST_START_TEST (decodebin_and_playbin)
 {
-  if (!has_elements ("qtmux qtdemux"))
-    return;
-
   g_autofree gchar *folder = g_dir_make_tmp (NULL, NULL);
   g_autofree gchar *path = g_build_filename (folder, "clip.mov", NULL);
   g_autofree gchar *line =
       g_strdup_printf ("filesrc location=%s ! decodebin ! FILTER ! " END, path);
-  g_autoptr (Pipeline) recorder = pipeline_new (SOURCE "%s ! qtmux ! filesink location=%s",
-      has_elements ("x264enc avdec_h264") ? "x264enc" : "jpegenc", path);
+  g_autoptr (Pipeline) recorder =
+      pipeline_new (SOURCE "x264enc ! qtmux ! filesink location=%s", path);
 
   pipeline_play (recorder);
   compare (line, 24);
@@ -186,9 +179,11 @@ GST_END_TEST;
 void
 add_tests (TCase *tests)
 {
-  tcase_add_test (tests, h264);
+  if (has_elements ("x264enc avdec_h264 qtmux qtdemux")) {
+    tcase_add_test (tests, h264);
+    tcase_add_test (tests, decodebin_and_playbin);
+  }
   tcase_add_test (tests, jpeg);
-  tcase_add_test (tests, decodebin_and_playbin);
   tcase_add_test (tests, videorate);
   tcase_add_test (tests, tee_and_compositor);
   tcase_add_test (tests, a_live_source);

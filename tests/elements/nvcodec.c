@@ -132,10 +132,8 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_second_upload_gets_host_memory);
   tcase_add_test (tests, without_a_cuda_pool_host_memory_serves);
   tcase_add_test (tests, without_a_cuda_pool_cuda_memory_is_an_error);
-  if (!peer || !is_on_gpu ()) {
-    g_print ("# not run: the rest needs a GPU and nvcodec's elements\n");
+  if (!can_run (peer && is_on_gpu (), "a GPU and nvcodec's elements"))
     return;
-  }
 
   tcase_add_test (tests, frames_come_in_with_no_copy);
   tcase_add_test (tests, frames_go_out);

@@ -15,7 +15,11 @@ __attribute__ ((used, section (".preinit_array"))) static void (*const before_al
 #define start_counting_leaks() ((void) 0)
 #endif
 
+/* The exit status that meson reports as a skip. */
+#define SKIPPED 77
+
 static GstGpuContext *context;
+static gboolean is_partial;
 
 static struct {
   GstGpuContext *context;
@@ -116,7 +120,17 @@ skip_unless (gboolean has_it, const gchar *needs)
 
   g_print ("This needs %s.\n", needs);
   g_rmdir (g_get_user_cache_dir ());
-  exit (77);
+  exit (SKIPPED);
+}
+
+gboolean
+can_run (gboolean has_it, const gchar *needs)
+{
+  if (!has_it) {
+    g_print ("# not run: some tests need %s\n", needs);
+    is_partial = TRUE;
+  }
+  return has_it;
 }
 
 gboolean
@@ -177,5 +191,7 @@ main (int argc, char **argv)
   const int n_failed = gst_check_run_suite (suite, name, argv[0]);
   gst_object_unref (context);
   nftw (cache, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-  return n_failed > 0;
+  if (n_failed > 0)
+    return 1;
+  return is_partial ? SKIPPED : 0;
 }

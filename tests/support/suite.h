@@ -20,6 +20,10 @@ gboolean is_on_gpu (void);
 void skip_unless (gboolean has_it, const gchar *needs);
 void skip_without_gpu (void);
 
+/* Returns @has_it. Without what it @needs, the program runs its other tests and then reports a
+ * skip, unless one of them fails. */
+gboolean can_run (gboolean has_it, const gchar *needs);
+
 /* Whether GST_GPU_SOAK asks for the long form of a test. */
 gboolean is_soaking (void);
 
