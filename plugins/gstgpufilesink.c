@@ -73,7 +73,8 @@ warn_of_name (GstGpuFileSink *self, const gchar *path)
 
     g_autofree gchar *name = g_filename_display_name (path);
     g_autofree gchar *remedy = formats[i].elements
-        ? g_strdup_printf ("For that format, use gpudownload ! %s ! filesink.", formats[i].elements)
+        ? g_strdup_printf (
+              "For that format, use gpuprocess ! gpudownload ! %s ! filesink.", formats[i].elements)
         : g_strdup ("Name it .raw instead.");
     GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS,
         ("%s will hold raw frames with no header, whatever its name says. %s", name, remedy),

@@ -291,11 +291,14 @@ repack_component (const GstGpuTake *take, guint c, const guint8 *stored, guint8 
   const guint largest = (1u << take->planar.depth) - 1;
   g_autofree guint16 *codes = take->planar.depth > 8 ? make_codes (take, c) : NULL;
 
+  /* GStreamer gives the place of P016's Cr in samples, and not in bytes. */
+  const gsize offset = codes ? GST_ROUND_UP_2 (format->poffset[c]) : format->poffset[c];
+
   /* Where 4:2:2 becomes 4:4:4, each sample stays, and the mean of two goes between them. */
   const guint spread = width > n_stored;
 
   for (gsize y = 0; y < get_stored_height (take, c); y++, stored += n_stored * (codes ? 2 : 1)) {
-    guint8 *row = frame + plane->offset + y * plane->stride + format->poffset[c];
+    guint8 *row = frame + plane->offset + y * plane->stride + offset;
 
     for (gsize x = 0; !codes && x < width; x++)
       row[x * step] = stored[x];
