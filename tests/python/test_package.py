@@ -6,7 +6,10 @@ import os
 import signal
 import subprocess
 import sys
+import time
 import weakref
+from pathlib import Path
+from typing import Any
 
 import gstgpu
 import numpy as np
@@ -239,7 +242,66 @@ def test_pygobject():
 
     frame = gstgpu.Frame(sample)
     del sample
-    assert frame.device == "cpu:2"
+    assert (frame.device, frame.time) == ("cpu:2", 0)
     assert np.allclose(np.from_dlpack(frame), np.ones((1, 3, 4, 8)))
     with pytest.raises(TypeError, match="Gst.Sample"):
         gstgpu.Frame(pipeline)
+
+
+@pytest.mark.parametrize("format, shape", [("RGB", (17, 33, 3)), ("RGBP", (3, 17, 33))])
+def test_numpy_gets_the_pixels(tmp_path: Path, format: str, shape: tuple[int, ...]) -> None:
+    data = noise(*shape)
+    frame = run_on(tmp_path / "in", data, video(format, 33, 17), "identity")
+    assert np.asarray(frame).dtype == np.uint8 and np.array_equal(np.asarray(frame), data)
+    assert np.array_equal(np.array(frame, np.float32), data)
+    assert np.array_equal(np.asarray(frame.planes[-1]), data[-1] if format == "RGBP" else data)
+
+    with pytest.raises(BufferError, match="NV12.*planes"):
+        np.asarray(next(gstgpu.frames(source("NV12", 32, 16))))
+
+
+class Asking:
+    """Passes DLPack's later options on, for libraries that do not know them."""
+
+    def __init__(self, frame: gstgpu.Frame, **options: Any) -> None:
+        self.frame, self.options = frame, options
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self.options.get("dl_device") or self.frame.__dlpack_device__()
+
+    def __dlpack__(self, **options: Any) -> object:
+        return self.frame.__dlpack__(**options | self.options)
+
+
+def test_dlpack_copies_when_it_is_asked_to(tmp_path: Path) -> None:
+    data = noise(3, 17, 33)
+    frame = run_on(tmp_path / "in", data, video("RGBP", 33, 17), "identity")
+    on_device = xp.from_dlpack(Asking(frame, copy=True))
+    on_host = np.from_dlpack(Asking(frame, dl_device=(1, 0)))
+    in_place = xp.from_dlpack(Asking(frame, copy=False))
+
+    assert np.array_equal(to_host(on_device), data) and np.array_equal(on_host, data)
+    assert not xp.may_share_memory(on_device, in_place)
+    assert xp.may_share_memory(xp.from_dlpack(frame), in_place)
+    with pytest.raises(BufferError, match="only there or to the CPU"):
+        frame.__dlpack__(dl_device=(2, 9))
+    if ON_GPU:
+        with pytest.raises(BufferError, match="needs a copy"):
+            frame.__dlpack__(dl_device=(1, 0), copy=False)
+
+
+@pytest.mark.parametrize("is_live", [True, False])
+def test_a_slow_loop_gets_the_latest_frames(is_live: bool) -> None:
+    caps = "video/x-raw,format=GRAY8,width=8,height=8,framerate=100/1"
+    line = f"videotestsrc is-live={is_live} num-buffers=40 ! {caps} ! gpuupload name=up"
+    with gstgpu.Reader(line, latest=True) as reader:
+        wait_until(lambda: reader.stats("up")["frames"] >= 30)
+        times = [frame.time for frame in reader]
+    assert times[0] > 0.25 and times == sorted(times)
+    assert len(times) <= 12
+
+
+def test_a_file_keeps_time_for_a_loop_that_wants_the_latest() -> None:
+    start = time.monotonic()
+    times = [frame.time for frame in gstgpu.frames(source("GRAY8", 8, 8, 7), latest=True)]
+    assert time.monotonic() - start >= times[-1] == pytest.approx(0.2)

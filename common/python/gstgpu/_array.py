@@ -2,16 +2,20 @@
 """Arrays in a borrowed frame, as other libraries take them."""
 
 import ctypes
+import itertools
 import weakref
+from collections.abc import Sequence
 from typing import Any
 
 import numpy
+from numpy.typing import NDArray
 
 from . import _dlpack
-from ._layout import Shape, packed_strides
-from ._library import ALL_STREAMS, Library, Planes, load
+from ._layout import Shape, packed_strides, read_format, read_layout
+from ._library import ALL_STREAMS, READ_ONLY, Error, Library, Planes, load
 
 _READ = 1
+_HOST = (_dlpack.CPU, 0)
 
 
 def _end_loan(gst: Library, planes: Planes, caps: int) -> None:
@@ -27,30 +31,81 @@ class Loan:
         gst = load()
         self.planes = Planes()
         gst.call(gst.gst_gpu_planes_borrow, ctypes.byref(self.planes), buffer, caps, _READ, None)
-        self._caps = gst.gst_mini_object_ref(caps)
+        self.caps: int = gst.gst_mini_object_ref(caps)
         self.device: str = gst.gst_gpu_context_get_device_name(self.planes.context).decode()
         weakref.finalize(self, _end_loan, gst, self.planes, caps).atexit = False
+        self.layout = read_layout(caps)
+
+    def get_strides(self, plane: int) -> Shape:
+        strides = packed_strides(self.layout.planes[plane], self.layout.dtype.itemsize)
+        return (self.planes.stride[plane], *strides[1:]) if self.layout.video_format else strides
+
+    def download(self, plane: int) -> NDArray[Any]:
+        """Copies a plane to the host, once the default stream has finished with it."""
+        gst = load()
+        shape, strides = self.layout.planes[plane], self.get_strides(plane)
+        reaches = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
+        before = -min(reaches[0], 0)  # Rows may run from the bottom up.
+        size = sum(map(abs, reaches)) + self.layout.dtype.itemsize
+        memory = (READ_ONLY, self.planes.address[plane] - before, size, None, None, None)
+        data = numpy.empty(size, numpy.uint8)
+
+        buffer = gst.call(gst.gst_gpu_buffer_new_wrapped, self.planes.context, *memory)
+        n_copied = gst.gst_buffer_extract(buffer, 0, data.ctypes.data, size)
+        gst.gst_mini_object_unref(buffer)
+        if n_copied != size:
+            raise Error(f"The frame cannot be copied from {self.device}.")
+        return numpy.ndarray(shape, self.layout.dtype, data, before, strides)
+
+    def copy(self) -> "Loan":
+        """The loan of a new buffer with the same pixels, on the same device."""
+        gst = load()
+        if not (buffer := gst.gst_buffer_copy_deep(self.planes.buffer)):
+            raise BufferError(f"The frame cannot be copied on {self.device}.")
+        try:
+            return Loan(buffer, self.caps)
+        finally:
+            gst.gst_mini_object_unref(buffer)
 
     def prepare(self, stream: int) -> None:
         """Makes a stream wait for the frame. The default one does already."""
         gst = load()
         again = ctypes.byref(Planes())
-        gst.call(gst.gst_gpu_planes_borrow, again, self.planes.buffer, self._caps, _READ, stream)
+        gst.call(gst.gst_gpu_planes_borrow, again, self.planes.buffer, self.caps, _READ, stream)
         gst.call(gst.gst_gpu_planes_give_back, again, stream)
 
 
 class Array:
-    """Memory of a frame, for `from_dlpack` and for readers of `__cuda_array_interface__`."""
+    """Memory of a frame, for `from_dlpack`, `numpy.asarray` and `__cuda_array_interface__`."""
 
-    def __init__(
-        self, loan: Loan, address: int, dtype: numpy.dtype[Any], shape: Shape, strides: Shape
-    ) -> None:
+    def __init__(self, loan: Loan, planes: Sequence[int]) -> None:
+        """Several `planes` are stacked along a new first dimension."""
         self._loan = loan
-        self._address = address
-        self._strides = strides
-        self.dtype = dtype
-        self.shape = shape
+        self._planes = planes
+        self._address: int = loan.planes.address[planes[0]]
+        self._strides = loan.get_strides(planes[0])
+        self.dtype = loan.layout.dtype
+        self.shape = loan.layout.planes[planes[0]]
         self.device = loan.device
+        if len(planes) == 1:
+            return
+
+        steps = {b - a for a, b in itertools.pairwise(loan.planes.address[p] for p in planes)}
+        kinds = {(loan.layout.planes[p], loan.get_strides(p)) for p in planes}
+        if len(kinds) > 1 or len(steps) > 1:
+            raise BufferError(
+                f"The planes of this {read_format(loan.caps)} frame are not one array. Take its "
+                ".planes, or convert it with gputensor."
+            )
+        self.shape = (len(planes), *self.shape)
+        self._strides = (steps.pop(), *self._strides)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        """Copies the pixels to the host."""
+        if copy is False:
+            raise ValueError("numpy needs a copy of a frame. from_dlpack takes one in place.")
+        pixels = numpy.stack([self._loan.download(p) for p in self._planes]).reshape(self.shape)
+        return pixels if dtype is None else pixels.astype(dtype, copy=False)
 
     def _describe(self) -> dict[str, Any]:
         is_packed = self._strides == packed_strides(self.shape, self.dtype.itemsize)
@@ -81,8 +136,16 @@ class Array:
         copy: bool | None = None,
     ) -> object:
         device = self.__dlpack_device__()
-        if copy or (dl_device is not None and tuple(dl_device) != device):
-            raise BufferError(f"The frame is on {self.device}. Take it there, and copy the result.")
+        target = device if dl_device is None else tuple(dl_device)
+        if target not in (device, _HOST):
+            raise BufferError(f"The frame is on {self.device}. It can go only there or to the CPU.")
+        if target != device and copy is False:
+            raise BufferError(f"The frame is on {self.device}, so the CPU needs a copy of it.")
+        if target == _HOST and (copy or target != device):
+            pixels = self.__array__()
+            return _dlpack.export(pixels.__array_interface__, _HOST, pixels, max_version, True)
+
+        array = Array(self._loan.copy(), self._planes) if copy else self
         if stream and stream not in (_dlpack.DEFAULT_STREAM, _dlpack.NO_STREAM):
-            self._loan.prepare(stream)
-        return _dlpack.export(self._describe(), device, self._loan, max_version)
+            array._loan.prepare(stream)
+        return _dlpack.export(array._describe(), device, array._loan, max_version, bool(copy))

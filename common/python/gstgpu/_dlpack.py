@@ -13,6 +13,7 @@ from ._layout import Shape, packed_strides
 CPU, CUDA, CUDA_HOST = 1, 2, 3
 DEFAULT_STREAM = 1  # CUDA's legacy one
 NO_STREAM = -1
+_IS_COPIED = 1 << 1
 
 
 class Tensor(Protocol):
@@ -81,6 +82,7 @@ def export(
     device: tuple[int, int],
     owner: object,
     max_version: tuple[int, int] | None,
+    is_copy: bool,
 ) -> object:
     """A capsule that keeps `owner` alive.
 
@@ -89,7 +91,10 @@ def export(
     """
     source = SimpleNamespace(__array_interface__=interface, owner=owner)
     capsule = _ask(numpy.asarray(source), max_version)
-    _open(capsule).tensor.device[:] = device
+    managed = _open(capsule)
+    managed.tensor.device[:] = device
+    if is_copy and isinstance(managed, _Versioned):
+        managed.flags |= _IS_COPIED
     return capsule
 
 

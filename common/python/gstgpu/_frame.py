@@ -1,15 +1,28 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """A frame or a tensor that a pipeline has made."""
 
-import itertools
+import ctypes
 from dataclasses import dataclass
 from typing import Any
 
 import numpy
+from numpy.typing import NDArray
 
 from ._array import Array, Loan
-from ._layout import Shape, packed_strides, read_format, read_layout
-from ._library import TIME_NONE, Buffer, Error, TensorMeta, load
+from ._layout import Shape, read_format
+from ._library import SECOND, TIME_NONE, Buffer, Error, Segment, TensorMeta, load
+
+_FORMAT_TIME = 3
+
+
+def _to_seconds(sample: int, pts: int, convert: Any) -> float:
+    """Applies one of GstSegment's conversions, which give a sign and a magnitude."""
+    segment = load().gst_sample_get_segment(sample)
+    time = ctypes.c_uint64()
+    if Segment.from_address(segment).format != _FORMAT_TIME:
+        return pts / SECOND
+    sign: int = convert(segment, _FORMAT_TIME, pts, ctypes.byref(time))
+    return (sign * time.value if sign else pts) / SECOND
 
 
 @dataclass(frozen=True)
@@ -37,60 +50,47 @@ class Frame:
     format: str | None  # of video; None for a tensor
     pts: int | None  # in nanoseconds, as is the next
     duration: int | None
+    time: float | None  # in seconds from the start of the stream
     mapping: Mapping | None
 
     def __init__(self, sample: Any) -> None:
         """Takes a `Gst.Sample` of PyGObject."""
         if getattr(getattr(sample, "__gtype__", None), "name", None) != "GstSample":
             raise TypeError(f"A Gst.Sample is needed, not {type(sample).__name__}.")
-        # PyGObject's hash of a boxed value is its address.
-        self._read(hash(sample) % 2**64)
+        # PyGObject's hash of a boxed value is its address. Its pipeline may seek, and stream time
+        # follows that.
+        self._read(hash(sample) % 2**64, load().gst_segment_to_stream_time_full)
 
     @classmethod
     def _from_address(cls, sample: int) -> "Frame":
         frame = cls.__new__(cls)
-        frame._read(sample)
+        # Where nothing seeks, running time starts at zero and goes on from one clip to the next.
+        frame._read(sample, load().gst_segment_to_running_time_full)
         return frame
 
-    def _read(self, sample: int) -> None:
+    def _read(self, sample: int, convert_time: Any) -> None:
         gst = load()
         buffer, caps = gst.gst_sample_get_buffer(sample), gst.gst_sample_get_caps(sample)
         if not buffer or not caps:
             raise Error("The sample has no buffer, or no caps.")
 
-        loan = Loan(buffer, caps)
-        layout = read_layout(caps)
-        planes = []
-        for p, shape in enumerate(layout.planes):
-            strides = packed_strides(shape, layout.dtype.itemsize)
-            if layout.video_format:
-                strides = (loan.planes.stride[p], *strides[1:])
-            planes.append(Array(loan, loan.planes.address[p], layout.dtype, shape, strides))
-
+        loan = self._loan = Loan(buffer, caps)
         times = Buffer.from_address(buffer)
-        self.planes = tuple(planes)
+        self.planes = tuple(Array(loan, [p]) for p in range(len(loan.layout.planes)))
         self.device = loan.device
         self.format = read_format(caps)
         self.pts = None if times.pts == TIME_NONE else times.pts
         self.duration = None if times.duration == TIME_NONE else times.duration
+        self.time = None if self.pts is None else _to_seconds(sample, self.pts, convert_time)
         self.mapping = None
         if address := gst.gst_gpu_buffer_get_tensor_meta(buffer):
             m = TensorMeta.from_address(address)
             self.mapping = Mapping(m.width, m.height, m.scale_x, m.scale_y, m.offset_x, m.offset_y)
 
     def _whole(self) -> Array:
-        first = self.planes[0]
         if len(self.planes) == 1:
-            return first
-
-        steps = {b._address - a._address for a, b in itertools.pairwise(self.planes)}
-        if len({(plane.shape, plane._strides) for plane in self.planes}) > 1 or len(steps) > 1:
-            raise BufferError(
-                f"The planes of this {self.format} frame are not one array. Take its .planes, or "
-                "convert it with gputensor."
-            )
-        shape, strides = (len(self.planes), *first.shape), (steps.pop(), *first._strides)
-        return Array(first._loan, first._address, first.dtype, shape, strides)
+            return self.planes[0]
+        return Array(self._loan, range(len(self.planes)))
 
     @property
     def shape(self) -> Shape:
@@ -109,3 +109,6 @@ class Frame:
 
     def __dlpack__(self, **options: Any) -> object:
         return self._whole().__dlpack__(**options)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return self._whole().__array__(dtype, copy)

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 ALL_STREAMS = -1
+READ_ONLY = 2  # of GstMemoryFlags
+SECOND = 10**9
 TIME_NONE = 2**64 - 1
 GPU_FEATURE = b"memory:GPUMemory"
 
@@ -43,6 +45,10 @@ class Buffer(ctypes.Structure):
 
 class Message(ctypes.Structure):
     _fields_ = [("parent", MiniObject), ("type", c_uint), ("time", c_uint64), ("src", c_void_p)]
+
+
+class Segment(ctypes.Structure):
+    _fields_ = [("flags", c_uint), ("rates", c_double * 2), ("format", c_int)]
 
 
 class FormatInfo(ctypes.Structure):
@@ -107,6 +113,7 @@ _GSTREAMER = {
     "g_free": "-p",
     "g_object_class_find_property": "pps",
     "g_object_get": "-pspp",
+    "g_object_set": "-pssp",
     "gst_app_sink_try_pull_sample": "ppt",
     "gst_app_sink_is_eos": "ip",
     "gst_app_src_end_of_stream": "ip",
@@ -115,7 +122,10 @@ _GSTREAMER = {
     "gst_app_src_set_caps": "-pp",
     "gst_bin_get_by_name": "pps",
     "gst_buffer_append": "ppp",
+    "gst_buffer_copy_deep": "pp",
+    "gst_buffer_extract": "zpzpz",
     "gst_buffer_new": "p",
+    "gst_buffer_new_wrapped_full": "pipzzzpp",
     "gst_bus_set_flushing": "-pi",
     "gst_bus_timed_pop_filtered": "ppti",
     "gst_caps_features_from_string": "ps",
@@ -123,6 +133,8 @@ _GSTREAMER = {
     "gst_caps_get_structure": "ppi",
     "gst_caps_is_fixed": "ip",
     "gst_caps_set_features": "-pip",
+    "gst_caps_to_string": "pp",
+    "gst_element_factory_find": "ps",
     "gst_element_get_bus": "pp",
     "gst_element_set_state": "ipi",
     "gst_init_check": "ippp",
@@ -139,6 +151,9 @@ _GSTREAMER = {
     "gst_plugin_load_file": "psp",
     "gst_sample_get_buffer": "pp",
     "gst_sample_get_caps": "pp",
+    "gst_sample_get_segment": "pp",
+    "gst_segment_to_running_time_full": "ipitp",
+    "gst_segment_to_stream_time_full": "ipitp",
     "gst_structure_free": "-p",
     "gst_structure_get_fraction": "ipspp",
     "gst_structure_get_int": "ipsp",
@@ -147,6 +162,7 @@ _GSTREAMER = {
     "gst_structure_get_uint64": "ipsp",
     "gst_structure_n_fields": "ip",
     "gst_structure_nth_field_name": "spi",
+    "gst_util_set_object_arg": "-pss",
 }
 _PLUGIN = {
     "gst_buffer_add_video_meta_full": "ppiiiiipp",
@@ -157,6 +173,7 @@ _PLUGIN = {
     "gst_gpu_context_new": "psp",
     "gst_gpu_planes_borrow": "ipppipp",
     "gst_gpu_planes_give_back": "ippp",
+    "gst_video_colorimetry_from_string": "ips",
     "gst_video_format_from_string": "is",
     "gst_video_format_get_info": "pi",
 }

@@ -12,7 +12,8 @@ from ._library import Error, Library, Message, load
 PATIENCE = 50_000_000
 
 END = "gstgpu-end"
-_NULL, _PLAYING = 1, 4
+_NULL, _PAUSED, _PLAYING = 1, 3, 4
+_NO_PREROLL = 3
 _EOS, _ERROR, _WARNING = 1, 2, 4
 _FATAL_ERRORS = 1
 
@@ -36,11 +37,19 @@ class Pipeline:
         self._stop = weakref.finalize(self, _stop, gst, parsed, self._bus, self._end)
         self._has_ended = False
 
-    def _start(self) -> None:
-        if not self._gst.gst_element_set_state(self._pipeline, _PLAYING):
+    def _set_state(self, state: int) -> int:
+        result: int = self._gst.gst_element_set_state(self._pipeline, state)
+        if not result:
             self._watch()
             self._stop()
             raise Error("The pipeline does not start.")
+        return result
+
+    def _pause_and_check_live(self) -> bool:
+        return self._set_state(_PAUSED) == _NO_PREROLL
+
+    def _start(self) -> None:
+        self._set_state(_PLAYING)
 
     def _check_running(self) -> None:
         if not self._stop.alive:

@@ -6,15 +6,22 @@ from collections.abc import Generator
 from ._frame import Frame
 from ._pipeline import END, PATIENCE, Pipeline
 
-_SINK = f"appsink name={END} sync=false max-buffers=4 enable-last-sample=false"
+_SINK = f"appsink name={END} sync=false enable-last-sample=false"
 
 
 class Reader(Pipeline):
     """Starts a launch line that ends in GPU memory, and iterates over its frames. For one thread at
-    a time."""
+    a time.
 
-    def __init__(self, line: str) -> None:
-        super().__init__(f"{line} ! {_SINK}")
+    With `latest`, each step gives the newest frame, and those that the loop was too slow for are
+    dropped. A source that is not live then plays at its own frame rate, as a camera would.
+    """
+
+    def __init__(self, line: str, *, latest: bool = False) -> None:
+        queue = "max-buffers=1 drop=true" if latest else "max-buffers=4"
+        super().__init__(f"{line} ! {_SINK} {queue}")
+        if latest and not self._pause_and_check_live():
+            self._gst.gst_util_set_object_arg(self._end, b"sync", b"true")
         self._start()
 
     def __iter__(self) -> "Reader":
@@ -48,7 +55,8 @@ class Reader(Pipeline):
         self.close()
 
 
-def frames(line: str) -> Generator[Frame, None, None]:
-    """The frames of a launch line that ends in GPU memory. Leaving the loop stops the pipeline."""
-    with Reader(line) as reader:
+def frames(line: str, *, latest: bool = False) -> Generator[Frame, None, None]:
+    """The frames of a launch line that ends in GPU memory. Leaving the loop stops the pipeline.
+    `latest` is as for `Reader`."""
+    with Reader(line, latest=latest) as reader:
         yield from reader

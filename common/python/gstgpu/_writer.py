@@ -3,19 +3,19 @@
 
 import ctypes
 import operator
+import os
 import weakref
 from ctypes import byref, c_int
 from dataclasses import dataclass
+from fractions import Fraction
 
 from ._dlpack import Import, Tensor, name_device
 from ._layout import Layout, Shape, packed_strides, read_layout
-from ._library import GPU_FEATURE, TIME_NONE, Buffer, Error, load
+from ._library import GPU_FEATURE, READ_ONLY, SECOND, TIME_NONE, Buffer, Error, load
 from ._pipeline import END, PATIENCE, Pipeline
 
 _MOST_QUEUED = 8
 _NAP = 200_000  # nanoseconds
-_READ_ONLY = 2
-_SECOND = 10**9
 
 
 @dataclass
@@ -59,6 +59,24 @@ class Writer(Pipeline):
     """
 
     def __init__(self, line: str, caps: str, device: str | None = None) -> None:
+        self._build(line, device)
+        self._set_caps(caps)
+        self._start()
+
+    @staticmethod
+    def open(
+        path: str | os.PathLike[str], fps: float | Fraction = 30, device: str | None = None
+    ) -> "Writer":
+        """Returns a writer that encodes a video file, in the format that the path's ending names.
+
+        Its `write` takes a `Frame`, or a uint8 picture on the GPU or the host. The first one gives
+        the video its size, and the writer its device unless `device` names one.
+        """
+        from ._file_writer import FileWriter  # which derives from this class
+
+        return FileWriter(path, fps, device)
+
+    def _build(self, line: str, device: str | None) -> None:
         gst = load()
         self._context = gst.call(gst.gst_gpu_context_new, device.encode() if device else None)
         self._close_device = weakref.finalize(self, gst.gst_object_unref, self._context)
@@ -67,10 +85,9 @@ class Writer(Pipeline):
 
         super().__init__(f"appsrc name={END} format=time max-bytes=0 ! {line}")
         gst.gst_gpu_context_attach(self._context, self._pipeline)
-        self._set_caps(caps)
-        self._start()
 
-    def _set_caps(self, text: str) -> None:
+    def _set_caps(self, text: str, on_host: bool = False) -> None:
+        """Describes the tensors that follow. The line must upload those that are `on_host`."""
         gst = self._gst
         caps = gst.gst_caps_from_string(text.encode())
         frames, seconds = c_int(), c_int()
@@ -85,7 +102,9 @@ class Writer(Pipeline):
             ):
                 raise Error("The caps need a framerate, such as 30/1, or 0/1 if it varies.")
             self._rate = frames.value, seconds.value
-            gst.gst_caps_set_features(caps, 0, gst.gst_caps_features_from_string(GPU_FEATURE))
+            self._on_host = on_host
+            features = None if on_host else gst.gst_caps_features_from_string(GPU_FEATURE)
+            gst.gst_caps_set_features(caps, 0, features)
             gst.gst_app_src_set_caps(self._end, caps)
         finally:
             if caps:
@@ -96,7 +115,7 @@ class Writer(Pipeline):
             raise TypeError(f"A tensor that speaks DLPack is needed, not {type(tensor).__name__}.")
 
         device = name_device(tensor.__dlpack_device__())
-        if device != ("cpu" if self.device.startswith("cpu") else self.device):
+        if device != ("cpu" if self._on_host or self.device.startswith("cpu") else self.device):
             raise ValueError(f"The tensor is on {device}, but the writer is on {self.device}.")
         return Import(tensor)
 
@@ -111,6 +130,13 @@ class Writer(Pipeline):
         shapes = " and ".join(map(str, layout.planes))
         raise ValueError(f"The caps call for tensors of {shapes}, but {len(tensors)} came.")
 
+    def _wrap_piece(self, piece: _Piece) -> int:
+        gst, release = self._gst, piece.tensor.release
+        memory = (READ_ONLY, piece.tensor.address, piece.size)
+        if self._on_host:
+            return int(gst.gst_buffer_new_wrapped_full(*memory, 0, piece.size, *release))
+        return gst.call(gst.gst_gpu_buffer_new_wrapped, self._context, *memory, None, *release)
+
     def _wrap(self, pieces: list[_Piece]) -> int:
         gst, layout = self._gst, self._layout
         buffer: int = gst.gst_buffer_new()
@@ -119,8 +145,7 @@ class Writer(Pipeline):
 
         try:
             for piece in pieces:
-                memory = (_READ_ONLY, piece.tensor.address, piece.size, None, *piece.tensor.release)
-                part = gst.call(gst.gst_gpu_buffer_new_wrapped, self._context, *memory)
+                part = self._wrap_piece(piece)
                 piece.tensor.take_over()
                 buffer = gst.gst_buffer_append(buffer, part)
                 planes += [(start + offset, stride) for offset, stride in piece.planes]
@@ -142,7 +167,7 @@ class Writer(Pipeline):
         frames, seconds = self._rate
         times.pts = TIME_NONE
         if frames:
-            start, end = ((self._count + i) * seconds * _SECOND // frames for i in (0, 1))
+            start, end = ((self._count + i) * seconds * SECOND // frames for i in (0, 1))
             times.pts, times.duration = start, end - start
         if pts is not None:
             times.pts = pts
