@@ -228,7 +228,7 @@ GST_START_TEST (the_disk_is_blamed_only_when_it_is_slow)
 {
   g_autoptr (Recording) path = recording_new ();
 
-  fake_disk.delay = 5 * SLOW;
+  fake_disk.delay = 5ul * SLOW;
   check_summary (pipeline_new (SOURCE " ! gpuupload ! " RECORDER, path),
       "*Verdict: the disk is the limit (file *");
   fake_disk.delay = 0;

@@ -18,11 +18,12 @@ COLOURS = np.array([[255, 255, 255], [200, 30, 40], [20, 180, 60], [0, 0, 0]], n
 BARS = np.repeat(COLOURS[None], 32, axis=1).repeat(48, axis=0)
 
 
-def has_element(name: str) -> bool:
-    return subprocess.run(["gst-inspect-1.0", "--exists", name], check=False).returncode == 0
+def needs(element: str) -> pytest.MarkDecorator:
+    status = subprocess.run(["gst-inspect-1.0", "--exists", element], check=False).returncode
+    return pytest.mark.skipif(status != 0, reason=f"needs {element}")
 
 
-needs_x264 = pytest.mark.skipif(not has_element("x264enc"), reason="needs x264enc")
+needs_x264 = needs("x264enc")
 
 
 def probe(path: Path) -> dict[str, Any]:
@@ -46,6 +47,7 @@ def assert_bars(pictures: np.ndarray, colours: np.ndarray = COLOURS) -> None:
         pytest.param("mp4", "h264", marks=needs_x264),
         pytest.param("MOV", "h264", marks=needs_x264),
         pytest.param("mkv", "h264", marks=needs_x264),
+        pytest.param("ts", "h264", marks=[needs_x264, needs("mpegtsmux")]),
         ("webm", "vp9"),
         ("avi", "mjpeg"),
     ],
@@ -136,7 +138,6 @@ def test_mistakes_are_named_and_the_writer_goes_on(tmp_path: Path) -> None:
     assert len(decode(path)) == 4
 
 
-@needs_x264
 def test_time_starts_at_zero_where_pts_does_not(tmp_path: Path) -> None:
     clip = tmp_path / "clip.mp4"
     make = "ffmpeg -v error -f lavfi -i testsrc2=64x48:r=25:d=0.4 -c:v mpeg4 -bf 2".split()

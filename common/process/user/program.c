@@ -240,7 +240,7 @@ add_source_errors (const GstGpuSource *source, GError **error)
     return;
 
   g_autoptr (GBytes) image = gst_gpu_source_compile (source, &target, &has_compiled, &fault);
-  if (!image)
+  if (fault)
     g_prefix_error (error, "%s\n", fault->message);
 }
 
