@@ -11,6 +11,10 @@
 #define FATBIN_MAGIC "\x50\xed\x55\xba"
 #define MOST_THREADS 1024
 
+/* The threads of a block, for a kernel on whole planes that has no GPU_BLOCK_SIZE. */
+#define DEFAULT_BLOCK_WIDTH 32
+#define DEFAULT_BLOCK_HEIGHT 8
+
 /* NVRTC has no standard headers, so these two stand in. The types are those of 64-bit Linux. */
 #define STDINT_H \
   "#pragma once\n" \
@@ -253,8 +257,8 @@ gst_gpu_program_new (
   GstGpuTarget target;
 
   *has_compiled = FALSE;
-  program->block[0] = 32;
-  program->block[1] = 8;
+  program->block[0] = DEFAULT_BLOCK_WIDTH;
+  program->block[1] = DEFAULT_BLOCK_HEIGHT;
   if (gst_gpu_device_get_target (device, &target, error))
     image = gst_gpu_source_compile (source, &target, has_compiled, error);
   else
