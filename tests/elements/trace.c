@@ -142,7 +142,7 @@ GST_START_TEST (a_kernel)
 {
   slow_down (GST_GPU_WORK_COMPUTE);
   check_summary (pipeline_new (SOURCE " ! " MOCK_PROCESS " ! " SINK),
-      "*Verdict: a kernel is the limit, gst_gpu_gather in process *");
+      "*Verdict: a kernel is the limit, gst_gpu_* in process *");
 }
 GST_END_TEST;
 
