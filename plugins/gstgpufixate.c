@@ -254,15 +254,11 @@ ask_downstream (GstPad *srcpad, const GstCaps *in_caps, GstVideoFieldOrder order
 }
 
 GstCaps *
-gst_gpu_caps_fixate (GstPad *srcpad, const GstCaps *in_caps, const GstGpuFrameInfo *info,
+gst_gpu_caps_query_allowed (GstPad *srcpad, const GstCaps *in_caps, const GstGpuFrameInfo *in,
     const GstGpuFraming *framing, GError **error)
 {
-  const GstStructure *in_structure = gst_caps_get_structure (in_caps, 0);
-  const GstVideoFieldOrder order = gst_gpu_fields_get_order (&info->video, framing);
-  g_autoptr (GstCaps) allowed = ask_downstream (srcpad, in_caps, order);
-  g_autoptr (GstCaps) best = NULL;
-  guint lowest = G_MAXUINT;
-  GstVideoInfo in = info->video;
+  const GstVideoFieldOrder order = gst_gpu_fields_get_order (&in->video, framing);
+  GstCaps *allowed = ask_downstream (srcpad, in_caps, order);
 
   if (gst_caps_is_empty (allowed)) {
     g_autoptr (GstCaps) other = ask_downstream (srcpad, in_caps, GST_VIDEO_FIELD_ORDER_UNKNOWN);
@@ -271,10 +267,23 @@ gst_gpu_caps_fixate (GstPad *srcpad, const GstCaps *in_caps, const GstGpuFrameIn
       gst_gpu_fail (error, GST_GPU_ERROR_FORMAT,
           "Downstream does not take field-order=%s. A vertical flip or an odd crop-top swaps it.",
           gst_video_field_order_to_string (order));
-    return g_steal_pointer (&allowed);
-  }
-  if (gst_gpu_is_hdr (&in.colorimetry))
+  } else if (gst_gpu_is_hdr (&in->video.colorimetry)) {
     allowed = gst_gpu_colorimetry_bypass_converters (allowed);
+  }
+  return allowed;
+}
+
+GstCaps *
+gst_gpu_caps_fixate (const GstCaps *allowed, const GstCaps *in_caps, const GstGpuFrameInfo *info,
+    const GstGpuFraming *framing)
+{
+  const GstStructure *in_structure = gst_caps_get_structure (in_caps, 0);
+  g_autoptr (GstCaps) best = NULL;
+  guint lowest = G_MAXUINT;
+  GstVideoInfo in = info->video;
+
+  if (gst_caps_is_empty (allowed))
+    return gst_caps_new_empty ();
 
   gst_gpu_framing_apply (framing, &in);
   if (in.width == info->video.width && in.height == info->video.height &&
@@ -298,4 +307,34 @@ gst_gpu_caps_fixate (GstPad *srcpad, const GstCaps *in_caps, const GstGpuFrameIn
   best = gst_caps_fixate (best);
   keep_hdr_fields (best, in_structure, &in);
   return g_steal_pointer (&best);
+}
+
+static gboolean
+have_same_size (const GstCaps *a, const GstCaps *b)
+{
+  GstVideoInfo first, second;
+
+  return gst_video_info_from_caps (&first, a) && gst_video_info_from_caps (&second, b) &&
+      first.width == second.width && first.height == second.height;
+}
+
+gboolean
+gst_gpu_caps_still_serve (const GstCaps *out_caps, const GstCaps *allowed, const GstCaps *in_caps,
+    const GstGpuFrameInfo *in, const GstGpuFraming *before, const GstGpuFraming *now)
+{
+  GstVideoInfo old_picture = in->video, picture = in->video;
+
+  if (gst_gpu_fields_get_order (&in->video, before) != gst_gpu_fields_get_order (&in->video, now))
+    return FALSE;
+
+  gst_gpu_framing_apply (before, &old_picture);
+  gst_gpu_framing_apply (now, &picture);
+  if (picture.width == old_picture.width && picture.height == old_picture.height &&
+      picture.par_n == old_picture.par_n && picture.par_d == old_picture.par_d)
+    return TRUE;
+  if (now->direction != before->direction || now->remap != before->remap)
+    return FALSE;
+
+  g_autoptr (GstCaps) chosen = gst_gpu_caps_fixate (allowed, in_caps, in, now);
+  return have_same_size (chosen, out_caps);
 }

@@ -10,9 +10,20 @@
  * that a source which can make them does. */
 GstCaps *gst_gpu_caps_widen (const GstCaps *caps, GstPadDirection side);
 
-/* Of the caps that the peer of @srcpad allows, the fixed ones that keep the most of the input after
- * @framing: its format, or else its colour, alpha, depth and chroma; its size, or else its shape;
- * and its colorimetry, except that HDR becomes SDR on the way to 8 bits. They are empty if it
- * allows none, and then @error is set if @framing may be the cause. */
-GstCaps *gst_gpu_caps_fixate (GstPad *srcpad, const GstCaps *in_caps, const GstGpuFrameInfo *in,
-    const GstGpuFraming *framing, GError **error);
+/* The caps that the peer of @srcpad allows for this input. If it allows none and @framing may be
+ * the cause, @error is set. */
+GstCaps *gst_gpu_caps_query_allowed (GstPad *srcpad, const GstCaps *in_caps,
+    const GstGpuFrameInfo *in, const GstGpuFraming *framing, GError **error);
+
+/* Of the @allowed caps, the fixed ones that keep the most of the input after @framing: its format,
+ * or else its colour, alpha, depth and chroma; its size, or else its shape; and its colorimetry,
+ * except that HDR becomes SDR on the way to 8 bits. They are empty if none are allowed. */
+GstCaps *gst_gpu_caps_fixate (const GstCaps *allowed, const GstCaps *in_caps,
+    const GstGpuFrameInfo *in, const GstGpuFraming *framing);
+
+/* Whether @out_caps, which served for the framing @before, can stay for the framing @now. For a
+ * crop, the output's size alone decides. Rounding changes the shape of a zooming crop on every
+ * frame, and the pixel aspect ratio must not follow that. */
+gboolean gst_gpu_caps_still_serve (const GstCaps *out_caps, const GstCaps *allowed,
+    const GstCaps *in_caps, const GstGpuFrameInfo *in, const GstGpuFraming *before,
+    const GstGpuFraming *now);

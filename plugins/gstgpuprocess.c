@@ -32,14 +32,16 @@ struct _GstGpuProcess {
   GstGpuTransform parent;
 
   GstGpuControls *controls;
+  gint has_new_framing; /* atomic; a property of the framing was set since it was last chosen */
 
   /* Of the last frame; NULL if it passed through. Written under the stream and the object lock. */
   GstGpuPlan *plan;
   GstGpuGeometry geometry; /* the plan's, in the rows of whole frames */
 
   /* Under the stream lock. */
-  GstGpuSettings negotiated; /* for its framing, which the caps were chosen for; never auto */
-  gboolean has_negotiated;   /* since the start */
+  GstGpuSettings negotiated;           /* for its framing, which the caps suit; never auto */
+  gboolean has_negotiated;             /* since the start */
+  GstCaps *allowed;                    /* by downstream, at the last negotiation */
   GstVideoOrientationMethod direction; /* the property, when the framing was negotiated */
   GstGpuOrientation orientation;
   GstGpuEngine *engine;
@@ -90,6 +92,7 @@ gst_gpu_process_stop (GstBaseTransform *trans)
   gst_gpu_controls_stop (self->controls);
   gst_gpu_settings_clear (&self->negotiated);
   self->has_negotiated = FALSE;
+  gst_clear_caps (&self->allowed);
   gst_gpu_orientation_clear (&self->orientation);
 
   return PARENT_CLASS->stop (trans);
@@ -111,6 +114,7 @@ choose_framing (GstGpuProcess *self, const GstGpuFrameInfo *in, GError **error)
   const gboolean has_fallback =
       self->has_negotiated && gst_gpu_framing_check_or_revert (&last, in, NULL, NULL);
 
+  g_atomic_int_set (&self->has_new_framing, FALSE);
   if (!gst_gpu_controls_fit (
           self->controls, in, has_fallback ? &last : NULL, &self->negotiated, error))
     return FALSE;
@@ -131,14 +135,32 @@ gst_gpu_process_fixate_caps (
   GstGpuFrameInfo in;
 
   gst_caps_unref (allowed);
-  GstCaps *chosen =
-      gst_gpu_frame_info_from_caps (&in, caps, &error) && choose_framing (self, &in, &error)
-      ? gst_gpu_caps_fixate (trans->srcpad, caps, &in, &self->negotiated.framing, &error)
-      : gst_caps_new_empty ();
+  gst_clear_caps (&self->allowed);
+  if (gst_gpu_frame_info_from_caps (&in, caps, &error) && choose_framing (self, &in, &error))
+    self->allowed =
+        gst_gpu_caps_query_allowed (trans->srcpad, caps, &in, &self->negotiated.framing, &error);
 
-  if (error)
-    gst_gpu_transform_fail (&self->parent, error);
-  return chosen;
+  if (!error)
+    return gst_gpu_caps_fixate (self->allowed, caps, &in, &self->negotiated.framing);
+  gst_gpu_transform_fail (&self->parent, error);
+  return gst_caps_new_empty ();
+}
+
+/* Takes up a new framing, and returns whether the present caps serve for it. It asks downstream
+ * nothing, because even a negotiation that ends in the same caps drains the pipeline. */
+static gboolean
+reframe (GstGpuProcess *self)
+{
+  GstBaseTransform *trans = GST_BASE_TRANSFORM (self);
+  g_autoptr (GstCaps) in_caps = gst_pad_get_current_caps (trans->sinkpad);
+  g_autoptr (GstCaps) out_caps = gst_pad_get_current_caps (trans->srcpad);
+  g_auto (GstGpuSettings) before = gst_gpu_settings_copy (&self->negotiated, NULL);
+  GstGpuFrameInfo in;
+
+  return in_caps && out_caps && self->allowed && !gst_pad_needs_reconfigure (trans->srcpad) &&
+      gst_gpu_frame_info_from_caps (&in, in_caps, NULL) && choose_framing (self, &in, NULL) &&
+      gst_gpu_caps_still_serve (
+          out_caps, self->allowed, in_caps, &in, &before.framing, &self->negotiated.framing);
 }
 
 static gboolean
@@ -292,20 +314,25 @@ static GstFlowReturn
 gst_gpu_process_submit_input_buffer (
     GstBaseTransform *trans, gboolean is_discont, GstBuffer *buffer)
 {
+  GstGpuProcess *self = GST_GPU_PROCESS (trans);
   const GstClockTime time = trans->segment.format == GST_FORMAT_TIME
       ? gst_segment_to_stream_time (&trans->segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer))
       : GST_CLOCK_TIME_NONE;
 
   if (GST_CLOCK_TIME_IS_VALID (time))
     gst_object_sync_values (GST_OBJECT (trans), time);
+  if (g_atomic_int_get (&self->has_new_framing) && !reframe (self))
+    gst_base_transform_reconfigure_src (trans);
   return PARENT_CLASS->submit_input_buffer (trans, is_discont, buffer);
 }
 
 static void
 gst_gpu_process_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
-  if (gst_gpu_controls_set (GST_GPU_PROCESS (object)->controls, id, value, pspec))
-    gst_base_transform_reconfigure_src (GST_BASE_TRANSFORM (object));
+  GstGpuProcess *self = GST_GPU_PROCESS (object);
+
+  if (gst_gpu_controls_set (self->controls, id, value, pspec))
+    g_atomic_int_set (&self->has_new_framing, TRUE);
 }
 
 static void

@@ -52,6 +52,7 @@ test_env = {
 # Each gst-check program, and what it needs beyond the rig.
 programs = {
   'elements/analytics': {'deps': libdl},
+  'elements/animation': {},
   'elements/budget': {},
   'elements/camera': {
     'deps': declare_dependency(link_with: fake_camera,

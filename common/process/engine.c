@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "memory/context.h"
 #include "memory/locate.h"
 
 /* No kernel needs more, so frames that differ beyond it share a plan. */
@@ -10,6 +11,9 @@
 
 /* A crop that moves across subsampled chroma takes turns between a few sets of weights. */
 #define MOST_IDLE_PLANS 16
+
+/* A larger table goes up in pieces. Weights and a look-up table of 65 points a side are smaller. */
+#define LARGEST_COPIED_TABLE ((gsize) 8 << 20)
 
 GST_DEBUG_CATEGORY_STATIC (gst_gpu_plan_debug);
 #define GST_CAT_DEFAULT gst_gpu_plan_debug
@@ -26,7 +30,7 @@ struct _GstGpuEngine {
   GPtrArray *kernels; /* one for each pass */
   gchar *description; /* as it was last logged */
   GPtrArray *resources;
-  GPtrArray *uploads; /* host blocks that the device may still be reading or writing */
+  GPtrArray *busy; /* blocks that are kept only until the queued work on them has ended */
 
   /* For the frame at hand. */
   GArray *requests;
@@ -49,7 +53,7 @@ gst_gpu_engine_new (const GstGpuLane *lane, const GstGpuFrameInfo *out)
     .out = *out,
     .kernels = g_ptr_array_new (),
     .resources = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_gpu_resource_free),
-    .uploads = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_gpu_block_release),
+    .busy = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_gpu_block_release),
     .requests = g_array_new (FALSE, TRUE, sizeof (GstGpuRequest)),
     .addresses = g_array_new (FALSE, TRUE, sizeof (Addresses)),
   };
@@ -107,7 +111,7 @@ gst_gpu_engine_free (GstGpuEngine *engine)
   drop_resources (engine, TRUE);
   g_ptr_array_unref (engine->kernels);
   g_ptr_array_unref (engine->resources);
-  g_ptr_array_unref (engine->uploads);
+  g_ptr_array_unref (engine->busy);
   g_array_unref (engine->requests);
   g_array_unref (engine->addresses);
   g_free (engine->description);
@@ -120,34 +124,79 @@ is_idle (const GstGpuBlock *block)
   return !block->written || gst_gpu_fence_has_ended (block->written);
 }
 
-/* Goes by way of a host block. One that is still in use is set aside rather than waited for. */
-static gboolean
-upload (GstGpuEngine *engine, GstGpuResource *resource, GError **error)
+/* Returns a block that no queued work uses. One that is in use is set aside, not waited for. */
+static GstGpuBlock *
+acquire_idle_block (GstGpuEngine *engine, GstGpuBlockKind kind, gsize size, GError **error)
 {
   const GstGpuLane *lane = engine->lane;
-  GstGpuBlock *host;
+  GstGpuDevice *device = gst_gpu_context_get_device (lane->context);
+  GstGpuBlock *block;
 
-  do {
-    host = gst_gpu_block_acquire_pinned_or (
-        resource->block->device, GST_GPU_BLOCK_ORDINARY, resource->size, lane->stats, error);
-    if (!host)
-      return FALSE;
-    g_ptr_array_add (engine->uploads, host);
-  } while (!is_idle (host));
+  while (
+      (block = gst_gpu_block_acquire (device, kind, size, lane->stats, error)) && !is_idle (block))
+    g_ptr_array_add (engine->busy, block);
+  return block;
+}
 
+/* Queues a copy from the pinned block @host, and takes that over. */
+static gboolean
+upload_whole (GstGpuEngine *engine, GstGpuResource *resource, GstGpuBlock *host, GError **error)
+{
+  GstGpuQueue *queue = engine->lane->queue;
   const GstGpuCopy copy = {
     .dst = resource->block->address,
     .src = memcpy (host->host, g_bytes_get_data (resource->contents, NULL), resource->size),
     .width = resource->size,
     .rows = 1,
-    .pageable = !host->address,
   };
-  if (!gst_gpu_queue_copy (lane->queue, &copy, error))
+
+  g_ptr_array_add (engine->busy, host);
+  if (!gst_gpu_queue_copy (queue, &copy, error))
     return FALSE;
 
-  g_autoptr (GstGpuFence) sent = gst_gpu_queue_signal (lane->queue, error);
+  g_autoptr (GstGpuFence) sent = gst_gpu_queue_signal (queue, error);
   gst_gpu_block_set_written (host, sent);
-  resource->is_filled = sent != NULL;
+  return sent != NULL;
+}
+
+/* Goes through the staging ring, and so makes no second copy of a map that can take gigabytes. It
+ * has a queue of its own, because behind the kernels of earlier frames the pieces would hold up
+ * this thread, and every other user of the ring. */
+static gboolean
+upload_in_pieces (GstGpuEngine *engine, GstGpuResource *resource, GError **error)
+{
+  const GstGpuLane *lane = engine->lane;
+
+  if (!is_idle (resource->block)) {
+    g_ptr_array_add (engine->busy, resource->block);
+    resource->block = acquire_idle_block (engine, GST_GPU_BLOCK_DEVICE, resource->size, error);
+    if (!resource->block)
+      return FALSE;
+  }
+
+  g_autoptr (GstGpuQueue) queue = gst_gpu_queue_new (resource->block->device, "tables", error);
+  const GstGpuRegion region = {
+    .dst = resource->block->address,
+    .src = g_bytes_get_data (resource->contents, NULL),
+    .width = resource->size,
+    .rows = 1,
+  };
+
+  return queue &&
+      gst_gpu_staging_upload (
+          gst_gpu_context_get_staging (lane->context), queue, &region, lane->stats, error) &&
+      gst_gpu_queue_sync (queue, error);
+}
+
+static gboolean
+upload (GstGpuEngine *engine, GstGpuResource *resource, GError **error)
+{
+  GstGpuBlock *host = resource->size <= LARGEST_COPIED_TABLE
+      ? acquire_idle_block (engine, GST_GPU_BLOCK_PINNED, resource->size, NULL)
+      : NULL;
+
+  resource->is_filled = host ? upload_whole (engine, resource, host, error)
+                             : upload_in_pieces (engine, resource, error);
   return resource->is_filled;
 }
 
@@ -228,7 +277,8 @@ ensure_plan (GstGpuEngine *engine, GError **error)
   return FALSE;
 }
 
-/* Finds the planes of the frame with this @index, and makes the queue wait for their last writes. */
+/* Finds the planes of the frame with this @index, and makes the queue wait for their last writes.
+ */
 static gboolean
 locate_frame (
     GstGpuEngine *engine, guint index, const GstGpuFrame *frame, GstGpuShape *shape, GError **error)
@@ -237,7 +287,8 @@ locate_frame (
   const GstGpuBlock *previous = NULL;
   guintptr bits = MAX_ALIGNMENT;
 
-  *shape = (GstGpuShape){ .width = (gint) frame->layout.width, .height = (gint) frame->layout.height };
+  *shape =
+      (GstGpuShape){ .width = (gint) frame->layout.width, .height = (gint) frame->layout.height };
   for (guint p = 0; p < frame->layout.n_planes; p++) {
     const GstGpuPlane *plane = &frame->layout.planes[p];
     const GstGpuBlock *block = gst_gpu_frame_locate (frame, p, &addresses[p]);
@@ -293,7 +344,8 @@ tell_user (const GstGpuEngine *engine, const GstGpuUserPass *user, GstBuffer *in
 {
   *user->number = gst_gpu_stats_get (engine->lane->stats, GST_GPU_STAT_FRAMES);
   *user->time = GST_BUFFER_PTS_IS_VALID (input) ? (double) GST_BUFFER_PTS (input) / GST_SECOND : -1;
-  *user->has_previous = user->previous && user->previous->is_filled && !GST_BUFFER_IS_DISCONT (input);
+  *user->has_previous =
+      user->previous && user->previous->is_filled && !GST_BUFFER_IS_DISCONT (input);
 }
 
 static gboolean
@@ -342,9 +394,9 @@ gst_gpu_engine_run (GstGpuEngine *engine, const GstGpuInput *inputs, guint n_inp
 {
   GstGpuShape out_shape;
 
-  for (guint i = engine->uploads->len; i-- > 0;) {
-    if (is_idle (engine->uploads->pdata[i]))
-      g_ptr_array_remove_index_fast (engine->uploads, i);
+  for (guint i = engine->busy->len; i-- > 0;) {
+    if (is_idle (engine->busy->pdata[i]))
+      g_ptr_array_remove_index_fast (engine->busy, i);
   }
 
   g_array_set_size (engine->requests, n_inputs);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Runs plans on a device. It plans again only when a frame needs something else than the last, and
- * never waits for the device. GST_DEBUG=gpuplan:4 prints each new plan. */
+ * never waits for earlier frames. GST_DEBUG=gpuplan:4 prints each new plan. */
 #pragma once
 
 #include "memory/lane.h"

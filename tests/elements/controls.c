@@ -128,7 +128,7 @@ GST_START_TEST (a_kernel_needs_a_gpu)
 {
   g_autoptr (GstHarness) h = rig_new (MOCK_PROCESS, VIDEO (GRAY8, 8, 8), NULL);
 
-  set (h, "kernel-source", "anything");
+  set (h, "kernel-source", "__global__ void process_planes (const GpuKernelArgs args) {}");
   fail_unless_equals_int (gst_harness_push (h, flat_buffer_new (64, 0)), GST_FLOW_ERROR);
   assert_reports (h->element, "error: Cannot use kernel-source*needs an NVIDIA GPU*cpu*");
 }
@@ -262,30 +262,6 @@ GST_START_TEST (controllers_are_on_time)
 }
 GST_END_TEST;
 
-GST_START_TEST (a_moving_property_allocates_and_sends_nothing)
-{
-  GstGpuDevice *device = mock_device ();
-  g_autofree gchar *text = cube_text_new (0, 3);
-  g_autoptr (TempFile) table = text_file_new (text);
-  g_autoptr (GstHarness) h = rig_new (MOCK_PROCESS, VIDEO (NV12, 16, 16), VIDEO (NV12, 8, 8));
-  guint64 allocations = 0;
-  guint copies = 0;
-
-  set (h, "lut-location", table);
-  for (int i = 0; i < 20; i++) {
-    if (i == 10) {
-      allocations = stat_of (h->element, "process", "allocations");
-      copies = gst_gpu_cpu_device_count (device, GST_GPU_CALL_COPY);
-    }
-    g_object_set (child (h->element, "process"), "sharpen", 1 + i / 20.0, NULL);
-    gst_buffer_unref (rig_convert (h, noise_buffer_new (384, i)));
-    let_threads_run ();
-  }
-  fail_unless_equals_uint64 (stat_of (h->element, "process", "allocations"), allocations);
-  fail_unless_equals_int (gst_gpu_cpu_device_count (device, GST_GPU_CALL_COPY), copies + 2 * 10);
-}
-GST_END_TEST;
-
 typedef struct {
   GstHarness *h;
   const gchar *tables[2];
@@ -343,6 +319,5 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_map_sets_the_size_and_regions_follow);
   tcase_add_test (tests, regions_follow_every_warp);
   tcase_add_test (tests, controllers_are_on_time);
-  tcase_add_test (tests, a_moving_property_allocates_and_sends_nothing);
   tcase_add_test (tests, no_frame_is_torn_by_a_change);
 }

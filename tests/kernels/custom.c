@@ -4,6 +4,7 @@
 #define GPU_HAS_CUSTOM_PIXEL
 #include "kernels/custom.h"
 
+#include "process/engine.h"
 #include "support/assets.h"
 #include "support/trial.h"
 
@@ -157,6 +158,47 @@ GST_START_TEST (the_full_form_gets_the_outputs_format)
 }
 GST_END_TEST;
 
+/* No kernel ends while the gate is closed, so any wait for one would last. */
+GST_START_TEST (moving_parameters_neither_wait_nor_send_arrays_again)
+{
+  g_autoptr (TempFile) file = temp_file_take (npy_of ((double[6]){ 0 }, 8, "2, 3"));
+  g_autofree gchar *names = g_strconcat ("grid=", file, NULL);
+  g_autoptr (GHashTable) arrays = gst_gpu_arrays_load (names, NULL);
+  g_autoptr (GstGpuCustom) first = custom_new (TRUE, NULL);
+  g_autoptr (GstGpuContext) context = gst_gpu_context_get (MOCK, NULL);
+  g_autoptr (GstCaps) caps = gst_caps_from_string (VIDEO (BGRx, 8, 8));
+  const GstGpuOutputParams params = { .place = GST_GPU_PLACE_DEVICE };
+  GstGpuStats *stats = gst_gpu_stats_new ();
+  GstGpuLane *lane = gst_gpu_lane_new (context, NULL, stats, NULL);
+  g_auto (GstGpuFrame) src = { NULL }, dst = { NULL };
+  GstGpuFrameInfo info;
+
+  fail_unless (gst_gpu_frame_info_from_caps (&info, caps, NULL) &&
+      gst_gpu_lane_acquire (lane, &info.layout, &params, &src, NULL) &&
+      gst_gpu_lane_acquire (lane, &info.layout, &params, &dst, NULL));
+  g_free (first->program->declarations);
+  first->program->declarations = g_strdup ("int shift; GpuArray grid;");
+  first->program->uses_previous = FALSE;
+
+  GstGpuEngine *engine = gst_gpu_engine_new (lane, &info);
+  const guint copies = gst_gpu_cpu_device_count (mock_device (), GST_GPU_CALL_COPY);
+  mock_close_gate (GST_GPU_WORK_COMPUTE);
+  for (int i = 0; i < 5; i++) {
+    g_autofree gchar *values = g_strdup_printf ("shift=%d", i);
+    g_autoptr (GstGpuCustom) custom = gst_gpu_custom_new (first->program, values, arrays, NULL);
+    const GstGpuInput input = { &info, STAGES (.custom = custom), &src };
+
+    fail_unless (custom && gst_gpu_engine_run (engine, &input, 1, &dst, NULL));
+  }
+  mock_open_gate ();
+  fail_unless_equals_int (gst_gpu_cpu_device_count (mock_device (), GST_GPU_CALL_COPY), copies + 1);
+
+  gst_gpu_engine_free (engine);
+  gst_gpu_lane_free (lane);
+  gst_gpu_stats_unref (stats);
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
@@ -165,4 +207,5 @@ add_tests (TCase *tests)
   tcase_add_test (tests, sampling_is_bilinear);
   tcase_add_test (tests, the_previous_frame_comes_back);
   tcase_add_test (tests, the_full_form_gets_the_outputs_format);
+  tcase_add_test (tests, moving_parameters_neither_wait_nor_send_arrays_again);
 }
