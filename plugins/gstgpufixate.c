@@ -52,6 +52,16 @@ cost_of_change (gint from, gint to, guint loss)
   return to < from ? loss + (from - to) : MIN (to - from, 2);
 }
 
+/* What one axis gains does not make up for what the other loses. 4:1:1 is a last resort. */
+static guint
+cost_of_subsampling (const GpuComponent *from, const GpuComponent *to)
+{
+  const gint across = to->sub_x - from->sub_x, down = to->sub_y - from->sub_y;
+  const gint lost = MAX (across, 0) + MAX (down, 0) + (across > 0 && to->sub_x > 1);
+
+  return cost_of_change (0, lost > 0 ? -lost : -across - down, 32);
+}
+
 static guint
 cost_of_format (const GstGpuFormat *in, const GstGpuFormat *out)
 {
@@ -61,8 +71,7 @@ cost_of_format (const GstGpuFormat *in, const GstGpuFormat *out)
   return (in != out) + 3 * (in->model != out->model) +
       cost_of_change (from[1].depth > 0, to[1].depth > 0, 512) +
       cost_of_change (from[GPU_ALPHA].depth, to[GPU_ALPHA].depth, 128) +
-      cost_of_change (from[0].depth, to[0].depth, 64) +
-      cost_of_change (-from[1].sub_x - from[1].sub_y, -to[1].sub_x - to[1].sub_y, 32);
+      cost_of_change (from[0].depth, to[0].depth, 64) + cost_of_subsampling (&from[1], &to[1]);
 }
 
 /* Fixes the format, and returns its cost. */

@@ -306,6 +306,26 @@ GST_START_TEST (frames_queue_behind_a_slow_sink_only_on_request)
 }
 GST_END_TEST;
 
+GST_START_TEST (chroma_is_judged_along_each_axis)
+{
+  static const gchar *const cases[][3] = {
+    { VIDEO (NV12, 32, 32), "video/x-raw,format={Y41B,I420}", "I420" },
+    { VIDEO (YUY2, 32, 32), "video/x-raw,format={Y41B,I420}", "I420" },
+    { VIDEO (Y444, 32, 32), "video/x-raw,format={Y41B,I420}", "I420" },
+    { VIDEO (GRAY8, 32, 32), "video/x-raw,format={Y41B,I420}", "I420" },
+    { VIDEO (Y41B, 32, 32), "video/x-raw,format={I420,Y42B}", "Y42B" },
+    { VIDEO (Y41B, 32, 32), "video/x-raw,format={Y42B,Y41B}", "Y41B" },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (GstHarness) h = rig_new (PROCESS, cases[i][0], cases[i][1]);
+
+    rig_check_noise (h, 1);
+    fail_unless_equals_string (rig_get_output_info (h).finfo->name, cases[i][2]);
+  }
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
@@ -319,4 +339,5 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_change_that_cannot_be_made_ends_the_stream);
   tcase_add_test (tests, a_change_shows_within_three_steps);
   tcase_add_test (tests, frames_queue_behind_a_slow_sink_only_on_request);
+  tcase_add_test (tests, chroma_is_judged_along_each_axis);
 }

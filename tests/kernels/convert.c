@@ -83,7 +83,7 @@ GST_START_TEST (lossless_pairs_are_exact)
   static const gchar *const pairs[][2] = { { "NV12", "I420" }, { "I420", "NV21" },
     { "YUY2", "UYVY" }, { "UYVY", "Y42B" }, { "RGB", "xBGR" }, { "ARGB", "GBRA" },
     { "P010_10LE", "I420_10LE" }, { "GRAY16_BE", "GRAY16_LE" }, { "Y410", "Y444_10LE" },
-    { "v210", "Y210" }, { "I422_10LE", "v210" } };
+    { "v210", "Y210" }, { "I422_10LE", "v210" }, { "ARGB64", "RGBA64_LE" }, { "RGBA64_LE", "ARGB64" } };
 
   for (gsize i = 0; i < G_N_ELEMENTS (pairs); i++)
     check ((Case){ pairs[i][0], 131, 35, pairs[i][1], 131, 35, .exact = TRUE });
@@ -168,6 +168,26 @@ GST_START_TEST (crops_at_any_pixel)
 }
 GST_END_TEST;
 
+GST_START_TEST (chroma_in_every_fourth_column)
+{
+  for (int at = 0; at < 6; at++) {
+    const gchar *site = at % 2 ? ",chroma-site=mpeg2" : ",chroma-site=jpeg";
+    const Reference crop = { .from = { at, 1, 21, 9 }, .direction = at % 2 * 2 };
+
+    FOR_EACH_COMMON (format) {
+      check ((Case){ "Y41B", 28, 14, *format, 21, 9, site, .reference = crop });
+      check ((Case){ *format, 28, 14, "Y41B", 21, 9, NULL, site, .reference = crop });
+    }
+    check ((Case){ "Y41B", 1 + at, 3, "Y41B", 3, 1 + at, .reference.direction = 1 });
+  }
+  check ((Case){ "Y41B", 131, 35, "Y41B", 131, 35, .exact = TRUE });
+  check ((Case){ "Y41B", 40, 40, "Y41B", 24, 24, INTERLACED, INTERLACED,
+      .reference.interlaced = TRUE });
+  check ((Case){ "RGBA", 20, 20, "Y41B", 204, 24,
+      .reference = { .to = { 88, 0, 24, 24 }, .border = 0xff804020 } });
+}
+GST_END_TEST;
+
 GST_START_TEST (borders)
 {
   FOR_EACH_COMMON (format) {
@@ -234,6 +254,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, scalers);
   tcase_add_test (tests, colorimetry_and_siting);
   tcase_add_test (tests, crops_at_any_pixel);
+  tcase_add_test (tests, chroma_in_every_fourth_column);
   tcase_add_test (tests, borders);
   tcase_add_test (tests, directions);
   tcase_add_test (tests, fields_are_kept_apart);

@@ -30,6 +30,7 @@ SIBLINGS = [
     (10, "RGB10A2_LE BGR10A2_LE GBR_10LE"),
     (12, "P012_LE I420_12LE"),
     (16, "GRAY16_LE GRAY16_BE"),
+    (16, "RGBA64_LE ARGB64"),
 ]
 
 # These have no sibling, so the depth changes too.

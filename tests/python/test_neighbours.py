@@ -27,6 +27,8 @@ SOURCES = {
     "hlg.webm": ("matroskademux ! vp9dec", "arib-std-b67", f"{BT2020} -pix_fmt yuv420p10le {VP9}"),
     "photo.jpg": ("jpegdec", None, "-frames:v 1 -q:v 1 -pix_fmt yuvj420p"),
     "drawing.png": ("pngdec", None, "-frames:v 1 -pix_fmt rgb24"),
+    "deep.png": ("pngdec", None, "-frames:v 1 -pix_fmt rgba64be"),
+    "411.mkv": ("matroskademux ! avdec_ffv1", None, f"{BT709} -pix_fmt yuv411p -c:v ffv1"),
 }
 
 # Each file's encoder, and whether its format says what the colours mean. If not, FFmpeg is told

@@ -28,6 +28,7 @@ RGB = video("RGB", 33, 17)
         ("RGBP", (3, 17, 33), np.uint8),
         ("YUY2", (17, 34, 2), np.uint8),
         ("RGBA64_LE", (17, 33, 4), np.uint16),
+        ("ARGB64", (17, 33, 4), np.uint16),
     ],
 )
 def test_video_goes_both_ways(tmp_path, format, shape, dtype):

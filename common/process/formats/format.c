@@ -48,6 +48,7 @@ static const GstGpuFormat formats[] = {
   { "RGB10A2_LE", RGB,  { FIELD (4, 10, 0), FIELD (4, 10, 10), FIELD (4, 10, 20), FIELD (4, 2, 30) } },
   { "BGR10A2_LE", RGB,  { FIELD (4, 10, 20), FIELD (4, 10, 10), FIELD (4, 10, 0), FIELD (4, 2, 30) } },
   { "RGBA64_LE",  RGB,  { PACKED (16, 4, 0, 1, 2), PART (16, 3, 4) } },
+  { "ARGB64",     RGB,  { PACKED (16, 4, 1, 2, 3), PART (16, 0, 4) } },
 
   { "NV12",       YUV,  { SEMI_PLANAR (8, 0, 0, 1, 1, 1) } },
   { "I420",       YUV,  { PLANAR (8, 1, 2, 1, 1) } },
@@ -64,6 +65,7 @@ static const GstGpuFormat formats[] = {
   { "NV24",       YUV,  { SEMI_PLANAR (8, 0, 0, 1, 0, 0) } },
   { "AYUV",       YUV,  { PACKED (8, 4, 1, 2, 3), PART (8, 0, 4) } },
   { "VUYA",       YUV,  { PACKED (8, 4, 2, 1, 0), PART (8, 3, 4) } },
+  { "Y41B",       YUV,  { PLANAR (8, 1, 2, 2, 0) } },
   { "P010_10LE",  YUV,  { SEMI_PLANAR (10, 6, 0, 1, 1, 1) } },
   { "P012_LE",    YUV,  { SEMI_PLANAR (12, 4, 0, 1, 1, 1) } },
   { "P016_LE",    YUV,  { SEMI_PLANAR (16, 0, 0, 1, 1, 1) } },
