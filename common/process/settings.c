@@ -66,8 +66,9 @@ gst_gpu_framing_check_or_revert (GstGpuFraming *framing, const GstGpuFrameInfo *
   } else if (!gst_gpu_margins_check (&framing->crop, in->video.width, in->video.height,
                  GST_GPU_ERROR_SETTINGS, error)) {
     framing->crop = fallback->crop;
-  } else if (!gst_gpu_black_level_check (framing->black_level, in, error)) {
+  } else if (!gst_gpu_levels_check (framing, in, error)) {
     framing->black_level = fallback->black_level;
+    framing->white_level = fallback->white_level;
   } else {
     return TRUE;
   }

@@ -30,12 +30,13 @@ typedef struct {
   gint left, right, top, bottom;
 } GstGpuMargins;
 
-/* These choose the output's size or must fit the input, so the caps are checked when they change. */
+/* These choose the output's size or must fit the input, so the caps are checked when they change.
+ */
 typedef struct {
   GstGpuArray *remap;
   GstGpuMargins crop;
   GstVideoOrientationMethod direction;
-  guint black_level;
+  guint black_level, white_level; /* 0 stands for the format's own */
 } GstGpuFraming;
 
 #define GST_GPU_UNWRAP(...) __VA_ARGS__
@@ -65,8 +66,17 @@ void gst_gpu_settings_clear (GstGpuSettings *settings);
 gboolean gst_gpu_margins_check (
     const GstGpuMargins *margins, gint width, gint height, GstGpuError code, GError **error);
 
-/* Fails, naming the property, unless frames of @in have codes above @level. */
-gboolean gst_gpu_black_level_check (guint level, const GstGpuFrameInfo *in, GError **error);
+typedef struct {
+  guint black, white;
+} GstGpuLevels;
+
+/* The codes that @framing makes black and white, in grey or Bayer frames of @in. */
+GstGpuLevels gst_gpu_levels_get (const GstGpuFraming *framing, const GstGpuFrameInfo *in);
+
+/* Fails, naming the property, unless those are codes of @in and white is the larger. Any levels
+ * suit the formats that ignore them. */
+gboolean gst_gpu_levels_check (
+    const GstGpuFraming *framing, const GstGpuFrameInfo *in, GError **error);
 
 /* Fails, naming the property, if a value does not suit frames of @in. That value is then replaced
  * by the one in @fallback, unless that is NULL. */

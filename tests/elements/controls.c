@@ -149,6 +149,45 @@ GST_START_TEST (a_black_level_must_leave_something)
 }
 GST_END_TEST;
 
+GST_START_TEST (twelve_bits_in_the_low_end_of_grey)
+{
+  static const guint16 codes[] = { 0, 64, 2080, 4095 };
+  static const struct {
+    const gchar *name, *value, *report;
+    guint16 expected[4];
+  } steps[] = {
+    { "white-level", "4095", "", { 0, 1024, 33288, 65535 } },
+    { "black-level", "64", "", { 0, 0, 32776, 65535 } },
+    { "white-level", "64", "warning: black-level=64*GRAY16_LE*white is 64*",
+        { 0, 0, 32776, 65535 } },
+    { "white-level", "0", "", { 0, 0, 2018, 4035 } },
+    { "black-level", "0", "", { 0, 64, 2080, 4095 } },
+  };
+  g_autoptr (GstHarness) h = rig_new (PROCESS, VIDEO (GRAY16_LE, 4, 1), NULL);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (steps); i++) {
+    set (h, steps[i].name, steps[i].value);
+    g_autoptr (GstBuffer) output = rig_convert (h, gst_buffer_new_memdup (codes, sizeof codes));
+
+    fail_unless (gst_buffer_memcmp (output, 0, steps[i].expected, sizeof codes) == 0, "%s=%s",
+        steps[i].name, steps[i].value);
+    assert_reports (h->element, steps[i].report);
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (a_white_level_must_be_a_code)
+{
+  g_autoptr (GstHarness) h =
+      rig_new ("gpuupload ! gpuprocess white-level=4095 ! gpudownload", VIDEO (GRAY8, 4, 1), NULL);
+  g_autofree gchar *reports = take_reports (h->element);
+
+  fail_unless (
+      g_pattern_match_simple ("error: white-level=4095*GRAY8*255*", reports), "%s", reports);
+  fail_unless_equals_int (gst_harness_push (h, flat_buffer_new (4, 0)), GST_FLOW_NOT_NEGOTIATED);
+}
+GST_END_TEST;
+
 /* Shows 12x6 pixels of the input, from (20, 10) on, upside down and twice as large. */
 static TempFile *
 zoom_map_new (GstGpuArray **array)
@@ -316,6 +355,8 @@ add_tests (TCase *tests)
   tcase_add_test (tests, bad_values_are_errors_at_the_start_and_warnings_later);
   tcase_add_test (tests, a_kernel_needs_a_gpu);
   tcase_add_test (tests, a_black_level_must_leave_something);
+  tcase_add_test (tests, twelve_bits_in_the_low_end_of_grey);
+  tcase_add_test (tests, a_white_level_must_be_a_code);
   tcase_add_test (tests, a_map_sets_the_size_and_regions_follow);
   tcase_add_test (tests, regions_follow_every_warp);
   tcase_add_test (tests, controllers_are_on_time);

@@ -31,10 +31,32 @@ GST_START_TEST (demosaic)
     }
     check ((Case){ orders[i], 132, 35, "BGR", 132, 35, .reference = balanced });
     check ((Case){ orders[i], 132, 34, "ARGB", 132, 34 });
-    check ((Case){ orders[i], 8, 8, "RGB", 8, 8,
-        .reference.stages = STAGES (.white_balance = { 20, 1, 0 }) });
+    check ((Case){
+        orders[i], 8, 8, "RGB", 8, 8, .reference.stages = STAGES (.white_balance = { 20, 1, 0 }) });
     check ((Case){ orders[i], 40, 24, "NV12", 31, 19 });
   }
+}
+GST_END_TEST;
+
+#define LEVELS(black, white) .framing.black_level = (black), .framing.white_level = (white)
+
+GST_START_TEST (levels)
+{
+  const Reference deep = { .stages = STAGES (LEVELS (9000, 50000)) };
+
+  FOR_EACH_COMMON (format) {
+    check ((Case){ "GRAY16_LE", 37, 19, *format, 37, 19, .reference = deep });
+    check ((Case){ "GRAY16_BE", 37, 19, *format, 21, 25, .reference = deep });
+  }
+  check ((Case){ "GRAY16_LE", 37, 19, "GRAY16_LE", 37, 19, .reference = deep });
+  check ((Case){ "rggb16le", 36, 20, "RGBA64_LE", 36, 20, .reference = deep });
+  check ((Case){ "gbrg", 36, 20, "RGB", 36, 20, .reference.stages = STAGES (LEVELS (0, 200)) });
+  check ((Case){ "GRAY8", 39, 23, "NV12", 39, 23,
+      .reference.stages = STAGES (LEVELS (30, 200), LENS, .blur = 1) });
+  for (int i = 0; i < 2; i++)
+    check ((Case){ "GRAY8", 16, 8, "RGB", 16, 8, ",colorimetry=2:0:0:0",
+        .reference.stages = STAGES (LEVELS (40 * i, 200 * (1 - i))) });
+  check ((Case){ "NV12", 16, 8, "I420", 16, 8, .reference = deep, .exact = TRUE });
 }
 GST_END_TEST;
 
@@ -152,10 +174,8 @@ GST_START_TEST (hdr)
       (Reference){ .peak = 4000 }, "RGB", 0);
   check_light ("bt2100-pq,mastering-display-info=(string)1:1:1:1:1:1:1:1:6000000:50", "sRGB",
       (Reference){ .peak = 600 }, "RGB", 0);
-  check ((Case){
-      "P010_10LE", 90, 60, "BGRx", 19, 11, ",colorimetry=bt2100-pq" });
-  check ((Case){
-      "P010_10LE", 8, 8, "BGRx", 8, 8, ",colorimetry=bt2100-pq" });
+  check ((Case){ "P010_10LE", 90, 60, "BGRx", 19, 11, ",colorimetry=bt2100-pq" });
+  check ((Case){ "P010_10LE", 8, 8, "BGRx", 8, 8, ",colorimetry=bt2100-pq" });
 }
 GST_END_TEST;
 
@@ -170,8 +190,7 @@ GST_START_TEST (balance_costs_no_pass)
     check ((Case){
         *in, 16, 8, "RGBA", 9, 5, .reference.stages = STAGES (.contrast = 0, .saturation = 0) });
   }
-  check ((Case){
-      "NV12", 8, 8, "NV12", 8, 8, .reference.stages = STAGES (BALANCE) });
+  check ((Case){ "NV12", 8, 8, "NV12", 8, 8, .reference.stages = STAGES (BALANCE) });
 }
 GST_END_TEST;
 
@@ -246,6 +265,7 @@ void
 add_tests (TCase *tests)
 {
   tcase_add_test (tests, demosaic);
+  tcase_add_test (tests, levels);
   tcase_add_test (tests, warps_read_and_write_every_format);
   tcase_add_test (tests, warps);
   tcase_add_test (tests, no_map_reads_outside_the_frame);

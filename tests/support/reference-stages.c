@@ -23,13 +23,15 @@ static double
 mosaic_at (const Layer *mosaic, int x, int y)
 {
   const Reference *r = mosaic->reference;
-  const int white = r->bayer[4] ? (1 << strtol (r->bayer + 4, NULL, 10)) - 1 : 255;
+  const int most = r->bayer[4] ? (1 << strtol (r->bayer + 4, NULL, 10)) - 1 : 255;
   const double black = mosaic->settings->framing.black_level;
+  const double white =
+      mosaic->settings->framing.white_level ? mosaic->settings->framing.white_level : (double) most;
 
   x = reflect (x, mosaic->picture.w);
   y = reflect (y, mosaic->picture.h);
   const char colour = colour_at (mosaic, x, y);
-  const int code = picture_at (r->in, 0, mosaic->picture.x + x, mosaic->picture.y + y) & white;
+  const int code = picture_at (r->in, 0, mosaic->picture.x + x, mosaic->picture.y + y) & most;
   const double gain = mosaic->settings->white_balance[colour == 'r' ? 0 : colour == 'g' ? 1 : 2];
   return CLAMP (gain * (code - black) / (white - black), 0, 1);
 }

@@ -35,6 +35,13 @@ layer_at (const Layer *layer, int c, int x, int y)
 
   if (!layer->stage) {
     quantisation (&layer->info, c, &offset, &scale);
+    if (GST_VIDEO_INFO_IS_GRAY (&layer->info)) {
+      const GstGpuFraming *framing = &layer->settings->framing;
+      const double white = framing->white_level ? framing->white_level : offset + scale;
+
+      offset = framing->black_level ? framing->black_level : offset;
+      scale = white - offset;
+    }
     return (picture_at (layer->reference->in, c, x, y) - offset) / scale;
   }
   if (!layer->known[index])

@@ -10,20 +10,6 @@
 
 extern const GstGpuKernelCode gst_gpu_demosaic_kernels[];
 
-gboolean
-gst_gpu_black_level_check (guint level, const GstGpuFrameInfo *in, GError **error)
-{
-  const gint depth = gst_gpu_bayer_get_depth (in);
-
-  if (depth == 0 || level < (1u << depth) - 1)
-    return TRUE;
-
-  g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_SETTINGS,
-      "black-level=%u leaves nothing of %s, whose white is %u.", level, in->bayer,
-      (1u << depth) - 1);
-  return FALSE;
-}
-
 /* 0, 1 or 2 for red, green or blue at (@x, @y) of the picture. */
 static int
 get_colour (const GstGpuGraph *graph, int x, int y)
@@ -43,14 +29,15 @@ emit (GstGpuGraph *graph)
   if (depth == 0)
     return;
 
-  const double black = graph->settings->framing.black_level, n_codes = 1 << depth;
+  const GstGpuLevels levels = gst_gpu_levels_get (&graph->settings->framing, graph->in);
+  const double black = levels.black, n_codes = 1 << depth;
   GpuDemosaicArgs args = { .starts_green = get_colour (graph, 0, 0) == 1 };
 
   for (int y = 0; y < 2; y++) {
     for (int x = 0; x < 2; x++) {
       /* A lone row is its own mirror image. */
       const int colour = get_colour (graph, x, graph->height > 1 ? y + args.starts_green : 0);
-      const double gain = graph->settings->white_balance[colour] / (n_codes - 1 - black);
+      const double gain = graph->settings->white_balance[colour] / (levels.white - black);
 
       args.gains[y][x] = (float) gain;
       args.biases[y][x] = (float) ((n_codes / 2 - black) * gain);
@@ -88,8 +75,6 @@ load_white_balance (gpointer field, const GValue *value, GError **error)
 static const GstGpuProperty properties[] = {
   { "white-balance", "White balance", "The gains <r,g,b> for Bayer input",
       GST_GPU_FIELD (white_balance, G_TYPE_BOXED), .load = load_white_balance },
-  { "black-level", "Black level", "The code of black in Bayer input",
-      GST_GPU_FIELD (framing.black_level, G_TYPE_UINT), .most = G_MAXUINT16 },
   { NULL },
 };
 

@@ -10,6 +10,7 @@
 
 #define GST_GPU_STAGES(STAGE) \
   STAGE (crop, (), ()) \
+  STAGE (levels, (), ()) \
   STAGE (demosaic, (double white_balance[3];), (.white_balance = { 1, 1, 1 },)) \
   STAGE (warp, (double undistort[9], perspective[9];), ()) \
   STAGE (orient, (), ()) \
