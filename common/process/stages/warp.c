@@ -5,6 +5,8 @@
 #include "process/parsers/remap.h"
 #include "process/stages/stage.h"
 
+#define LENS_FORM "<fx,fy,cx,cy,k1,k2,p1,p2[,k3]>"
+
 static void
 emit (GstGpuGraph *graph)
 {
@@ -39,9 +41,12 @@ emit (GstGpuGraph *graph)
 static gboolean
 load_undistort (gpointer field, const GValue *value, GError **error)
 {
+  const guint count = gst_value_array_get_size (value);
   double *lens = field;
 
-  return gst_gpu_read_list (value, lens, 9, "<fx,fy,cx,cy,k1,k2,p1,p2,k3>", error) &&
+  if (count != 8 && count != 9)
+    return gst_gpu_refuse (error, "It takes 8 or 9 numbers, " LENS_FORM ", and has %u.", count);
+  return gst_gpu_read_list (value, lens, count, LENS_FORM, error) &&
       ((lens[0] != 0 && lens[1] != 0) ||
           gst_gpu_refuse (error, "A focal length is 0, so the camera matrix is singular."));
 }
@@ -82,7 +87,7 @@ load_remap (gpointer field, const GValue *value, GError **error)
 }
 
 static const GstGpuProperty properties[] = {
-  { "undistort", "Undistort", "The lens to correct, as OpenCV's <fx,fy,cx,cy,k1,k2,p1,p2,k3>",
+  { "undistort", "Undistort", "The lens to correct, as OpenCV's " LENS_FORM,
       GST_GPU_FIELD (undistort, G_TYPE_BOXED), .load = load_undistort },
   { "perspective", "Perspective", "A 3x3 matrix from source to destination, row by row",
       GST_GPU_FIELD (perspective, G_TYPE_BOXED), .load = load_perspective },
