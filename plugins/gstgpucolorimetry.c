@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gstgpucolorimetry.h"
 
-#include "process/formats/format.h"
 #include "process/formats/encoding.h"
+#include "process/formats/format.h"
 
 gboolean
 gst_gpu_colorimetry_is_understood (const GstCaps *caps, const GstVideoInfo *info)

@@ -3,8 +3,8 @@
 
 #include "gstgpuelements.h"
 #include "gstgpuproperties.h"
-#include "process/settings.h"
 #include "gstgpureport.h"
+#include "process/settings.h"
 
 #define AT_START (G_PARAM_READWRITE | GST_PARAM_MUTABLE_READY | G_PARAM_STATIC_STRINGS)
 

@@ -66,14 +66,15 @@ GST_START_TEST (shrinking_yuv)
   for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
     check ((Case){ formats[i], 601, 111, "BGRx", 99, 37 });
     check ((Case){ formats[i], 9, 9, "Y444_16LE", 3, 2, .skew = 4 });
-    check ((Case){
-        formats[i], 520, 90, "RGB", 300, 50, .reference.method = "lanczos" });
-    check ((Case){ formats[i], 420, 98, "RGBP", 200, 70, .reference = { .from = { 3, 5, 399, 91 } } });
+    check ((Case){ formats[i], 520, 90, "RGB", 300, 50, .reference.method = "lanczos" });
+    check (
+        (Case){ formats[i], 420, 98, "RGBP", 200, 70, .reference = { .from = { 3, 5, 399, 91 } } });
     check ((Case){ formats[i], 400, 40, "RGBA", 100, 70,
         .reference = { .to = { 0, 30, 100, 10 }, .border = 0x80102030 } });
-    check ((Case){ formats[i], 40, 120, "RGBA", 300, 30, .reference = { .to = { 145, 0, 10, 30 } } });
-    check ((Case){ formats[i], 90, 120, "RGB", 30, 40, INTERLACED, INTERLACED,
-        .reference.interlaced = TRUE });
+    check (
+        (Case){ formats[i], 40, 120, "RGBA", 300, 30, .reference = { .to = { 145, 0, 10, 30 } } });
+    check ((Case){
+        formats[i], 90, 120, "RGB", 30, 40, INTERLACED, INTERLACED, .reference.interlaced = TRUE });
   }
 }
 GST_END_TEST;
@@ -83,7 +84,8 @@ GST_START_TEST (lossless_pairs_are_exact)
   static const gchar *const pairs[][2] = { { "NV12", "I420" }, { "I420", "NV21" },
     { "YUY2", "UYVY" }, { "UYVY", "Y42B" }, { "RGB", "xBGR" }, { "ARGB", "GBRA" },
     { "P010_10LE", "I420_10LE" }, { "GRAY16_BE", "GRAY16_LE" }, { "Y410", "Y444_10LE" },
-    { "v210", "Y210" }, { "I422_10LE", "v210" }, { "ARGB64", "RGBA64_LE" }, { "RGBA64_LE", "ARGB64" } };
+    { "v210", "Y210" }, { "I422_10LE", "v210" }, { "ARGB64", "RGBA64_LE" },
+    { "RGBA64_LE", "ARGB64" } };
 
   for (gsize i = 0; i < G_N_ELEMENTS (pairs); i++)
     check ((Case){ pairs[i][0], 131, 35, pairs[i][1], 131, 35, .exact = TRUE });
@@ -181,8 +183,8 @@ GST_START_TEST (chroma_in_every_fourth_column)
     check ((Case){ "Y41B", 1 + at, 3, "Y41B", 3, 1 + at, .reference.direction = 1 });
   }
   check ((Case){ "Y41B", 131, 35, "Y41B", 131, 35, .exact = TRUE });
-  check ((Case){ "Y41B", 40, 40, "Y41B", 24, 24, INTERLACED, INTERLACED,
-      .reference.interlaced = TRUE });
+  check ((Case){
+      "Y41B", 40, 40, "Y41B", 24, 24, INTERLACED, INTERLACED, .reference.interlaced = TRUE });
   check ((Case){ "RGBA", 20, 20, "Y41B", 204, 24,
       .reference = { .to = { 88, 0, 24, 24 }, .border = 0xff804020 } });
 }

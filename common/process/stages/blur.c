@@ -18,8 +18,8 @@ emit (GstGpuGraph *graph)
 }
 
 static const GstGpuProperty properties[] = {
-  { "blur", "Blur", "The sigma of a Gaussian, in output pixels", GST_GPU_FIELD (blur, G_TYPE_DOUBLE),
-      .most = 100 },
+  { "blur", "Blur", "The sigma of a Gaussian, in output pixels",
+      GST_GPU_FIELD (blur, G_TYPE_DOUBLE), .most = 100 },
   { "sharpen", "Sharpen", "The amount of unsharp masking", GST_GPU_FIELD (sharpen, G_TYPE_DOUBLE),
       .most = 5 },
   { NULL },

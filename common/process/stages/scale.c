@@ -60,8 +60,7 @@ keep_shape (const GstGpuGraph *graph, GstVideoRectangle *picture)
   if (width < picture->w)
     centre (width, 1 << chroma->sub_x, &picture->x, &picture->w);
   else
-    centre (
-        height, 1 << (chroma->sub_y + graph->interlaced), &picture->y, &picture->h);
+    centre (height, 1 << (chroma->sub_y + graph->interlaced), &picture->y, &picture->h);
 }
 
 static void
@@ -98,7 +97,8 @@ static const GstGpuProperty properties[] = {
       .values = methods },
   { "antialias", "Antialias", "Widen the filter when shrinking, so that every input pixel counts",
       GST_GPU_FIELD (antialias, G_TYPE_BOOLEAN) },
-  { "add-borders", "Add borders", "Keep the picture's shape with borders, if the output has another",
+  { "add-borders", "Add borders",
+      "Keep the picture's shape with borders, if the output has another",
       GST_GPU_FIELD (add_borders, G_TYPE_BOOLEAN) },
   { "border-color", "Border colour",
       "The colour of borders, and of what a warp finds outside the picture, as 0xAARRGGBB",

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A stage is one step of gpuprocess, as users see it. It has properties, and turns their values into
- * operations on the picture. It is idle if it emits none. It knows nothing of passes. */
+/* A stage is one step of gpuprocess, as users see it. It has properties, and turns their values
+ * into operations on the picture. It is idle if it emits none. It knows nothing of passes. */
 #pragma once
 
 #include "process/graph/graph.h"
