@@ -57,8 +57,12 @@ window_for (const Reference *r, const Axis *in, const Axis *out, int sample, gbo
   };
 
   if (by_field) {
-    w.first += w.first % 2 != sample % 2;
-    w.last -= w.last % 2 != sample % 2;
+    /* The output's top row is of the same field as the row of the input that it shows. */
+    const int top = out->reversed ? in->start + in->length - 1 : in->start;
+    const int parity = (sample - out->start + top) & 1;
+
+    w.first += w.first % 2 != parity;
+    w.last -= w.last % 2 != parity;
   }
   w.pitch = w.stride * in->factor;
   w.footprint = w.stride * out->factor * (r->aliased && !is (&w, "area") ? 1 : ratio);

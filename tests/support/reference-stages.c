@@ -155,7 +155,7 @@ stage_warp (const Layer *layer, int x, int y, double *rgba)
   if (coverage (picture, u, v) == 0)
     return;
 
-  sample_at (layer->below, u, v, y, inside);
+  sample_at (layer->below, u, v, picture->y + y, inside);
   for (int c = 0; c < 4; c++)
     rgba[c] += coverage (picture, u, v) * (inside[c] - rgba[c]);
 }
