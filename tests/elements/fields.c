@@ -61,6 +61,40 @@ GST_START_TEST (the_field_order_follows_the_rows)
 }
 GST_END_TEST;
 
+GST_START_TEST (interlaced_rows_only_move)
+{
+  static const guint8 values[] = { 0, 10, 200, 210 };
+  static const struct {
+    const gchar *properties;
+    int rows, first, step; /* the output's rows, as numbers of the input's */
+  } cases[] = {
+    { "video-direction=vert", 24, 23, -1 },
+    { "video-direction=180", 24, 23, -1 },
+    { "crop-top=1", 23, 1, 1 },
+    { "crop-top=1 video-direction=vert", 23, 23, -1 },
+    { "crop-top=3 crop-bottom=1 video-direction=vert", 20, 22, -1 },
+    { "crop-top=1 denoise=0.01", 23, 1, 1 },
+    { "crop-top=1 blur=0.01", 23, 1, 1 },
+    { "crop-top=3 perspective=<1,0,0,0,1,0,0,0,1>", 21, 3, 1 },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (GstHarness) h =
+        process_new (cases[i].properties, VIDEO (GRAY8, 8, 24) TOP_FIRST, NULL);
+    GstBuffer *input = flat_buffer_new (192, 0);
+
+    for (gsize row = 0; row < 24; row++)
+      gst_buffer_memset (input, 8 * row, values[row % 4], 8);
+    g_autoptr (GstBuffer) output = rig_convert (h, input);
+
+    for (int y = 0; y < cases[i].rows; y++)
+      fail_unless (gst_buffer_memcmp (output, (gsize) y * 8,
+                       &values[(cases[i].first + y * cases[i].step) % 4], 1) == 0,
+          "row %d with %s", y, cases[i].properties);
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (a_field_order_that_cannot_be_had_is_an_error)
 {
   g_autoptr (GstHarness) h =
@@ -202,6 +236,7 @@ void
 add_tests (TCase *tests)
 {
   tcase_add_test (tests, the_field_order_follows_the_rows);
+  tcase_add_test (tests, interlaced_rows_only_move);
   tcase_add_test (tests, a_field_order_that_cannot_be_had_is_an_error);
   tcase_add_test (tests, single_fields_are_carried);
   tcase_add_test (tests, single_fields_are_converted_and_scaled_as_pictures);

@@ -229,6 +229,15 @@ GST_START_TEST (fields_are_kept_apart)
         *format, 24, 40, "BGRx", 24, 40, INTERLACED, INTERLACED, .reference.interlaced = TRUE });
     check ((Case){
         "RGB", 24, 40, *format, 17, 28, INTERLACED, INTERLACED, .reference.interlaced = TRUE });
+    for (int i = 0; i < 8; i++) {
+      const Reference moved = { .from = { 0, i % 4, 24, 32 },
+        .direction = i / 4 ? GST_VIDEO_ORIENTATION_VERT : GST_VIDEO_ORIENTATION_IDENTITY,
+        .interlaced = TRUE };
+
+      check ((Case){ *format, 24, 40, *format, 24, 32, INTERLACED, INTERLACED, .reference = moved });
+      check ((Case){ *format, 24, 40, "BGRx", 24, 32, INTERLACED, INTERLACED, .reference = moved });
+      check ((Case){ *format, 24, 40, "NV12", 18, 20, INTERLACED, INTERLACED, .reference = moved });
+    }
   }
 }
 GST_END_TEST;

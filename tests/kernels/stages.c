@@ -83,6 +83,8 @@ GST_START_TEST (warps)
         .reference = { .from = { 3, 5, 39, 23 }, .stages = STAGES (LENS) } });
     check ((Case){ *format, 40, 24, *format, 40, 24, INTERLACED, INTERLACED,
         .reference = { .stages = STAGES (TILT), .interlaced = TRUE } });
+    check ((Case){ *format, 40, 28, *format, 40, 24, INTERLACED, INTERLACED,
+        .reference = { .from = { 0, 3, 40, 24 }, .stages = STAGES (TILT), .interlaced = TRUE } });
   }
   check ((Case){ "GRAY16_LE", 4001, 3, "GRAY16_LE", 4001, 3,
       .reference.stages = STAGES (.perspective = { 1.01, 0, -7.7, 0, 1, 0.3, 0, 0, 1 }),
@@ -230,6 +232,8 @@ GST_START_TEST (filters)
     check ((Case){ "RGB", 1, 1, "RGB", 1, 1, .reference = filter });
     check ((Case){ "YUY2", 12, 21, "BGRx", 12, 21, INTERLACED, INTERLACED,
         .reference = { .stages = all[i], .interlaced = TRUE } });
+    check ((Case){ "NV12", 12, 24, "NV12", 12, 20, INTERLACED, INTERLACED,
+        .reference = { .from = { 0, 1, 12, 20 }, .stages = all[i], .interlaced = TRUE } });
     check ((Case){ "RGBA", 20, 10, "RGBA", 20, 20,
         .reference = { .to = { 0, 5, 20, 10 }, .border = 0xff102030, .stages = all[i] } });
   }

@@ -113,7 +113,8 @@ gst_gpu_image_get_rows (const GstGpuImage *image, gint c)
 
   /* A picture that reaches the frame's bottom includes the extra chroma row of interlaced 4:2:0. */
   if (gst_gpu_image_has_fields (image) && component->sub_y > 0 && rows.end % 2 == 1 &&
-      rows.end + 1 == image->planes[component->plane].rows)
+      rows.end + 1 == image->planes[component->plane].rows &&
+      image->picture.y + image->picture.h >= image->bounds.y + image->bounds.h)
     rows.end++;
   return rows;
 }

@@ -251,7 +251,8 @@ gst_gpu_builder_add_pointwise (
   if (!code)
     return FALSE;
 
-  const gboolean by_field = gst_gpu_fused_get_axis (fused, target, 0, 0, TRUE).by_field;
+  const GstGpuAxis vertical = gst_gpu_fused_get_axis (fused, target, 0, 0, TRUE);
+  const gboolean by_field = vertical.by_field;
   const GstGpuLaunchKind kind = { code, sizeof (GpuPointwiseArgs), GPU_MAX_JOBS (GpuPointwiseJob),
     .takes_any_matrix = mode == GPU_CHROMA_FULL || gst_gpu_fused_has_ops (fused) };
   /* A block that transposes is squarer, so that its loads too use whole sectors. */
@@ -285,7 +286,7 @@ gst_gpu_builder_add_pointwise (
       .chroma_bottom = rows.end - rows.begin,
       .n_whole_rows = MIN ((luma_rows.end - luma_rows.begin) / 4, (rows.end - rows.begin) / (4 >> target->format.components[1].sub_y)),
     };
-    gst_gpu_pass_set_source (pass, &job->job, &fused->source, field, NULL);
+    gst_gpu_pass_set_source (pass, &job->job, &fused->source, gst_gpu_axis_get_source_field (&vertical, field), NULL);
     gst_gpu_pass_add_job (pass, &job->job, target, field, 0);
 
     /* The kernel takes the limit of chroma from that of luma. */

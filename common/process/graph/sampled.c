@@ -32,7 +32,9 @@ add_launch (GstGpuPlanBuilder *builder, const GstGpuSampledOp *op, gsize args_si
     const GstGpuFused *fused, const GstGpuImage *target, gint i, gint n_fields)
 {
   const GstGpuImage *source = &fused->source;
+  const GstGpuAxis vertical = gst_gpu_fused_get_axis (fused, target, 0, 0, TRUE);
   const gint field = n_fields > 1 ? i : -1;
+  const gint source_field = gst_gpu_axis_get_source_field (&vertical, field);
   const GstGpuSamples rows = gst_gpu_samples_of_field (gst_gpu_image_get_rows (target, 0), field);
   const gint width = op->tile[0] ? op->tile[0] : GPU_TILE_WIDTH;
   const gint height = op->tile[1] ? op->tile[1] : GPU_TILE_HEIGHT;
@@ -47,10 +49,10 @@ add_launch (GstGpuPlanBuilder *builder, const GstGpuSampledOp *op, gsize args_si
   pass->shared_size = op->shared_size;
   args->job.columns = (target->picture.w - 1) / width + 1;
   args->job.rows = (rows.end - rows.begin + op->extra_rows - 1) / height + 1;
-  args->sampler = gst_gpu_image_get_sampler (source, field, &fused->before_sampled);
+  args->sampler = gst_gpu_image_get_sampler (source, source_field, &fused->before_sampled);
   args->field = i;
   args->n_fields = n_fields;
-  gst_gpu_pass_set_source (pass, &args->job, source, field, NULL);
+  gst_gpu_pass_set_source (pass, &args->job, source, source_field, NULL);
   gst_gpu_pass_add_job (pass, &args->job, target, field, 0);
   return pass;
 }

@@ -97,11 +97,20 @@ gst_gpu_taps_get (const GstGpuTaps *taps, gint output, gint input)
   return fabs (weight) > TOLERANCE ? weight : 0;
 }
 
+gint
+gst_gpu_axis_get_source_field (const GstGpuAxis *axis, gint field)
+{
+  const gint top = axis->from.start + (axis->is_mirrored ? axis->from.length - 1 : 0);
+
+  return field < 0 ? field : (field + top - axis->to.start) & 1;
+}
+
 /* Adds output @i, which counts from the frame's edge, of a plain change of size. */
 static void
 add_scaled (GstGpuTaps *taps, const GstGpuAxis *axis, gint i)
 {
-  const gint field = axis->by_field ? i % 2 : -1, stride = axis->by_field ? 2 : 1;
+  const gint field = gst_gpu_axis_get_source_field (axis, axis->by_field ? i % 2 : -1);
+  const gint stride = axis->by_field ? 2 : 1;
   const GstGpuSamples from = gst_gpu_samples_of_field (axis->from, field), *to = &axis->to;
   const GstGpuScaleMethod method =
       from.length == to->length ? GST_GPU_SCALE_BILINEAR : axis->filter.method;

@@ -22,6 +22,10 @@ typedef struct {
   double sigmas[2];
 } GstGpuAxis;
 
+/* The field of the source that the target's @field comes from. They differ after a flip or a crop
+ * that puts an odd row at the top. -1 stands for both. */
+gint gst_gpu_axis_get_source_field (const GstGpuAxis *axis, gint field);
+
 typedef struct {
   gint begin, end; /* the inputs of one output */
   guint weights;
