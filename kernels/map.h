@@ -6,12 +6,47 @@
 
 #include "sampled.h"
 
+/* OpenCV's two models of a lens. Their numbers are in its order, and fx is 0 for no lens. */
+typedef struct {
+  double fx, fy, cx, cy, k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4;
+} GpuLens;
+
+typedef struct {
+  double fx, fy, cx, cy, k1, k2, k3, k4;
+} GpuFisheye;
+
 typedef struct {
   int width, height; /* of the picture before any remapping */
-  int has_perspective, has_lens;
+  i64 has_perspective;
   double perspective[9]; /* from destination to source */
-  double fx, fy, cx, cy, k1, k2, p1, p2, k3;
+  GpuLens lens;
+  GpuFisheye fisheye;
 } GpuWarp;
+
+GPU_FUNCTION void
+gpu_distort (const GpuLens *l, double *x, double *y)
+{
+  const double u = (*x - l->cx) / l->fx, v = (*y - l->cy) / l->fy, r2 = u * u + v * v;
+  const double radial = (1 + r2 * (l->k1 + r2 * (l->k2 + r2 * l->k3))) /
+      (1 + r2 * (l->k4 + r2 * (l->k5 + r2 * l->k6)));
+  const double across = 2 * l->p1 * u * v + l->p2 * (r2 + 2 * u * u) + r2 * (l->s1 + r2 * l->s2);
+  const double down = l->p1 * (r2 + 2 * v * v) + 2 * l->p2 * u * v + r2 * (l->s3 + r2 * l->s4);
+
+  *x = l->cx + l->fx * (u * radial + across);
+  *y = l->cy + l->fy * (v * radial + down);
+}
+
+GPU_FUNCTION void
+gpu_distort_fisheye (const GpuFisheye *l, double *x, double *y)
+{
+  const double u = (*x - l->cx) / l->fx, v = (*y - l->cy) / l->fy;
+  const double r = gpu_hypot_double (u, v), angle = gpu_atan_double (r), a2 = angle * angle;
+  const double bent = angle * (1 + a2 * (l->k1 + a2 * (l->k2 + a2 * (l->k3 + a2 * l->k4))));
+  const double radial = r > 0 ? bent / r : 1;
+
+  *x = l->cx + l->fx * u * radial;
+  *y = l->cy + l->fy * v * radial;
+}
 
 /* Whether any of the picture shows at this position. Not if it is no number. */
 GPU_FUNCTION int
@@ -20,7 +55,7 @@ gpu_warp_reaches (const GpuWarp *warp, double x, double y)
   return x > -1 && x < warp->width && y > -1 && y < warp->height;
 }
 
-/* Takes a position back through the perspective and the lens, with pixel centres at whole numbers.
+/* Takes a position back through the perspective and the lenses, with pixel centres at whole numbers.
  * Stops as soon as it is outside the picture. */
 GPU_FUNCTION void
 gpu_warp_back (const GpuWarp *warp, double *x, double *y)
@@ -32,14 +67,10 @@ gpu_warp_back (const GpuWarp *warp, double *x, double *y)
     *x = (m[0] * u + m[1] * v + m[2]) / w;
     *y = (m[3] * u + m[4] * v + m[5]) / w;
   }
-  if (warp->has_lens && gpu_warp_reaches (warp, *x, *y)) {
-    const double u = (*x - warp->cx) / warp->fx, v = (*y - warp->cy) / warp->fy;
-    const double r2 = u * u + v * v;
-    const double radial = 1 + r2 * (warp->k1 + r2 * (warp->k2 + r2 * warp->k3));
-
-    *x = warp->cx + warp->fx * (u * radial + 2 * warp->p1 * u * v + warp->p2 * (r2 + 2 * u * u));
-    *y = warp->cy + warp->fy * (v * radial + warp->p1 * (r2 + 2 * v * v) + 2 * warp->p2 * u * v);
-  }
+  if (warp->fisheye.fx != 0 && gpu_warp_reaches (warp, *x, *y))
+    gpu_distort_fisheye (&warp->fisheye, x, y);
+  if (warp->lens.fx != 0 && gpu_warp_reaches (warp, *x, *y))
+    gpu_distort (&warp->lens, x, y);
 }
 
 typedef struct {

@@ -55,6 +55,8 @@ typedef long long i64;
 #define gpu_clamp_float(value, low, high) fminf (fmaxf (value, low), high)
 #define gpu_min_float fminf
 #define gpu_max_float fmaxf
+#define gpu_hypot_double hypot
+#define gpu_atan_double atan
 
 /* Each of these is one instruction. CUDA's own functions add more, for subnormal numbers. */
 #define GPU_APPROXIMATION(name, instruction) \
@@ -124,6 +126,8 @@ gpu_float_to_half (float value)
 #define gpu_sqrt __builtin_sqrtf
 #define gpu_log2 __builtin_log2f
 #define gpu_exp2 __builtin_exp2f
+#define gpu_hypot_double __builtin_hypot
+#define gpu_atan_double __builtin_atan
 
 /* The 32 bits of @high:@low above the lowest @shift, which is under 32. */
 GPU_FUNCTION u32

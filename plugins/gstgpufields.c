@@ -85,6 +85,7 @@ gst_gpu_fields_adapt_settings (GstGpuSettings *settings, const GstGpuFrame *inpu
   if (input->layout.frame_height == 0)
     return TRUE;
   if (settings->framing.remap || is_set (settings->undistort, G_N_ELEMENTS (settings->undistort)) ||
+      is_set (settings->fisheye, G_N_ELEMENTS (settings->fisheye)) ||
       is_set (settings->perspective, G_N_ELEMENTS (settings->perspective)))
     return gst_gpu_fail (error, GST_GPU_ERROR_FORMAT,
         "Single fields (interlace-mode=alternate) cannot be warped. Deinterlace them first.");

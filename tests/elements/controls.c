@@ -34,6 +34,12 @@ GST_START_TEST (each_stage_ends_passthrough_and_can_be_undone)
         STAGES (.undistort = { 20, 21, 8, 4.5, -0.3, 0, 0.01 }) },
     { "undistort", "<20,21,8,4.5,-0.3,0.1,0.01,0.02>", "<>",
         STAGES (.undistort = { 20, 21, 8, 4.5, -0.3, 0.1, 0.01, 0.02 }) },
+    { "undistort", "<20,21,8,4.5,-0.3,0,0,0,0,0.5,-0.4,2>", "<>",
+        STAGES (.undistort = { 20, 21, 8, 4.5, -0.3, [9] = 0.5, -0.4, 2 }) },
+    { "undistort", "<20,21,8,4.5,0,0,0,0,0,0,0,0,0.1,-0.2,0.3,0.4>", "<>",
+        STAGES (.undistort = { 20, 21, 8, 4.5, [12] = 0.1, -0.2, 0.3, 0.4 }) },
+    { "undistort-fisheye", "<9,10,8,4,0.1,-0.2,0.3,-0.1>", "<>",
+        STAGES (.fisheye = { 9, 10, 8, 4, 0.1, -0.2, 0.3, -0.1 }) },
     { "perspective", "<1,0.1,2,0,1,0,0,1e-2,1>", "<>",
         STAGES (.perspective = { 1, 0.1, 2, 0, 1, 0, 0, 0.01, 1 }) },
     { "brightness", "0.2", "0", STAGES (.brightness = 0.2) },
@@ -112,7 +118,8 @@ GST_START_TEST (bad_values_are_errors_at_the_start_and_warnings_later)
   check_refusal ("perspective", "<1,0,0,0,1,0>", "9 numbers*has 6");
   check_refusal ("perspective", "<1,0,0,0,nan,0,0,0,1>", "Item 5 is nan");
   check_refusal ("undistort", "<0,9,4,4,0,0,0,0,0>", "singular");
-  check_refusal ("undistort", "<9,9,4,4,0,0,0>", "8 or 9 numbers*has 7");
+  check_refusal ("undistort", "<9,9,4,4,0,0,0>", "8, 9, 12 or 16 numbers*has 7*remap-location");
+  check_refusal ("undistort-fisheye", "<9,9,4,4,0,0,0,0,0>", "8 numbers*has 9");
   check_refusal ("undistort", "<9,9,4,4,0,0,0,0,wide>", "Item 9 is wide");
   check_refusal ("white-balance", "<1,-1,1>", "gain -1");
   check_refusal ("lut-location", short_table, "truncated");

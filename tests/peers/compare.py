@@ -139,11 +139,30 @@ def warps(rgb, size):
     ripple = np.dstack([x + 7 * np.sin(y / 19), y + 5 * np.cos(x / 23)]).astype(np.float32)
     np.save(folder / "map.npy", np.asfortranarray(ripple))
     maps = cv2.initUndistortRectifyMap(camera, lens, None, camera, size, cv2.CV_32FC1)
-    undistort = "undistort=" + listed([*camera[[0, 1, 0, 1], [0, 1, 2, 2]], *lens])
+    intrinsics = camera[[0, 1, 0, 1], [0, 1, 2, 2]]
+    undistort = "undistort=" + listed([*intrinsics, *lens])
+    prism = np.append(lens, [0.3, -0.1, 0.05, 0.01, -0.02, 0.015, 0.03])
+    prism_maps = cv2.initUndistortRectifyMap(camera, prism, None, camera, size, cv2.CV_32FC1)
+    fisheye = np.array([0.1, -0.2, 0.15, -0.05])
+    fisheye_maps = cv2.fisheye.initUndistortRectifyMap(
+        camera, fisheye, np.eye(3), camera, size, cv2.CV_32FC1
+    )
 
     for job, properties, expected, limit in [
         ("undistort", undistort, cv2.undistort(rgb, camera, lens), 8),
         ("undistort, by float maps", undistort, cv2.remap(rgb, *maps, cv2.INTER_LINEAR), 1),
+        (
+            "undistort, 12 coefficients",
+            "undistort=" + listed([*intrinsics, *prism]),
+            cv2.remap(rgb, *prism_maps, cv2.INTER_LINEAR),
+            1,
+        ),
+        (
+            "fisheye",
+            "undistort-fisheye=" + listed([*intrinsics, *fisheye]),
+            cv2.remap(rgb, *fisheye_maps, cv2.INTER_LINEAR),
+            1,
+        ),
         (
             "warpPerspective",
             "perspective=" + listed(tilt.ravel()),

@@ -130,10 +130,26 @@ static void
 distort (const double *lens, double *x, double *y)
 {
   const double u = (*x - lens[2]) / lens[0], v = (*y - lens[3]) / lens[1], r = hypot (u, v);
-  const double radial = 1 + lens[4] * pow (r, 2) + lens[5] * pow (r, 4) + lens[8] * pow (r, 6);
+  const double radial = (1 + lens[4] * pow (r, 2) + lens[5] * pow (r, 4) + lens[8] * pow (r, 6)) /
+      (1 + lens[9] * pow (r, 2) + lens[10] * pow (r, 4) + lens[11] * pow (r, 6));
 
   *x = lens[2] + lens[0] * (u * radial + 2 * lens[6] * u * v + lens[7] * (r * r + 2 * u * u));
   *y = lens[3] + lens[1] * (v * radial + lens[6] * (r * r + 2 * v * v) + 2 * lens[7] * u * v);
+  *x += lens[0] * (lens[12] * pow (r, 2) + lens[13] * pow (r, 4));
+  *y += lens[1] * (lens[14] * pow (r, 2) + lens[15] * pow (r, 4));
+}
+
+static void
+distort_fisheye (const double *lens, double *x, double *y)
+{
+  const double u = (*x - lens[2]) / lens[0], v = (*y - lens[3]) / lens[1];
+  const double angle = atan (hypot (u, v)), bearing = atan2 (v, u);
+  double radius = angle;
+
+  for (int i = 0; i < 4; i++)
+    radius += lens[4 + i] * pow (angle, 3 + 2 * i);
+  *x = lens[2] + lens[0] * radius * cos (bearing);
+  *y = lens[3] + lens[1] * radius * sin (bearing);
 }
 
 void
@@ -148,6 +164,8 @@ stage_warp (const Layer *layer, int x, int y, double *rgba)
 
   if (s->perspective[8] != 0 && coverage (picture, u, v) > 0)
     undo_perspective (s->perspective, &u, &v);
+  if (s->fisheye[0] != 0 && coverage (picture, u, v) > 0)
+    distort_fisheye (s->fisheye, &u, &v);
   if (s->undistort[0] != 0 && coverage (picture, u, v) > 0)
     distort (s->undistort, &u, &v);
 

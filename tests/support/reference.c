@@ -89,7 +89,7 @@ stack_new (const Reference *r)
     push (&stack, stage_demosaic, input.picture.w, input.picture.h);
   if (remap)
     push (&stack, stage_warp, (int) remap->shape[1], (int) remap->shape[0]);
-  else if (s->undistort[0] != 0 || s->perspective[8] != 0)
+  else if (s->undistort[0] != 0 || s->fisheye[0] != 0 || s->perspective[8] != 0)
     push (&stack, stage_warp, input.picture.w, input.picture.h);
 
   /* Without these, each component goes straight to the output's samples. */

@@ -12,7 +12,7 @@
   STAGE (crop, (), ()) \
   STAGE (levels, (), ()) \
   STAGE (demosaic, (double white_balance[3];), (.white_balance = { 1, 1, 1 },)) \
-  STAGE (warp, (double undistort[9], perspective[9];), ()) \
+  STAGE (warp, (double undistort[16], fisheye[8], perspective[9];), ()) \
   STAGE (orient, (), ()) \
   STAGE (scale, \
       (GstGpuScaleMethod scale_method; gboolean antialias, add_borders; guint32 border_color;), \

@@ -1,33 +1,28 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The warp stage: undistortion, perspective and remapping, with one sampling for all three. */
+/* The warp stage: undistortion, perspective and remapping, with one sampling for them all. */
 #include <math.h>
+#include <string.h>
 
 #include "process/parsers/remap.h"
 #include "process/stages/stage.h"
 
-#define LENS_FORM "<fx,fy,cx,cy,k1,k2,p1,p2[,k3]>"
+#define LENS_FORM "<fx,fy,cx,cy,k1,k2,p1,p2[,k3[,k4,k5,k6[,s1,s2,s3,s4]]]>"
+#define FISHEYE_FORM "<fx,fy,cx,cy,k1,k2,k3,k4>"
+
+G_STATIC_ASSERT (sizeof (GpuLens) == G_SIZEOF_MEMBER (GstGpuSettings, undistort));
+G_STATIC_ASSERT (sizeof (GpuFisheye) == G_SIZEOF_MEMBER (GstGpuSettings, fisheye));
 
 static void
 emit (GstGpuGraph *graph)
 {
   const GstGpuSettings *settings = graph->settings;
   const GstGpuArray *remap = settings->framing.remap;
-  const double *lens = settings->undistort;
-  GpuWarp maths = { .width = graph->width,
-    .height = graph->height,
-    .has_lens = lens[0] != 0,
-    .fx = lens[0],
-    .fy = lens[1],
-    .cx = lens[2],
-    .cy = lens[3],
-    .k1 = lens[4],
-    .k2 = lens[5],
-    .p1 = lens[6],
-    .p2 = lens[7],
-    .k3 = lens[8] };
+  GpuWarp maths = { .width = graph->width, .height = graph->height };
 
+  memcpy (&maths.lens, settings->undistort, sizeof maths.lens);
+  memcpy (&maths.fisheye, settings->fisheye, sizeof maths.fisheye);
   maths.has_perspective = gst_gpu_invert_3x3 (settings->perspective, maths.perspective);
-  if (!remap && !maths.has_lens && !maths.has_perspective)
+  if (!remap && maths.lens.fx == 0 && maths.fisheye.fx == 0 && !maths.has_perspective)
     return;
 
   if (remap) {
@@ -39,16 +34,30 @@ emit (GstGpuGraph *graph)
 }
 
 static gboolean
+read_lens (const GValue *value, double *lens, guint count, const gchar *form, GError **error)
+{
+  return gst_gpu_read_list (value, lens, count, form, error) &&
+      ((lens[0] != 0 && lens[1] != 0) ||
+          gst_gpu_refuse (error, "A focal length is 0, so the camera matrix is singular."));
+}
+
+static gboolean
 load_undistort (gpointer field, const GValue *value, GError **error)
 {
   const guint count = gst_value_array_get_size (value);
-  double *lens = field;
 
-  if (count != 8 && count != 9)
-    return gst_gpu_refuse (error, "It takes 8 or 9 numbers, " LENS_FORM ", and has %u.", count);
-  return gst_gpu_read_list (value, lens, count, LENS_FORM, error) &&
-      ((lens[0] != 0 && lens[1] != 0) ||
-          gst_gpu_refuse (error, "A focal length is 0, so the camera matrix is singular."));
+  if (count == 8 || count == 9 || count == 12 || count == 16)
+    return read_lens (value, field, count, LENS_FORM, error);
+  return gst_gpu_refuse (error,
+      "It takes 8, 9, 12 or 16 numbers, " LENS_FORM ", and has %u. For another model, give the "
+      "maps of initUndistortRectifyMap to remap-location.",
+      count);
+}
+
+static gboolean
+load_fisheye (gpointer field, const GValue *value, GError **error)
+{
+  return read_lens (value, field, 8, FISHEYE_FORM, error);
 }
 
 static gboolean
@@ -89,6 +98,9 @@ load_remap (gpointer field, const GValue *value, GError **error)
 static const GstGpuProperty properties[] = {
   { "undistort", "Undistort", "The lens to correct, as OpenCV's " LENS_FORM,
       GST_GPU_FIELD (undistort, G_TYPE_BOXED), .load = load_undistort },
+  { "undistort-fisheye", "Undistort fisheye",
+      "The fisheye lens to correct, as OpenCV's " FISHEYE_FORM,
+      GST_GPU_FIELD (fisheye, G_TYPE_BOXED), .load = load_fisheye },
   { "perspective", "Perspective", "A 3x3 matrix from source to destination, row by row",
       GST_GPU_FIELD (perspective, G_TYPE_BOXED), .load = load_perspective },
   { "remap-location", "Remap location",
