@@ -198,6 +198,19 @@ GST_START_TEST (a_white_level_must_be_a_code)
 }
 GST_END_TEST;
 
+GST_START_TEST (premultiplied_alpha_leaves_no_grey_edge)
+{
+  static const guint8 pixels[] = { 255, 255, 255, 255, 0, 0, 0, 0 };
+  g_autoptr (GstHarness) h = rig_new (PROCESS, VIDEO (RGBA, 2, 1), VIDEO (RGBA, 1, 1));
+  g_autoptr (GstBuffer) grey = rig_convert (h, gst_buffer_new_memdup (pixels, sizeof pixels));
+
+  set (h, "premultiply", "true");
+  g_autoptr (GstBuffer) white = rig_convert (h, gst_buffer_new_memdup (pixels, sizeof pixels));
+  fail_unless (buffer_is_flat (grey, 128));
+  fail_unless_equals_int (gst_buffer_memcmp (white, 0, (guint8[]){ 255, 255, 255, 128 }, 4), 0);
+}
+GST_END_TEST;
+
 /* Shows 12x6 pixels of the input, from (20, 10) on, upside down and twice as large. */
 static TempFile *
 zoom_map_new (GstGpuArray **array)
@@ -367,6 +380,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_black_level_must_leave_something);
   tcase_add_test (tests, twelve_bits_in_the_low_end_of_grey);
   tcase_add_test (tests, a_white_level_must_be_a_code);
+  tcase_add_test (tests, premultiplied_alpha_leaves_no_grey_edge);
   tcase_add_test (tests, a_map_sets_the_size_and_regions_follow);
   tcase_add_test (tests, regions_follow_every_warp);
   tcase_add_test (tests, controllers_are_on_time);

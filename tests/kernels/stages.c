@@ -244,6 +244,27 @@ GST_START_TEST (filters)
 }
 GST_END_TEST;
 
+GST_START_TEST (premultiplied_alpha)
+{
+  static const gchar *const formats[] = { "RGBA", "ABGR", "GBRA", "AYUV", "A420" };
+  const Reference scale = { .stages = STAGES (.premultiply = TRUE, BALANCE) };
+  const Reference blur = { .stages = STAGES (.premultiply = TRUE, .blur = 1.2) };
+  const Reference warp = { .stages = STAGES (.premultiply = TRUE, TILT), .border = 0x40c04020 };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
+    check ((Case){ formats[i], 70, 38, formats[i], 31, 17, .reference = scale });
+    check ((Case){ formats[i], 70, 38, "NV12", 31, 17, .reference = scale });
+    check ((Case){ formats[i], 39, 23, "RGBA", 39, 23, .reference = blur });
+    check ((Case){ formats[i], 39, 23, "RGBA", 20, 12, .reference = warp });
+  }
+  check ((Case){ "RGB", 39, 23, "RGBA", 39, 23, .reference = warp });
+  check ((Case){ "RGBA", 40, 24, "RGBA", 20, 12, INTERLACED, INTERLACED,
+      .reference = { .stages = scale.stages, .interlaced = TRUE } });
+  check ((Case){ "RGBA", 9, 9, "BGRA", 9, 9, .reference.stages = STAGES (.premultiply = TRUE),
+      .exact = TRUE });
+}
+GST_END_TEST;
+
 GST_START_TEST (all_stages_in_their_order)
 {
   g_autoptr (GstGpuLut) lut = lut_new (0, 3);
@@ -278,5 +299,6 @@ add_tests (TCase *tests)
   tcase_add_test (tests, balance_costs_no_pass);
   tcase_add_test (tests, tables);
   tcase_add_test (tests, filters);
+  tcase_add_test (tests, premultiplied_alpha);
   tcase_add_test (tests, all_stages_in_their_order);
 }

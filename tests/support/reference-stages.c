@@ -170,6 +170,8 @@ stage_warp (const Layer *layer, int x, int y, double *rgba)
     distort (s->undistort, &u, &v);
 
   unpack_border (layer->reference, rgba);
+  for (int c = 0; c < 3 && s->premultiply; c++)
+    rgba[c] *= rgba[3];
   if (coverage (picture, u, v) == 0)
     return;
 

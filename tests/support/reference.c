@@ -71,6 +71,42 @@ stage_scale (const Layer *layer, int x, int y, double *rgba)
   recolour (layer, rgba);
 }
 
+static void
+stage_resize (const Layer *layer, int x, int y, double *rgba)
+{
+  resample (layer->below, TRUE, &layer->info, layer->picture, 0, x, y, rgba);
+}
+
+static void
+stage_recolour (const Layer *layer, int x, int y, double *rgba)
+{
+  resample (layer->below, FALSE, &layer->info, layer->picture, 0, x, y, rgba);
+  recolour (layer, rgba);
+}
+
+static void
+stage_premultiply (const Layer *layer, int x, int y, double *rgba)
+{
+  resample (layer->below, FALSE, &layer->info, layer->picture, 0, x, y, rgba);
+  for (int c = 0; c < 3; c++)
+    rgba[c] *= rgba[3];
+}
+
+static void
+stage_unpremultiply (const Layer *layer, int x, int y, double *rgba)
+{
+  rgba[3] = layer_at (layer->below, 3, x, y);
+  for (int c = 0; c < 3; c++)
+    rgba[c] = rgba[3] > 0 ? CLAMP (layer_at (layer->below, c, x, y) / rgba[3], 0, 1) : 0;
+}
+
+static void
+push_if (Stack *stack, gboolean condition, Stage stage)
+{
+  if (condition)
+    push (stack, stage, stack->top->picture.w, stack->top->picture.h);
+}
+
 static GstVideoRectangle
 or_whole (GstVideoRectangle part, const GstVideoInfo *info)
 {
@@ -87,21 +123,33 @@ stack_new (const Reference *r)
 
   if (r->bayer)
     push (&stack, stage_demosaic, input.picture.w, input.picture.h);
+
+  const gboolean warps =
+      remap || s->undistort[0] != 0 || s->fisheye[0] != 0 || s->perspective[8] != 0;
+  push_if (&stack, warps && s->premultiply, stage_premultiply);
   if (remap)
     push (&stack, stage_warp, (int) remap->shape[1], (int) remap->shape[0]);
-  else if (s->undistort[0] != 0 || s->fisheye[0] != 0 || s->perspective[8] != 0)
-    push (&stack, stage_warp, input.picture.w, input.picture.h);
+  else
+    push_if (&stack, warps, stage_warp);
+  push_if (&stack, warps && s->premultiply, stage_unpremultiply);
+
+  const gboolean scales_premultiplied =
+      s->premultiply && (stack.top->picture.w != stack.to.w || stack.top->picture.h != stack.to.h);
+  const gboolean filters_premultiplied = s->premultiply && s->blur + s->sharpen > 0;
 
   /* Without these, each component goes straight to the output's samples. */
-  stack.is_finished = light_changes (&input) || s->lut || s->denoise + s->blur + s->sharpen > 0;
+  stack.is_finished = scales_premultiplied || light_changes (&input) || s->lut ||
+      s->denoise + s->blur + s->sharpen > 0;
+  push_if (&stack, scales_premultiplied, stage_premultiply);
   if (stack.is_finished)
-    push (&stack, stage_scale, stack.to.w, stack.to.h);
-  if (s->denoise > 0)
-    push (&stack, stage_denoise, stack.to.w, stack.to.h);
-  if (s->blur > 0)
-    push (&stack, stage_blur, stack.to.w, stack.to.h);
-  if (s->sharpen > 0)
-    push (&stack, stage_sharpen, stack.to.w, stack.to.h);
+    push (&stack, scales_premultiplied ? stage_resize : stage_scale, stack.to.w, stack.to.h);
+  push_if (&stack, scales_premultiplied, stage_unpremultiply);
+  push_if (&stack, scales_premultiplied, stage_recolour);
+  push_if (&stack, s->denoise > 0, stage_denoise);
+  push_if (&stack, filters_premultiplied, stage_premultiply);
+  push_if (&stack, s->blur > 0, stage_blur);
+  push_if (&stack, s->sharpen > 0, stage_sharpen);
+  push_if (&stack, filters_premultiplied, stage_unpremultiply);
   return stack;
 }
 

@@ -211,7 +211,8 @@ describe_intermediate (const GstGpuPlanBuilder *builder, GstGpuFused fused, cons
 
   for (const GstGpuOp *op = next; op < graph->ops + graph->n_ops; op++) {
     gain *= get_gain (op);
-    needs_alpha |= op->kind == GST_GPU_OP_USER_PIXELS;
+    needs_alpha |= op->kind == GST_GPU_OP_USER_PIXELS ||
+        (op->kind == GST_GPU_OP_SAMPLED && op->sampled.reads_alpha);
   }
   map_range (&fused, &to_axes);
   for (gint c = 0; c < N; c++)

@@ -12,7 +12,8 @@ gst_gpu_graph_build (GstGpuGraph *graph, GstVideoRectangle visible, GstVideoRect
   graph->n_ops = 0;
   for (const GstGpuStage *const *stage = gst_gpu_stages; *stage; stage++) {
     graph->stage = (*stage)->name;
-    (*stage)->emit (graph);
+    if ((*stage)->emit)
+      (*stage)->emit (graph);
   }
 }
 

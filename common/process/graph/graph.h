@@ -43,6 +43,7 @@ typedef struct {
   gint extra_rows; /* that the grid needs beyond the picture's */
   gsize shared_size;
   gboolean ignores_fields;
+  gboolean reads_alpha; /* to make colours */
   double radius; /* how far results can be from 0.5; 0 if they lie between the inputs */
   double gain;   /* how much an error in the input can grow */
 

@@ -108,6 +108,8 @@ add_warp (GstGpuPlanBuilder *builder, const GstGpuFused *asked, const GstGpuImag
   double outside[GPU_MAX_COMPONENTS];
 
   gst_gpu_unpack_colour (builder->graph->settings->border_color, outside);
+  for (gint c = 0; c < 3 && builder->graph->settings->premultiply; c++)
+    outside[c] *= outside[GPU_ALPHA];
   if (!gst_gpu_fused_has_ops (&fused)) {
     fused.before_sampled = gst_gpu_affine_chain (fused.before_sampled, fused.matrix);
     gst_gpu_affine_apply (&fused.matrix, outside);

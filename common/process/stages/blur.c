@@ -9,12 +9,17 @@ emit (GstGpuGraph *graph)
 {
   const GstGpuSettings *settings = graph->settings;
 
+  if (settings->blur == 0 && settings->sharpen == 0)
+    return;
+
+  gst_gpu_graph_premultiply (graph);
   if (settings->blur > 0)
     gst_gpu_graph_add (graph, GST_GPU_OP_GAUSSIAN)->gaussian =
         (GstGpuGaussian){ .sigma = settings->blur };
   if (settings->sharpen > 0)
     gst_gpu_graph_add (graph, GST_GPU_OP_GAUSSIAN)->gaussian =
         (GstGpuGaussian){ .sigma = SHARPEN_SIGMA, .original = 1 + settings->sharpen };
+  gst_gpu_graph_unpremultiply (graph);
 }
 
 static const GstGpuProperty properties[] = {

@@ -12,6 +12,7 @@
   STAGE (crop, (), ()) \
   STAGE (levels, (), ()) \
   STAGE (demosaic, (double white_balance[3];), (.white_balance = { 1, 1, 1 },)) \
+  STAGE (premultiply, (gboolean premultiply;), ()) \
   STAGE (warp, (double undistort[16], fisheye[8], perspective[9];), ()) \
   STAGE (orient, (), ()) \
   STAGE (scale, \

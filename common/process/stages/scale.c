@@ -76,10 +76,12 @@ emit (GstGpuGraph *graph)
   if (picture->w == graph->width && picture->h == graph->height)
     return;
 
+  gst_gpu_graph_premultiply (graph);
   graph->width = picture->w;
   graph->height = picture->h;
   gst_gpu_graph_add (graph, GST_GPU_OP_SCALE)->filter =
       (GstGpuFilter){ settings->scale_method, settings->antialias };
+  gst_gpu_graph_unpremultiply (graph);
 }
 
 static const GEnumValue methods[] = {

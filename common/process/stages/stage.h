@@ -39,8 +39,13 @@ typedef struct {
 typedef struct {
   const gchar *name;
   const GstGpuProperty *properties; /* the last has no name */
-  void (*emit) (GstGpuGraph *graph);
+  void (*emit) (GstGpuGraph *graph); /* NULL if other stages emit for it */
 } GstGpuStage;
+
+/* These go before and after operations that mix pixels. They add nothing unless the settings ask
+ * for premultiplied alpha, and the picture can have any. */
+void gst_gpu_graph_premultiply (GstGpuGraph *graph);
+void gst_gpu_graph_unpremultiply (GstGpuGraph *graph);
 
 /* In their order, and then NULL. */
 extern const GstGpuStage *const gst_gpu_stages[];

@@ -25,12 +25,15 @@ emit (GstGpuGraph *graph)
   if (!remap && maths.lens.fx == 0 && maths.fisheye.fx == 0 && !maths.has_perspective)
     return;
 
-  if (remap) {
-    graph->width = (gint) remap->shape[1];
-    graph->height = (gint) remap->shape[0];
-  }
-  graph->geometry.warp = (GstGpuWarp){ graph->width, graph->height, maths, remap };
-  gst_gpu_graph_add (graph, GST_GPU_OP_WARP)->warp = graph->geometry.warp;
+  const GstGpuWarp warp = { remap ? (gint) remap->shape[1] : graph->width,
+    remap ? (gint) remap->shape[0] : graph->height, maths, remap };
+
+  graph->geometry.warp = warp;
+  gst_gpu_graph_premultiply (graph);
+  graph->width = warp.width;
+  graph->height = warp.height;
+  gst_gpu_graph_add (graph, GST_GPU_OP_WARP)->warp = warp;
+  gst_gpu_graph_unpremultiply (graph);
 }
 
 static gboolean
