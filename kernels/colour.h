@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The end of every pass: the colour operations that are fused into it, the matrix, and the store. */
+/* The end of every pass: the colour operations that are fused into it, the matrix, and the store.
+ */
 #pragma once
 
 #include "light.h"
@@ -73,7 +74,8 @@ gpu_convert (const GpuMatrix *matrix, int flags, GpuQuad quad)
 
 /* Finishes a cell whose components have one resolution. */
 GPU_FUNCTION void
-gpu_finish (const GpuConversion *conversion, const GpuJob *job, int flags, GpuArea area, GpuQuad *cell)
+gpu_finish (
+    const GpuConversion *conversion, const GpuJob *job, int flags, GpuArea area, GpuQuad *cell)
 {
   const GpuTarget *target = &conversion->target;
   const int components = (flags & GPU_CELL_WITHOUT_LUMA ? 0 : GPU_LUMA_AND_ALPHA) |

@@ -39,7 +39,8 @@ gpu_decode_pixel (const GpuSampler *sampler, GpuFloat4 samples)
 GPU_FUNCTION GpuFloat4
 gpu_custom_previous (const GpuCustomArgs *args, int x, int y)
 {
-  const GpuSource source = { GPU_SOURCE_ANY, args->previous_channels, args->previous_planes, &args->previous_sampler };
+  const GpuSource source = { GPU_SOURCE_ANY, args->previous_channels, args->previous_planes,
+    &args->previous_sampler };
 
   return gpu_decode_pixel (source.sampler, gpu_read_pixel (source, x, y, 0));
 }
@@ -47,7 +48,8 @@ gpu_custom_previous (const GpuCustomArgs *args, int x, int y)
 GPU_RARE_FUNCTION GpuFloat4
 gpu_custom_read_unstaged (const GpuSampledArgs *args, int x, int y)
 {
-  return gpu_decode_pixel (&args->sampler, gpu_read_pixel (gpu_get_source (args, GPU_SOURCE_ANY), x, y, 0));
+  return gpu_decode_pixel (
+      &args->sampler, gpu_read_pixel (gpu_get_source (args, GPU_SOURCE_ANY), x, y, 0));
 }
 
 GPU_FUNCTION GpuFloat4
@@ -85,7 +87,8 @@ gpu_custom (const GpuCustomArgs *args, int block_x, int block_y, GpuFloat4 *shar
   GPU_UNROLL
   for (int kind = 0; kind < GPU_N_SOURCE_KINDS; kind++) {
     if (args->stages && (int) args->kind == kind)
-      gpu_stage_tile (gpu_get_source (sampled, (GpuSourceKind) kind), GPU_MARGIN, block_x, block_y, shared);
+      gpu_stage_tile (
+          gpu_get_source (sampled, (GpuSourceKind) kind), GPU_MARGIN, block_x, block_y, shared);
   }
 
   GPU_FOR_EACH_QUAD (x, y, &sampled->job, block_x, block_y) {

@@ -115,9 +115,11 @@ gpu_demosaic_cell (const GpuDemosaicArgs *args, int step, int has_ops, int x, in
   for (int n = 0; n < 16; n++) {
     const int r = n / 4, i = n % 4;
 
-    gpu_set_pixel (&cell[r], i, gpu_malvar (gpu_surround (window, i + 2, r + 2), (i + r) % 2, r % 2));
+    gpu_set_pixel (
+        &cell[r], i, gpu_malvar (gpu_surround (window, i + 2, r + 2), (i + r) % 2, r % 2));
   }
-  gpu_finish (&args->sampled.conversion, job, has_ops * GPU_CELL_HAS_OPS, gpu_get_area (job, 4, x, y), cell);
+  gpu_finish (&args->sampled.conversion, job, has_ops * GPU_CELL_HAS_OPS,
+      gpu_get_area (job, 4, x, y), cell);
 }
 
 GPU_FUNCTION void
@@ -126,7 +128,8 @@ gpu_demosaic (
 {
   const GpuSampler *sampler = &args->sampled.sampler;
 
-  GPU_FOR_EACH_THREAD (i) {
+  GPU_FOR_EACH_THREAD (i)
+  {
     const int x = block_x * GPU_DEMOSAIC_WIDTH + 4 * (i % GPU_WARP_SIZE);
     const int y = block_y * GPU_DEMOSAIC_HEIGHT + 4 * (i / GPU_WARP_SIZE) - args->starts_green;
 

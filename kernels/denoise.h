@@ -59,7 +59,8 @@ gpu_denoise_quad (
 }
 
 GPU_FUNCTION void
-gpu_denoise (const GpuDenoiseArgs *args, int block_x, int block_y, GpuFloat4 *shared, GpuSourceKind kind)
+gpu_denoise (
+    const GpuDenoiseArgs *args, int block_x, int block_y, GpuFloat4 *shared, GpuSourceKind kind)
 {
   const GpuSampledArgs *sampled = &args->sampled;
 

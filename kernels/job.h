@@ -28,7 +28,8 @@
 #define GPU_STEP_V210 16
 
 /* How a source holds one component. @selector picks a sample's bytes from its texel. Those bits of
- * them that are in @mask, together with @exponent, are a float that is @centre more than the sample.
+ * them that are in @mask, together with @exponent, are a float that is @centre more than the
+ * sample.
  */
 typedef struct {
   int step;

@@ -37,7 +37,8 @@ typedef struct {
 /* Runs a statement for each colour sample of @quad, to which @v points. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define GPU_FOR_EACH_COLOUR(v, quad) \
-  GPU_UNROLL for (int n_ = 0; n_ < 12; n_++) \
+  GPU_UNROLL \
+  for (int n_ = 0; n_ < 12; n_++) \
     for (float *v = gpu_colour_at (quad, n_), *once_ = v; once_; once_ = 0)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

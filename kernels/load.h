@@ -134,7 +134,8 @@ gpu_has_aligned_run (GpuPlane plane, int offset, int size)
 /* Loads @n texels from column @x on, in each of the @n_rows @rows. Texels outside the frame are
  * undefined. */
 GPU_FUNCTION void
-gpu_load_runs (GpuPlane plane, int step, int is_chroma, int x, int n, const int *rows, int n_rows, GpuRun *runs)
+gpu_load_runs (GpuPlane plane, int step, int is_chroma, int x, int n, const int *rows, int n_rows,
+    GpuRun *runs)
 {
   const int offset = x * step, size = n * step;
 
@@ -145,7 +146,8 @@ gpu_load_runs (GpuPlane plane, int step, int is_chroma, int x, int n, const int 
   } else if (gpu_has_aligned_run (plane, offset, size)) {
     GPU_UNROLL
     for (int r = 0; r < n_rows; r++)
-      gpu_load_aligned (gpu_advance (plane.data + (u32) offset, rows[r], plane.stride), size, &runs[r]);
+      gpu_load_aligned (
+          gpu_advance (plane.data + (u32) offset, rows[r], plane.stride), size, &runs[r]);
   } else {
     GPU_UNROLL
     for (int r = 0; r < n_rows; r++)
@@ -172,5 +174,6 @@ gpu_pick (const GpuChannel *channel, int step, int is_byte, const GpuRun *run, i
 GPU_FUNCTION float
 gpu_extract (const GpuChannel *channel, int step, int is_byte, const GpuRun *run, int i)
 {
-  return gpu_bits_to_float (gpu_pick (channel, step, is_byte, run, i, channel->exponent)) - channel->centre;
+  return gpu_bits_to_float (gpu_pick (channel, step, is_byte, run, i, channel->exponent)) -
+      channel->centre;
 }

@@ -55,8 +55,8 @@ gpu_warp_reaches (const GpuWarp *warp, double x, double y)
   return x > -1 && x < warp->width && y > -1 && y < warp->height;
 }
 
-/* Takes a position back through the perspective and the lenses, with pixel centres at whole numbers.
- * Stops as soon as it is outside the picture. */
+/* Takes a position back through the perspective and the lenses, with pixel centres at whole
+ * numbers. Stops as soon as it is outside the picture. */
 GPU_FUNCTION void
 gpu_warp_back (const GpuWarp *warp, double *x, double *y)
 {

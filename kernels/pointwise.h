@@ -41,8 +41,8 @@ typedef struct {
   GpuJob job;
   GpuCellAxis x, y;
   int mirrors, transposes;
-  int row_step; /* -1 to read the rows of each cell and window upwards, else 1 */
-  int shift;    /* the log2 of a block's cells along a row of the target */
+  int row_step;            /* -1 to read the rows of each cell and window upwards, else 1 */
+  int shift;               /* the log2 of a block's cells along a row of the target */
   int has_left, has_right; /* whether the outer columns of the window have any weight */
   int chroma_bottom;
   int n_whole_rows; /* of cells in the target */
@@ -99,7 +99,8 @@ gpu_get_cell_weights (const GpuCellAxis *axis, int cell)
 /* Adds what @sample, which is the window's sample @j, gives to output @i. Sums start from -0, which
  * lets the compiler drop the first addition. */
 GPU_FUNCTION void
-gpu_weigh (GpuChromaMode mode, const GpuCellWeights *weights, int i, int j, float sample, float *sum)
+gpu_weigh (
+    GpuChromaMode mode, const GpuCellWeights *weights, int i, int j, float sample, float *sum)
 {
   const int index = gpu_find_weight (mode, i, j);
 
@@ -148,7 +149,8 @@ gpu_get_sample (GpuCell cell, int c, const GpuRun *run, int i)
 {
   if (!(cell.k.components >> c & 1))
     return 0;
-  return gpu_extract (&cell.conversion->channels[c], gpu_get_step (cell.k, c), cell.k.is_bytes, run, i);
+  return gpu_extract (
+      &cell.conversion->channels[c], gpu_get_step (cell.k, c), cell.k.is_bytes, run, i);
 }
 
 /* Loads @n_rows rows of component @c: of its window if it is filtered, and else of the cell. */
@@ -171,7 +173,8 @@ gpu_load_texels (GpuCell cell, int c, int n_rows, GpuTexels *texels)
   GPU_UNROLL
   for (int r = 0; r < n_rows; r++)
     rows[r] = gpu_clamp (y + r * job->row_step, 0, job->job.last_row[is_chroma]);
-  gpu_load_runs (plane, step, is_chroma, x + is_filtered, is_filtered ? n : 4, rows, n_rows, texels->core);
+  gpu_load_runs (
+      plane, step, is_chroma, x + is_filtered, is_filtered ? n : 4, rows, n_rows, texels->core);
   if (is_filtered && job->has_left)
     gpu_load_runs (plane, step, is_chroma, gpu_max (x, 0), 1, rows, n_rows, texels->left);
   if (is_filtered && job->has_right)
@@ -274,7 +277,8 @@ gpu_place_cell (GpuCell cell, int width, int height)
 {
   const GpuJob *job = &cell.job->job;
   const GpuArea area = { width, height, width * cell.x, height * cell.y, 0,
-    width == 4 ? job->right : (job->right + 1) >> 1, width == 4 ? job->bottom : cell.job->chroma_bottom,
+    width == 4 ? job->right : (job->right + 1) >> 1,
+    width == 4 ? job->bottom : cell.job->chroma_bottom,
     (cell.x < job->right >> 2) & (cell.y < cell.job->n_whole_rows) };
 
   return area;
@@ -303,8 +307,8 @@ gpu_finish_subsampled (GpuCell cell, int has_half_rows, GpuQuad *pixels, GpuQuad
       gpu_store (target, out, GPU_CHROMA, gpu_place_cell (cell, 2, 2), chroma);
       return;
     }
-    chroma[r] = gpu_clip (
-        mixes ? gpu_transform_with (matrix, 0, chroma[r]) : gpu_transform_planes (matrix, chroma[r]));
+    chroma[r] = gpu_clip (mixes ? gpu_transform_with (matrix, 0, chroma[r])
+                                : gpu_transform_planes (matrix, chroma[r]));
   }
   if (!interleaves) {
     gpu_store (target, out, GPU_CHROMA, gpu_place_cell (cell, 2, 4), chroma);
@@ -314,7 +318,8 @@ gpu_finish_subsampled (GpuCell cell, int has_half_rows, GpuQuad *pixels, GpuQuad
   GPU_UNROLL
   for (int n = 0; n < 16; n++)
     chroma[n / 4].v[0][n % 4] = pixels[n / 4].v[0][n % 4];
-  gpu_store_packed_422 (target, out, gpu_place_cell (cell, 4, 4), gpu_place_cell (cell, 2, 4), chroma);
+  gpu_store_packed_422 (
+      target, out, gpu_place_cell (cell, 4, 4), gpu_place_cell (cell, 2, 4), chroma);
 }
 
 GPU_FUNCTION void
@@ -372,7 +377,8 @@ gpu_pointwise (const GpuPointwiseArgs *args, int block_x, int block_y, GpuFloat4
   GPU_FIND_JOB (index, args->jobs, block_y);
   const GpuPointwiseJob *job = &args->jobs[index];
 
-  GPU_FOR_EACH_THREAD (i) {
+  GPU_FOR_EACH_THREAD (i)
+  {
     const int x = (block_x << job->shift) + (i & ((1 << job->shift) - 1));
     const int y = (block_y * GPU_THREADS + i) >> job->shift;
     const GpuCell cell = { &args->conversion, job,

@@ -28,7 +28,8 @@ typedef long long i64;
 
 /* The same as GPU_FOR_ALL, but the first item goes to thread @first. */
 #define GPU_FOR_ALL_FROM(i, n, first) \
-  _Pragma ("unroll 1") for (int i = (threadIdx.x - (first)) % GPU_THREADS; i < (n); i += GPU_THREADS)
+  _Pragma ("unroll 1") for (int i = (threadIdx.x - (first)) % GPU_THREADS; i < (n); \
+                            i += GPU_THREADS)
 #define GPU_FOR_EACH_THREAD(i) for (int i = threadIdx.x, once_ = 1; once_; once_ = 0)
 #define GPU_BARRIER() __syncthreads ()
 #define GPU_UNROLL _Pragma ("unroll")
@@ -45,8 +46,8 @@ typedef long long i64;
 /* Reads memory that the kernel does not write. */
 #define gpu_read_only(pointer) (__builtin_assume (__isGlobal (pointer)), *(pointer))
 
-#define gpu_prefetch(pointer) asm volatile ("prefetch.global.L1 [%0];" ::"l"(pointer))
-#define gpu_weigh_code(weight, code) ((weight) * __uint_as_float (code))
+#define gpu_prefetch(pointer) asm volatile("prefetch.global.L1 [%0];" ::"l"(pointer))
+#define gpu_weigh_code(weight, code) ((weight) *__uint_as_float (code))
 #define gpu_funnel __funnelshift_r
 #define gpu_count_bits __popc
 #define gpu_bits_to_float __uint_as_float
@@ -72,7 +73,8 @@ GPU_APPROXIMATION (gpu_sqrt, "sqrt")
 GPU_APPROXIMATION (gpu_log2, "lg2")
 GPU_APPROXIMATION (gpu_exp2, "ex2")
 
-/* @at plus @a times @b, in device memory. Left to itself, the compiler takes up to five instructions. */
+/* @at plus @a times @b, in device memory. Left to itself, the compiler takes up to five
+ * instructions. */
 GPU_FUNCTION u8 *
 gpu_advance (const void *at, int a, int b)
 {
@@ -120,7 +122,7 @@ gpu_float_to_half (float value)
 #define gpu_read_only(pointer) (*(pointer))
 #define gpu_prefetch(pointer) ((void) 0)
 #define gpu_advance(at, a, b) ((u8 *) (at) + (i64) (a) * (b))
-#define gpu_weigh_code(weight, code) ((weight) * 0x1p-126f * ((float) (int) (code) * 0x1p-23f))
+#define gpu_weigh_code(weight, code) ((weight) *0x1p-126f * ((float) (int) (code) *0x1p-23f))
 #define gpu_reciprocal(value) (1 / (value))
 #define gpu_count_bits __builtin_popcount
 #define gpu_sqrt __builtin_sqrtf
@@ -267,11 +269,12 @@ gpu_pow (float base, float exponent)
 #define GPU_WEIGHT_SCALE 0x1p126f
 #define GPU_WEIGHED_UNIT 0x1p-23f
 
-/* The place of a column of GpuFloat4 in shared memory. The gaps keep threads that are 2, 4 or 8 columns apart in
- * different banks. */
+/* The place of a column of GpuFloat4 in shared memory. The gaps keep threads that are 2, 4 or 8
+ * columns apart in different banks. */
 #define GPU_SKEWED(column) ((column) + ((column) >> 3))
 
-/* A number to divide by. Its product with the dividend must be under 2^24, and the quotient under 256.
+/* A number to divide by. Its product with the dividend must be under 2^24, and the quotient under
+ * 256.
  */
 typedef struct {
   int value;

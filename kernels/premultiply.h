@@ -14,19 +14,17 @@ typedef struct {
 
 GPU_FUNCTION void
 gpu_premultiply (
-    const GpuPremultiplyArgs *args, int block_x, int block_y, GpuFloat4 *shared, int is_bytes)
+    const GpuPremultiplyArgs *args, int block_x, int block_y, GpuFloat4 *shared, GpuSourceKind kind)
 {
-  GPU_FIND_JOB (index, args->sampled.jobs, block_y);
-  const GpuSampledJob *job = &args->sampled.jobs[index];
+  const GpuSampledArgs *sampled = &args->sampled;
 
-  GPU_FOR_EACH_QUAD (x, y, &job->job.target, block_x, block_y) {
+  GPU_FOR_EACH_QUAD (x, y, &sampled->job, block_x, block_y) {
     GpuQuad quad;
 
     GPU_UNROLL
     for (int i = 0; i < 4; i++)
-      gpu_set_pixel (
-          &quad, i, gpu_read_pixel (job->job.channels, &job->sampler, is_bytes, x + i, y));
-    quad = gpu_transform (&job->sampler.to_rgb, quad);
+      gpu_set_pixel (&quad, i, gpu_read_pixel (gpu_get_source (sampled, kind), x + i, y, 0));
+    quad = gpu_transform (&sampled->sampler.to_rgb, quad);
 
     GPU_UNROLL
     for (int n = 0; n < 12; n++) {
@@ -37,10 +35,10 @@ gpu_premultiply (
       else
         quad.v[n / 4][n % 4] = alpha > GPU_LEAST_ALPHA ? gpu_saturate (colour / alpha) : 0;
     }
-    gpu_finish_quad (&args->sampled.ops, &job->job, x, y, quad);
+    gpu_finish_quad (sampled, GPU_CELL_HAS_OPS, x, y, quad);
   }
 }
 
 #define GPU_PREMULTIPLY_KERNELS(K) \
-  K (words, 6, 0) \
-  K (bytes, 6, 1)
+  K (any, 6, GPU_SOURCE_ANY) \
+  K (bytes, 6, GPU_SOURCE_BYTES)

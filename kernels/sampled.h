@@ -121,7 +121,8 @@ gpu_find_texel (GpuSource source, int c, int x, int y)
   const u32 byte = source.kind == GPU_SOURCE_BYTES ? source.channels[c].selector & 7 : 0;
   const GpuPlane *plane = gpu_get_plane (source, c);
 
-  return gpu_advance (gpu_advance (plane->data + byte, y, plane->stride), x, gpu_get_texel_size (source, c));
+  return gpu_advance (
+      gpu_advance (plane->data + byte, y, plane->stride), x, gpu_get_texel_size (source, c));
 }
 
 /* The sample at @at, plus its channel's centre. */
@@ -131,8 +132,8 @@ gpu_load_sample (GpuSource source, int c, const u8 *at)
   const GpuChannel *channel = &source.channels[c];
 
   if (source.kind == GPU_SOURCE_SEMI_PLANAR && c > 0)
-    return gpu_bits_to_float (
-        gpu_permute (gpu_read_only ((const GpuHalfWord *) at).v, GPU_ROUNDER_BITS, channel->selector));
+    return gpu_bits_to_float (gpu_permute (
+        gpu_read_only ((const GpuHalfWord *) at).v, GPU_ROUNDER_BITS, channel->selector));
   if (source.kind != GPU_SOURCE_ANY)
     return gpu_bits_to_float (gpu_read_only (at) | GPU_ROUNDER_BITS);
   if (channel->exponent == 0)
@@ -173,8 +174,9 @@ gpu_sample (GpuSource source, int x, int y, int is_inside)
     const int i = GPU_CHROMA >> c & 1;
 
     if (gpu_has_channel (source, c))
-      pixel.v[c] = gpu_interpolate (source, c, gpu_find_neighbours (&source.sampler->x[i], x, is_inside),
-          gpu_find_neighbours (&source.sampler->y[i], y, is_inside));
+      pixel.v[c] =
+          gpu_interpolate (source, c, gpu_find_neighbours (&source.sampler->x[i], x, is_inside),
+              gpu_find_neighbours (&source.sampler->y[i], y, is_inside));
   }
   return pixel;
 }
@@ -197,10 +199,11 @@ gpu_read_pixel (GpuSource source, int x, int y, int is_inside)
     if (GPU_CHROMA >> c & 1 && (source.kind == GPU_SOURCE_SEMI_PLANAR || sampler->x[1].shift))
       pixel.v[c] = gpu_interpolate (source, c,
           gpu_find_neighbours (&sampler->x[1], column * GPU_ONE_PIXEL, is_inside),
-          gpu_find_neighbours (&sampler->y[1], (row * GPU_ONE_PIXEL << rows->shift) - rows->bias, is_inside));
+          gpu_find_neighbours (
+              &sampler->y[1], (row * GPU_ONE_PIXEL << rows->shift) - rows->bias, is_inside));
     else
-      pixel.v[c] =
-          gpu_load_sample (source, c, gpu_find_texel (source, c, sampler->x[0].first + column, row)) -
+      pixel.v[c] = gpu_load_sample (
+                       source, c, gpu_find_texel (source, c, sampler->x[0].first + column, row)) -
           source.channels[c].centre;
   }
   return pixel;

@@ -16,7 +16,8 @@
 
 #define GPU_MAX_TERMS 2
 
-/* Four columns of outputs. Their window starts at @first. Those with equal weights share a @pattern.
+/* Four columns of outputs. Their window starts at @first. Those with equal weights share a
+ * @pattern.
  */
 typedef struct GPU_ALIGNED (8) {
   int first, pattern;
@@ -30,13 +31,13 @@ typedef struct GPU_ALIGNED (8) {
   int begin, end;
 } GpuRange;
 
-/* The first six are offsets into the job's tables, in bytes. A tap down is a row of each window, and
- * the two weights of each. Those of an output sum to exactly GPU_WEIGHT_SCALE. */
+/* The first six are offsets into the job's tables, in bytes. A tap down is a row of each window,
+ * and the two weights of each. Those of an output sum to exactly GPU_WEIGHT_SCALE. */
 typedef struct {
   int rows, row_patterns, row_taps; /* int[group][tap][2], int[group], GpuFloat4[pattern][tap] */
   int column_groups, column_taps;   /* GpuGroup[], and GpuFloat4[tap][pattern] */
   int ranges;                       /* GpuRange[tile] */
-  int n_row_taps; /* an even number */
+  int n_row_taps;                   /* an even number */
   int n_column_taps, n_column_patterns;
   GpuDivisor n_runs; /* across the widest tile */
   int shared, pitch; /* in shared memory: the start, and the distance between groups of rows */
@@ -140,9 +141,11 @@ gpu_get_tile (GpuBlock block, int p, int term)
   const GpuSeparableJob *job = block.job;
   const GpuPair *pair = &job->pairs[p];
   const GpuSeparableFilter *filter = &pair->filters[term];
-  const GpuReader known = p ? block.k.chroma : block.k.luma, reader = known == GPU_READ_ANY ? pair->reader : known;
+  const GpuReader known = p ? block.k.chroma : block.k.luma,
+                  reader = known == GPU_READ_ANY ? pair->reader : known;
   const GpuRange range = gpu_read_only (GPU_TABLE (GpuRange, job, filter->ranges, block.x));
-  const int begin = ((pair->left + range.begin) & -gpu_get_run_length (reader)) + block.chunk * job->chunk;
+  const int begin =
+      ((pair->left + range.begin) & -gpu_get_run_length (reader)) + block.chunk * job->chunk;
   const int end = pair->left + range.end;
   const GpuTile tile = { filter, reader, begin,
     block.k.kind == GPU_SEPARABLE_GENERAL ? gpu_min (end, begin + job->chunk) : end,
@@ -151,8 +154,8 @@ gpu_get_tile (GpuBlock block, int p, int term)
   return tile;
 }
 
-/* What a thread filters down: eight samples of each row. They come from column @x on, of channel @a,
- * or four each of @a and @b. */
+/* What a thread filters down: eight samples of each row. They come from column @x on, of channel
+ * @a, or four each of @a and @b. */
 typedef struct {
   GpuChannel a, b;
   GpuPlane plane;
@@ -164,7 +167,8 @@ typedef struct {
 
 /* Adds the strip's next @n_taps, which is an even constant, to @sums. */
 GPU_FUNCTION void
-gpu_filter_batch (GpuStrip *strip, GpuReader reader, int step, int is_bytes, int is_aligned, int n_taps, GpuFloat4 *sums)
+gpu_filter_batch (GpuStrip *strip, GpuReader reader, int step, int is_bytes, int is_aligned,
+    int n_taps, GpuFloat4 *sums)
 {
   const int n = gpu_get_run_length (reader);
   GpuRun runs[2 * GPU_MAX_BATCH];
@@ -176,7 +180,9 @@ gpu_filter_batch (GpuStrip *strip, GpuReader reader, int step, int is_bytes, int
 
     GPU_UNROLL
     for (int i = 0; i < 4 && is_aligned; i++)
-      gpu_load_aligned (gpu_advance (strip->plane.data + (u32) (strip->x * step), rows[i], strip->plane.stride), n * step, &runs[r + i]);
+      gpu_load_aligned (
+          gpu_advance (strip->plane.data + (u32) (strip->x * step), rows[i], strip->plane.stride),
+          n * step, &runs[r + i]);
     if (!is_aligned)
       gpu_load_runs (strip->plane, step, n == 4, strip->x, n, rows, 4, &runs[r]);
   }
@@ -188,10 +194,12 @@ gpu_filter_batch (GpuStrip *strip, GpuReader reader, int step, int is_bytes, int
     GPU_UNROLL
     for (int m = 0; m < 32; m++) {
       const int i = m / 4, k = m % 4;
-      const u32 bits = gpu_pick (i < n ? &strip->a : &strip->b, step, is_bytes, &runs[2 * t + k / 2], i % n, 0);
+      const u32 bits =
+          gpu_pick (i < n ? &strip->a : &strip->b, step, is_bytes, &runs[2 * t + k / 2], i % n, 0);
 
-      sums[i].v[k] += reader == GPU_READ_FLOATS ? weights.v[k] * (1 / GPU_WEIGHT_SCALE) * gpu_bits_to_float (bits)
-                                                : gpu_weigh_code (weights.v[k], bits);
+      sums[i].v[k] += reader == GPU_READ_FLOATS
+          ? weights.v[k] * (1 / GPU_WEIGHT_SCALE) * gpu_bits_to_float (bits)
+          : gpu_weigh_code (weights.v[k], bits);
     }
   }
   strip->n_taps -= n_taps;
@@ -249,17 +257,21 @@ gpu_filter_down (GpuBlock block, GpuTile tile, int p, int member, int first_thre
   const GpuSeparableJob *job = block.job;
   const GpuSeparableFilter *filter = tile.filter;
   const GpuChannel *channels = block.conversion->channels;
-  const int c = gpu_get_member (p, member), n = gpu_get_run_length (tile.reader), top = block.y * job->tile_rows;
+  const int c = gpu_get_member (p, member), n = gpu_get_run_length (tile.reader),
+            top = block.y * job->tile_rows;
   const int n_items = filter->n_runs.value * gpu_min (job->tile_rows, job->n_rows - top);
 
   GPU_FOR_ALL_FROM (item, n_items, first_thread) {
-    const int row = gpu_divide (item, filter->n_runs), column = (item - row * filter->n_runs.value) * n;
+    const int row = gpu_divide (item, filter->n_runs),
+              column = (item - row * filter->n_runs.value) * n;
     const int pattern = gpu_read_only (GPU_TABLE (int, job, filter->row_patterns, top + row));
-    const GpuStrip strip = { channels[c], channels[n == 4 ? gpu_get_member (p, 1) : c], job->job.in[c],
-      gpu_min (tile.begin + column, (tile.end - 1) & -n),
+    const GpuStrip strip = { channels[c], channels[n == 4 ? gpu_get_member (p, 1) : c],
+      job->job.in[c], gpu_min (tile.begin + column, (tile.end - 1) & -n),
       GPU_TABLE (GpuWord4, job, filter->rows, (top + row) * (filter->n_row_taps >> 1)),
-      GPU_TABLE (GpuFloat4, job, filter->row_taps, pattern * filter->n_row_taps), filter->n_row_taps };
-    GpuFloat4 *low = tile.first + (member * tile.to_second + row * filter->pitch + GPU_SKEWED (column));
+      GPU_TABLE (GpuFloat4, job, filter->row_taps, pattern * filter->n_row_taps),
+      filter->n_row_taps };
+    GpuFloat4 *low =
+        tile.first + (member * tile.to_second + row * filter->pitch + GPU_SKEWED (column));
     GpuFloat4 sums[8] = { { { 0 } } };
 
     gpu_prefetch (strip.taps + 2 * (item & 3));
@@ -285,15 +297,18 @@ gpu_filter_across (GpuBlock block, GpuTile tile, int p, int n, int column, int r
   const GpuSeparableJob *job = block.job;
   const GpuSeparableFilter *filter = tile.filter;
   const GpuGroup group = gpu_read_only (GPU_TABLE (GpuGroup, job, filter->column_groups, column));
-  const int has_chunks = block.k.kind == GPU_SEPARABLE_GENERAL, first = job->pairs[p].left + group.first - tile.begin;
+  const int has_chunks = block.k.kind == GPU_SEPARABLE_GENERAL,
+            first = job->pairs[p].left + group.first - tile.begin;
   const int skipped = has_chunks ? gpu_max (-first, 0) : 0;
-  const int n_taps = has_chunks ? gpu_min (filter->n_column_taps, tile.end - tile.begin - first) : filter->n_column_taps;
+  const int n_taps = has_chunks ? gpu_min (filter->n_column_taps, tile.end - tile.begin - first)
+                                : filter->n_column_taps;
   const GpuFloat4 *taps = GPU_TABLE (GpuFloat4, job, filter->column_taps, group.pattern);
   const GpuFloat4 *columns = tile.first + (u32) (row * filter->pitch);
 
   GPU_UNROLL_BY_2
   for (int t = skipped; t < n_taps; t++) {
-    const GpuFloat4 weights = gpu_read_only ((const GpuFloat4 *) gpu_advance (taps, t, filter->n_column_patterns * (int) sizeof (GpuFloat4)));
+    const GpuFloat4 weights = gpu_read_only ((const GpuFloat4 *) gpu_advance (
+        taps, t, filter->n_column_patterns * (int) sizeof (GpuFloat4)));
 
     GPU_UNROLL
     for (int member = 0; member < n; member++) {
@@ -361,7 +376,9 @@ gpu_separable_cell (GpuBlock block, int flags, int column, int row)
   for (int c = 0; c < GPU_MAX_COMPONENTS; c++)
     gpu_transpose_if (job->transposes, cell, c, 4);
   gpu_finish (block.conversion, &job->job, flags,
-      gpu_get_area (&job->job, 4, 4 * (job->transposes ? y : column), 4 * (job->transposes ? column : y)), cell);
+      gpu_get_area (
+          &job->job, 4, 4 * (job->transposes ? y : column), 4 * (job->transposes ? column : y)),
+      cell);
 }
 
 GPU_FUNCTION int
@@ -397,7 +414,8 @@ gpu_separable_block (GpuBlock block, int flags)
   /* Neighbouring threads take cells that lie side by side in the target. */
   GPU_FOR_ALL (i, job->tile_columns * job->tile_rows) {
     const int y = gpu_divide (i, job->along), x = i - y * job->along.value;
-    const int column = block.x * job->tile_columns + (job->transposes ? y : x), row = job->transposes ? x : y;
+    const int column = block.x * job->tile_columns + (job->transposes ? y : x),
+              row = job->transposes ? x : y;
 
     if (column < job->n_columns && block.y * job->tile_rows + row < job->n_rows)
       gpu_separable_cell (block, flags, column, row);
@@ -438,6 +456,7 @@ gpu_separable (const GpuSeparableArgs *args, int block_x, int block_y, GpuFloat4
   K (planes_semi16, 6, GPU_SEPARABLE_PLANES, GPU_READ_STEP_2, GPU_READ_PAIRS_STEP_4) \
   K (pixels_planar8, 5, GPU_SEPARABLE_PIXELS, GPU_READ_BYTES, GPU_READ_BYTES) \
   K (pixels_semi8, 5, GPU_SEPARABLE_PIXELS, GPU_READ_BYTES, GPU_READ_BYTE_PAIRS_STEP_2) \
-  K (pixels_packed8888, 5, GPU_SEPARABLE_PIXELS, GPU_READ_BYTE_PAIRS_STEP_4, GPU_READ_BYTE_PAIRS_STEP_4) \
+  K (pixels_packed8888, 5, GPU_SEPARABLE_PIXELS, GPU_READ_BYTE_PAIRS_STEP_4, \
+      GPU_READ_BYTE_PAIRS_STEP_4) \
   K (pixels, 4, GPU_SEPARABLE_PIXELS, GPU_READ_ANY, GPU_READ_ANY) \
   K (general, 4, GPU_SEPARABLE_GENERAL, GPU_READ_ANY, GPU_READ_ANY)

@@ -15,8 +15,7 @@ gst_gpu::gpu_custom_pixel (const GpuCustomTile *tile, int x, int y)
 }
 
 extern "C" __global__ void
-__launch_bounds__ (GPU_THREADS)
-    gst_gpu_custom (const GPU_IN_PLACE gst_gpu::GpuCustomArgs args)
+__launch_bounds__ (GPU_THREADS) gst_gpu_custom (const GPU_IN_PLACE gst_gpu::GpuCustomArgs args)
 {
   extern __shared__ gst_gpu::GpuFloat4 gst_gpu_pixels[];
 

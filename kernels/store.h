@@ -99,8 +99,8 @@ gpu_store_words (const GpuPlane *plane, GpuArea area, int step, u32 words[][GPU_
 
 /* Stores texels that are each in the low @step bytes of a word. It changes them. */
 GPU_FUNCTION void
-gpu_store_texels (
-    const GpuTarget *target, const GpuPlane *plane, GpuArea area, int step, u32 texels[][GPU_ROW_WORDS])
+gpu_store_texels (const GpuTarget *target, const GpuPlane *plane, GpuArea area, int step,
+    u32 texels[][GPU_ROW_WORDS])
 {
   GPU_UNROLL
   for (int r = 0; r < area.height; r++) {
@@ -236,8 +236,8 @@ gpu_pack (const GpuTarget *target, int components, int w, u32 start, GpuArea are
 }
 
 GPU_FUNCTION void
-gpu_store_packed (
-    const GpuTarget *target, const GpuPlane *plane, int components, GpuArea area, const GpuQuad *cell)
+gpu_store_packed (const GpuTarget *target, const GpuPlane *plane, int components, GpuArea area,
+    const GpuQuad *cell)
 {
   const int step = target->outputs[0].step;
   u32 texels[4][GPU_ROW_WORDS], high[4][GPU_ROW_WORDS];

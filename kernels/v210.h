@@ -16,7 +16,8 @@ gpu_v210 (const GpuV210Args *args, int block_x, int y, GpuFloat4 *shared, int n)
 {
   const GpuJob *job = &args->job;
 
-  GPU_FOR_EACH_THREAD (i) {
+  GPU_FOR_EACH_THREAD (i)
+  {
     const int x = (block_x * GPU_THREADS + i) * n;
     u32 words[1][GPU_ROW_WORDS] = { { 0 } };
     GpuRun run;

@@ -29,7 +29,8 @@ gpu_sample_entries (GpuSource source, const GpuWord2 *entries, int is_inside)
   GPU_UNROLL
   for (int i = 0; i < 4; i++)
     gpu_set_pixel (&quad, i,
-        gpu_sample (source, (int) entries[i].v[0] - GPU_ONE_PIXEL, (int) entries[i].v[1] - GPU_ONE_PIXEL, is_inside));
+        gpu_sample (source, (int) entries[i].v[0] - GPU_ONE_PIXEL,
+            (int) entries[i].v[1] - GPU_ONE_PIXEL, is_inside));
   return gpu_transform (&source.sampler->to_rgb, quad);
 }
 
@@ -38,7 +39,8 @@ gpu_warp_quad (const GpuWarpArgs *args, GpuSource source, int x, int y)
 {
   const int row = y * args->sampled.n_fields + args->sampled.field;
   const int lengths[] = { source.sampler->width, source.sampler->height };
-  const GpuWord4 *at = (const GpuWord4 *) gpu_advance (args->map + (u32) x, row, args->map_pitch * (int) sizeof (GpuWord2));
+  const GpuWord4 *at = (const GpuWord4 *) gpu_advance (
+      args->map + (u32) x, row, args->map_pitch * (int) sizeof (GpuWord2));
   const GpuWord4 loaded[] = { gpu_read_only (at), gpu_read_only (at + 1) };
   GpuWord2 entries[4];
   int is_inside = 1;
@@ -56,12 +58,13 @@ gpu_warp_quad (const GpuWarpArgs *args, GpuSource source, int x, int y)
   GpuQuad quad = gpu_sample_entries (source, entries, 0);
   GPU_UNROLL
   for (int i = 0; i < 4; i++) {
-    const float coverage =
-        gpu_get_coverage (entries[i].v[0], lengths[0]) * gpu_get_coverage (entries[i].v[1], lengths[1]);
+    const float coverage = gpu_get_coverage (entries[i].v[0], lengths[0]) *
+        gpu_get_coverage (entries[i].v[1], lengths[1]);
 
     GPU_UNROLL
     for (int c = 0; c < GPU_MAX_COMPONENTS; c++)
-      quad.v[c][i] = coverage == 1 ? quad.v[c][i] : gpu_mix (args->outside[c], quad.v[c][i], coverage);
+      quad.v[c][i] =
+          coverage == 1 ? quad.v[c][i] : gpu_mix (args->outside[c], quad.v[c][i], coverage);
   }
   return quad;
 }

@@ -234,7 +234,8 @@ GST_START_TEST (fields_are_kept_apart)
         .direction = i / 4 ? GST_VIDEO_ORIENTATION_VERT : GST_VIDEO_ORIENTATION_IDENTITY,
         .interlaced = TRUE };
 
-      check ((Case){ *format, 24, 40, *format, 24, 32, INTERLACED, INTERLACED, .reference = moved });
+      check (
+          (Case){ *format, 24, 40, *format, 24, 32, INTERLACED, INTERLACED, .reference = moved });
       check ((Case){ *format, 24, 40, "BGRx", 24, 32, INTERLACED, INTERLACED, .reference = moved });
       check ((Case){ *format, 24, 40, "NV12", 18, 20, INTERLACED, INTERLACED, .reference = moved });
     }

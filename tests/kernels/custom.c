@@ -98,10 +98,10 @@ GST_START_TEST (the_simple_form_follows_the_other_stages)
   const Reference moved = { .from = { 1, 1, 20, 10 }, .stages = STAGES (.hue = 0.3, SAME) };
 
   check_with ((Case){ "NV12", 24, 12, "NV12", 20, 10, .reference = moved,
-.kernels = "custom pointwise_down_chroma16" },
+                  .kernels = "custom pointwise_down_chroma16" },
       *STAGES (.hue = 0.3, .custom = custom));
   check_with ((Case){ "RGBA", 8, 8, "RGBA", 8, 8, .reference.stages = STAGES (.blur = 1),
-                  .kernels = "separable_planes_semi8 custom" },
+                  .kernels = "separable_pixels custom" },
       *STAGES (.blur = 1, .custom = custom));
   check_with ((Case){ "rggb", 8, 4, "I420", 16, 16,
                   .reference = { .to = { 0, 4, 16, 8 }, .stages = STAGES (SAME) } },
@@ -151,7 +151,8 @@ GST_START_TEST (the_full_form_gets_the_outputs_format)
       plain);
   check_with (
       (Case){ "NV12", 12, 6, "BGRx", 12, 6, .kernels = "pointwise_up_semi8 custom" }, plain);
-  check_with ((Case){ "NV12", 12, 6, "AYUV", 7, 5, .kernels = "separable_pixels_semi8 custom" }, plain);
+  check_with (
+      (Case){ "NV12", 12, 6, "AYUV", 7, 5, .kernels = "separable_pixels_semi8 custom" }, plain);
   check_with ((Case){ "RGB", 9, 5, "ARGB", 14, 10,
                   .reference = { .from = { 1, 0, 7, 5 }, .method = "nearest" } },
       *STAGES (.custom = custom, .kernel_resizes = TRUE));

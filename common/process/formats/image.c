@@ -163,7 +163,8 @@ get_channel (const GstGpuFormat *format, gint c)
   if (component->depth == 0)
     return (GpuChannel){ .selector = 0x7654, .exponent = GPU_ROUNDER_BITS, .centre = GPU_ROUNDER };
   if (component->depth == GST_GPU_FLOAT_DEPTH)
-    return (GpuChannel){ .step = component->step, .selector = 0x3210, .mask = G_MAXUINT32, .unit = 1 };
+    return (
+        GpuChannel){ .step = component->step, .selector = 0x3210, .mask = G_MAXUINT32, .unit = 1 };
 
   return (GpuChannel){
     .step = component->step,

@@ -55,7 +55,8 @@ GstGpuSamples gst_gpu_samples_of_field (GstGpuSamples samples, gint field);
 
 void gst_gpu_image_set_format (GstGpuImage *image, const GstGpuFormat *format);
 
-/* Gives @image planes of its own for its bounds, from offset 0 of @resource, and returns their size.
+/* Gives @image planes of its own for its bounds, from offset 0 of @resource, and returns their
+ * size.
  */
 gsize gst_gpu_image_lay_out (GstGpuImage *image, struct _GstGpuResource *resource);
 

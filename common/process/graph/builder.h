@@ -40,8 +40,8 @@ typedef struct {
   /* For the input that is being planned. */
   guint input;
   const GstGpuGraph *graph;
-  GString *stages;     /* the names of those in the next pass */
-  const gchar *reason; /* why that pass ends where it does */
+  GString *stages;      /* the names of those in the next pass */
+  const gchar *reason;  /* why that pass ends where it does */
   GstGpuImage previous; /* the copy of what the user's kernel last made */
 } GstGpuPlanBuilder;
 

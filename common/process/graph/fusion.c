@@ -153,7 +153,8 @@ add_jobs (GstGpuPlanBuilder *builder, GstGpuFused fused, GstGpuImage target)
 static gboolean
 render (GstGpuPlanBuilder *builder, GstGpuFused fused, const GstGpuImage *target)
 {
-  fused.matrix = gst_gpu_affine_chain (gst_gpu_affine_chain (fused.matrix, target->encoder), gst_gpu_image_get_normaliser (target));
+  fused.matrix = gst_gpu_affine_chain (
+      gst_gpu_affine_chain (fused.matrix, target->encoder), gst_gpu_image_get_normaliser (target));
   if (!add_jobs (builder, fused, *target))
     return FALSE;
 
@@ -321,8 +322,8 @@ pack_v210 (GstGpuPlanBuilder *builder, const GstGpuImage *source, const GstGpuIm
   gst_gpu_builder_release_scratch (builder, source);
 }
 
-/* The kernels read v210 in pairs of words. So a frame whose rows do not start on one is first copied,
- * as if its bytes were grey pixels. */
+/* The kernels read v210 in pairs of words. So a frame whose rows do not start on one is first
+ * copied, as if its bytes were grey pixels. */
 static void
 align_v210 (GstGpuPlanBuilder *builder, GstGpuImage *image)
 {

@@ -44,8 +44,8 @@ typedef struct {
   gsize shared_size;
   gboolean ignores_fields;
   gboolean reads_alpha; /* to make colours */
-  double radius; /* how far results can be from 0.5; 0 if they lie between the inputs */
-  double gain;   /* how much an error in the input can grow */
+  double radius;        /* how far results can be from 0.5; 0 if they lie between the inputs */
+  double gain;          /* how much an error in the input can grow */
 
   /* The part of the kernel's argument that follows its GpuSampledArgs. */
   guint8 params[GST_GPU_MAX_PARAMS];

@@ -121,12 +121,13 @@ gst_gpu_builder_get_pass (GstGpuPlanBuilder *builder, GstGpuLaunchKind kind,
   /* The jobs of a launch run at the same time, and share its conversion. */
   if (!pass || pass->code != kind.code || pass->n_jobs >= kind.max_jobs || pass->writes & reads ||
       pass->reads & writes || fused->lut ||
-      memcmp (pass->args, &conversion, offsetof (GpuConversion, ops) + sizeof conversion.ops) != 0) {
+      memcmp (pass->args, &conversion, offsetof (GpuConversion, ops) + sizeof conversion.ops) !=
+          0) {
     pass = gst_gpu_builder_add_pass (builder, kind.code, kind.args_size);
     *(GpuConversion *) pass->args = conversion;
     if (fused->lut)
-      gst_gpu_pass_bind (
-          pass, &((GpuConversion *) pass->args)->entries, (GstGpuAddress){ .resource = fused->lut });
+      gst_gpu_pass_bind (pass, &((GpuConversion *) pass->args)->entries,
+          (GstGpuAddress){ .resource = fused->lut });
   }
   pass->reads |= reads;
   pass->writes |= writes;
@@ -156,7 +157,8 @@ gst_gpu_pass_set_source (
     const gint is_chroma = GPU_CHROMA >> c & 1;
 
     if (image->components >> c & 1) {
-      const GstGpuImagePlane plane = gst_gpu_image_get_plane (image, c, field, tops ? tops[is_chroma] : 0);
+      const GstGpuImagePlane plane =
+          gst_gpu_image_get_plane (image, c, field, tops ? tops[is_chroma] : 0);
 
       gst_gpu_pass_set_plane (pass, &job->in[c], plane);
       job->last_row[is_chroma] = plane.rows - 1;
@@ -289,9 +291,10 @@ gst_gpu_plan_new (const GstGpuRequest *requests, guint n_requests, const GstGpuF
     GstGpuRequest *request = &g_array_index (plan->requests, GstGpuRequest, builder.input);
     GstGpuImage source =
         get_frame (&request->in, &request->shape, 1 + builder.input, request->interlaced);
-    GstGpuGraph graph = {
-      .settings = &request->settings, .in = &request->in, .out = out, .interlaced = request->interlaced
-    };
+    GstGpuGraph graph = { .settings = &request->settings,
+      .in = &request->in,
+      .out = out,
+      .interlaced = request->interlaced };
 
     /* This only takes references, so that the request's bytes stay as they were. */
     gst_gpu_settings_copy (&request->settings, NULL);

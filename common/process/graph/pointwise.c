@@ -97,7 +97,7 @@ typedef struct {
   GstGpuAxis chroma;
   gint field;
   gint direction; /* in which a cell is read */
-  guint used; /* the mask of the window's samples that have any weight */
+  guint used;     /* the mask of the window's samples that have any weight */
 } Axis;
 
 /* Fills in the weights of one @cell. Fails if any lies outside the bands of the axis's mode. */
@@ -114,14 +114,16 @@ weigh_cell (Axis *axis, gint cell, GpuFloat2 *weights)
 
     for (gint input = window->begin; input < window->end; input++) {
       const double weight = gst_gpu_taps_get (taps, 0, input);
-      const gint j = axis->direction * ((input >> (field >= 0)) - (cells->window + cell * cells->window_advance));
+      const gint j = axis->direction *
+          ((input >> (field >= 0)) - (cells->window + cell * cells->window_advance));
 
       if (weight == 0)
         continue;
       if (j < 0 || j >= GPU_WINDOW)
         return FALSE;
 
-      const gint index = gpu_find_weight (cells->mode, axis->chroma.is_mirrored && axis->direction > 0 ? n - 1 - k : k, j);
+      const gint index = gpu_find_weight (
+          cells->mode, axis->chroma.is_mirrored && axis->direction > 0 ? n - 1 - k : k, j);
       if (index < 0)
         return FALSE;
       weights[index / 2].v[index % 2] = (float) weight;
@@ -178,7 +180,8 @@ place_window (Axis *axis, GpuChromaMode k, gboolean is_vertical, gboolean has_we
 
     cells->mode = mode;
     for (gsize i = 0; i < (k == GPU_CHROMA_DOWN ? 1 : G_N_ELEMENTS (offsets)); i++) {
-      cells->window = (gint) floor (cells->luma / axis->chroma.from.step) + axis->direction * (mode == GPU_CHROMA_FULL ? 0 : offsets[i]);
+      cells->window = (gint) floor (cells->luma / axis->chroma.from.step) +
+          axis->direction * (mode == GPU_CHROMA_FULL ? 0 : offsets[i]);
       if (!has_weights || weigh_cells (axis))
         return TRUE;
     }
@@ -187,8 +190,8 @@ place_window (Axis *axis, GpuChromaMode k, gboolean is_vertical, gboolean has_we
 }
 
 static gboolean
-plan_axis (Axis *axis, const GstGpuFused *fused, const GstGpuImage *target,
-    GpuChromaMode mode, gboolean is_vertical, gint field)
+plan_axis (Axis *axis, const GstGpuFused *fused, const GstGpuImage *target, GpuChromaMode mode,
+    gboolean is_vertical, gint field)
 {
   const gint first = target->components & 1 ? 0 : 1;
   GstGpuAxis luma = gst_gpu_fused_get_axis (fused, target, 0, first, is_vertical);
@@ -246,7 +249,8 @@ gst_gpu_builder_add_pointwise (
 {
   const GpuChromaMode mode = choose_mode (fused, target);
   const GpuTurn *turn = &fused->turn;
-  const GstGpuKernelCode *code = is_pointwise (fused, target, mode) ? find_kernel (mode, fused, target) : NULL;
+  const GstGpuKernelCode *code =
+      is_pointwise (fused, target, mode) ? find_kernel (mode, fused, target) : NULL;
 
   if (!code)
     return FALSE;
@@ -267,7 +271,8 @@ gst_gpu_builder_add_pointwise (
   for (gint i = 0; i <= by_field; i++) {
     const gint field = by_field ? i : -1;
     const gint n_cells[] = { across.cells.n_cells, down[i].cells.n_cells };
-    const GstGpuSamples luma_rows = gst_gpu_samples_of_field (gst_gpu_image_get_rows (target, 0), field);
+    const GstGpuSamples luma_rows =
+        gst_gpu_samples_of_field (gst_gpu_image_get_rows (target, 0), field);
     const GstGpuSamples rows = gst_gpu_samples_of_field (gst_gpu_image_get_rows (target, 1), field);
     GstGpuPass *pass = gst_gpu_builder_get_pass (builder, kind, fused, target);
     GpuPointwiseJob *job = &((GpuPointwiseArgs *) pass->args)->jobs[pass->n_jobs];
@@ -284,9 +289,11 @@ gst_gpu_builder_add_pointwise (
       .has_left = (int) across.used & 1,
       .has_right = (int) across.used >> (gpu_count_inputs (mode) - 1),
       .chroma_bottom = rows.end - rows.begin,
-      .n_whole_rows = MIN ((luma_rows.end - luma_rows.begin) / 4, (rows.end - rows.begin) / (4 >> target->format.components[1].sub_y)),
+      .n_whole_rows = MIN ((luma_rows.end - luma_rows.begin) / 4,
+          (rows.end - rows.begin) / (4 >> target->format.components[1].sub_y)),
     };
-    gst_gpu_pass_set_source (pass, &job->job, &fused->source, gst_gpu_axis_get_source_field (&vertical, field), NULL);
+    gst_gpu_pass_set_source (
+        pass, &job->job, &fused->source, gst_gpu_axis_get_source_field (&vertical, field), NULL);
     gst_gpu_pass_add_job (pass, &job->job, target, field, 0);
 
     /* The kernel takes the limit of chroma from that of luma. */

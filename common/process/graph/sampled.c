@@ -100,7 +100,8 @@ static void
 add_warp (GstGpuPlanBuilder *builder, const GstGpuFused *asked, const GstGpuImage *target)
 {
   const GstGpuKernelCode *code = gst_gpu_warp_kernels;
-  const GstGpuSampledOp op = { .kernels = { { code, code + 1 }, { code + 2, code + 3 }, { code + 4 } } };
+  const GstGpuSampledOp op = { .kernels = {
+                                   { code, code + 1 }, { code + 2, code + 3 }, { code + 4 } } };
   const gint pitch = GST_ROUND_UP_4 (asked->sampled->warp.width);
   GstGpuResource *map = add_map (builder, &asked->sampled->warp, pitch);
   const gint n_fields = count_fields (asked, target);
@@ -141,8 +142,8 @@ gst_gpu_builder_prepare_previous (
     GstVideoRectangle bounds;
     GstGpuAffine decoder;
     gint64 input;
-  } key = { { image->format.components[0], image->format.components[1],
-                image->format.components[2], image->format.components[3] },
+  } key = { { image->format.components[0], image->format.components[1], image->format.components[2],
+                image->format.components[3] },
     image->bounds, image->decoder, builder->input };
   GstGpuResource *resource = gst_gpu_builder_get_resource (builder, &key, sizeof key);
 
@@ -175,7 +176,8 @@ set_user (GstGpuPlanBuilder *builder, GstGpuPass *pass, const GstGpuCustom *cust
 {
   memcpy (params, custom->params, GPU_PARAMS_SIZE);
   for (guint i = 0; i < custom->n_arrays; i++)
-    gst_gpu_pass_bind (pass, (guint8 *) params + custom->array_offsets[i] + offsetof (GpuArray, data),
+    gst_gpu_pass_bind (pass,
+        (guint8 *) params + custom->array_offsets[i] + offsetof (GpuArray, data),
         (GstGpuAddress){ .resource = gst_gpu_builder_upload (builder, custom->arrays[i]->data) });
 
   pass->user.program = custom->program;
@@ -189,8 +191,7 @@ add_user_pixels (GstGpuPlanBuilder *builder, const GstGpuFused *fused, const Gst
 {
   const GstGpuSampledOp op = { .shared_size = GPU_STAGED_SIZE (GPU_MARGIN) };
   const GstGpuImage *source = &fused->source, *previous = &builder->previous;
-  GstGpuPass *pass =
-      add_launch (builder, &op, sizeof (GpuCustomArgs), fused, target, 0, 1);
+  GstGpuPass *pass = add_launch (builder, &op, sizeof (GpuCustomArgs), fused, target, 0, 1);
   GpuCustomArgs *args = pass->args;
 
   args->kind = get_kind (source);
@@ -198,7 +199,8 @@ add_user_pixels (GstGpuPlanBuilder *builder, const GstGpuFused *fused, const Gst
   if (previous->components) {
     gst_gpu_image_get_channels (previous, args->previous_channels);
     for (gint c = -1; (c = g_bit_nth_lsf (previous->components, c)) >= 0;)
-      gst_gpu_pass_set_plane (pass, &args->previous_planes[c], gst_gpu_image_get_plane (previous, c, -1, 0));
+      gst_gpu_pass_set_plane (
+          pass, &args->previous_planes[c], gst_gpu_image_get_plane (previous, c, -1, 0));
     args->previous_sampler = gst_gpu_image_get_sampler (previous, -1, &previous->decoder);
   }
   pass->user = (GstGpuUserPass){
@@ -276,7 +278,8 @@ gst_gpu_builder_add_sampled (
     const gint n_fields = op->ignores_fields ? 1 : count_fields (fused, target);
 
     for (gint i = 0; i < n_fields; i++) {
-      const GstGpuPass *pass = add_launch (builder, op, sizeof (GpuSampledArgs) + op->params_size, fused, target, i, n_fields);
+      const GstGpuPass *pass = add_launch (
+          builder, op, sizeof (GpuSampledArgs) + op->params_size, fused, target, i, n_fields);
 
       memcpy ((GpuSampledArgs *) pass->args + 1, op->params, op->params_size);
     }

@@ -70,7 +70,9 @@ typedef struct {
 static double
 get_weight (const Groups *groups, gint output, gint input)
 {
-  return (guint) output < groups->taps->windows->len ? gst_gpu_taps_get (groups->taps, output, input) : 0;
+  return (guint) output < groups->taps->windows->len
+      ? gst_gpu_taps_get (groups->taps, output, input)
+      : 0;
 }
 
 static gboolean
@@ -138,7 +140,8 @@ list_rows (const Groups *groups, gint g, gint half, GpuFloat4 *taps, int (*rows)
   gint count = 0;
 
   for (gint row = window.begin; row < window.end; row++) {
-    const double weights[] = { get_weight (groups, first, row), get_weight (groups, first + 1, row) };
+    const double weights[] = { get_weight (groups, first, row),
+      get_weight (groups, first + 1, row) };
 
     if (weights[0] == 0 && weights[1] == 0)
       continue;
@@ -182,7 +185,8 @@ append_rows (GByteArray *tables, GpuSeparableFilter *filter, const Groups *group
       for (gint t = list_rows (groups, g, half, pattern, rows); t < n_taps; t++)
         rows[t][half] = t > 0 ? rows[t - 1][half] : 0;
     }
-    ((int *) (tables->data + filter->row_patterns))[g] = find_pattern (indices, patterns, pattern, size);
+    ((int *) (tables->data + filter->row_patterns))[g] =
+        find_pattern (indices, patterns, pattern, size);
   }
   filter->row_taps = reserve (tables, patterns->len);
   memcpy (tables->data + filter->row_taps, patterns->data, patterns->len);
@@ -223,8 +227,8 @@ append_columns (GByteArray *tables, GpuSeparableFilter *filter, const Groups *gr
 }
 
 static GpuRange
-get_tile_range (
-    const GByteArray *tables, const GpuSeparableJob *job, const GpuSeparableFilter *filter, gint tile)
+get_tile_range (const GByteArray *tables, const GpuSeparableJob *job,
+    const GpuSeparableFilter *filter, gint tile)
 {
   const GpuGroup *groups = (const GpuGroup *) (tables->data + filter->column_groups);
   GpuRange range = { G_MAXINT, 0 };
@@ -287,7 +291,8 @@ try_tile (Notes *notes, const Key *key, Span spans[2][GPU_MAX_TERMS])
     filter->n_runs = gpu_get_divisor (MIN (divide_up (span.aligned, run), most_runs));
     notes->most_runs[i % 2][i / 2] = most_runs;
 
-    const gint n_warps = MIN (pair->n_components, is_wide ? 2 : 1) * divide_up (filter->n_runs.value * job->tile_rows, GPU_WARP_SIZE);
+    const gint n_warps = MIN (pair->n_components, is_wide ? 2 : 1) *
+        divide_up (filter->n_runs.value * job->tile_rows, GPU_WARP_SIZE);
     filter->shared = size;
     filter->pitch = GPU_SKEWED (columns) | 1;
     size += count_slots (pair) * job->tile_rows * filter->pitch;
@@ -325,11 +330,17 @@ choose_tile (Notes *notes, const Key *key, const GByteArray *tables)
       if (job->pairs[i % 2].n_components > 0)
         spans[i % 2][i / 2] = measure_span (tables, job, i % 2, i / 2);
     }
-    for (job->tile_rows = 1;
-         job->tile_rows <= MIN (MOST_ROWS, MOST_CELLS / job->tile_columns); job->tile_rows++) {
+    for (job->tile_rows = 1; job->tile_rows <= MIN (MOST_ROWS, MOST_CELLS / job->tile_columns);
+         job->tile_rows++) {
       const double cost = try_tile (&trial, key, spans);
 
-      if (g_getenv ("TILE")) { int v[4]; sscanf (g_getenv ("TILE"), "%d,%d,%d,%d", v, v+1, v+2, v+3); int *w = v + 2 * !key->n_components[0]; if (job->tile_columns != w[0] || job->tile_rows != w[1]) continue; }
+      if (g_getenv ("TILE")) {
+        int v[4];
+        sscanf (g_getenv ("TILE"), "%d,%d,%d,%d", v, v + 1, v + 2, v + 3);
+        int *w = v + 2 * !key->n_components[0];
+        if (job->tile_columns != w[0] || job->tile_rows != w[1])
+          continue;
+      }
       if (trial.shared_size <= GST_GPU_MOST_SHARED && cost < least) {
         least = cost;
         *notes = trial;
@@ -342,7 +353,8 @@ choose_tile (Notes *notes, const Key *key, const GByteArray *tables)
   /* Even one cell's window is too wide for shared memory. */
   const gint n_slots = job->n_terms * (count_slots (&job->pairs[0]) + count_slots (&job->pairs[1]));
   job->tile_columns = job->tile_rows = 1;
-  job->chunk = GST_ROUND_DOWN_8 ((gint) (GST_GPU_MOST_SHARED / sizeof (GpuFloat4)) * 7 / 8 / n_slots);
+  job->chunk =
+      GST_ROUND_DOWN_8 ((gint) (GST_GPU_MOST_SHARED / sizeof (GpuFloat4)) * 7 / 8 / n_slots);
   job->n_chunks = 2;
   for (gint i = 0; i < 2 * job->n_terms; i++)
     job->n_chunks = MAX (job->n_chunks, divide_up (spans[i % 2][i / 2].columns + 7, job->chunk));
@@ -388,7 +400,8 @@ make_tables (GstGpuResource *resource, const Key *key)
 
     filter->ranges = reserve (tables, job->job.columns * sizeof (GpuRange));
     for (gint tile = 0; tile < job->job.columns; tile++)
-      ((GpuRange *) (tables->data + filter->ranges))[tile] = get_tile_range (tables, job, filter, tile);
+      ((GpuRange *) (tables->data + filter->ranges))[tile] =
+          get_tile_range (tables, job, filter, tile);
   }
 
   reserve (tables, OVERRUN);
@@ -435,7 +448,8 @@ rebase (GstGpuSamples *samples, gboolean keep_parity)
 static void
 set_terms (Key *key, const GstGpuFused *fused)
 {
-  const double original = fused->n_gaussians ? fused->gaussians[fused->n_gaussians - 1].original : 0;
+  const double original =
+      fused->n_gaussians ? fused->gaussians[fused->n_gaussians - 1].original : 0;
 
   key->n_terms = original != 0 ? 2 : 1;
   key->gains[0] = 1 - original;
@@ -456,7 +470,8 @@ can_run (const GpuSeparableClass *k, GpuSeparableKind kind, const GstGpuImage *s
 
   if (k->luma == GPU_READ_ANY)
     return k->kind >= kind;
-  if (k->kind != kind || (kind == GPU_SEPARABLE_PLANES ? source->components & ~read : source->components != read))
+  if (k->kind != kind ||
+      (kind == GPU_SEPARABLE_PLANES ? source->components & ~read : source->components != read))
     return FALSE;
   return choose_reader (source, 0, read == GPU_COLOUR ? 1 : 2) == k->luma &&
       (source->format.components[1].depth == 0 || choose_reader (source, 1, 2) == k->chroma);
@@ -468,7 +483,8 @@ gst_gpu_builder_add_separable (
 {
   const GstGpuImage *source = &fused->source;
   const guint touched = source->components | target->components;
-  const gboolean is_planes = source->components && (!(touched & GPU_LUMA_AND_ALPHA) || !(touched & GPU_CHROMA));
+  const gboolean is_planes =
+      source->components && (!(touched & GPU_LUMA_AND_ALPHA) || !(touched & GPU_CHROMA));
   const gint written = g_bit_nth_lsf (target->components, -1);
   Key key = {
     .n_outputs = gpu_count_bits (target->components),
@@ -478,7 +494,8 @@ gst_gpu_builder_add_separable (
   gint lefts[2], tops[2];
 
   for (gint p = 0; p < 2; p++) {
-    key.n_components[p] = gpu_count_bits (source->components & (p ? GPU_CHROMA : GPU_LUMA_AND_ALPHA));
+    key.n_components[p] =
+        gpu_count_bits (source->components & (p ? GPU_CHROMA : GPU_LUMA_AND_ALPHA));
     key.readers[p] = key.n_components[p] ? choose_reader (source, p, key.n_components[p]) : 0;
     key.across[p][0] = gst_gpu_fused_get_axis (fused, target, p, written, FALSE);
     key.down[p][0] = gst_gpu_fused_get_axis (fused, target, p, written, TRUE);
@@ -492,8 +509,10 @@ gst_gpu_builder_add_separable (
     make_tables (tables, &key);
 
   const Notes *notes = tables->notes;
-  const GpuSeparableKind kind = gst_gpu_fused_has_ops (fused) || notes->job.n_chunks > 1 ? GPU_SEPARABLE_GENERAL
-      : is_planes ? GPU_SEPARABLE_PLANES : GPU_SEPARABLE_PIXELS;
+  const GpuSeparableKind kind = gst_gpu_fused_has_ops (fused) || notes->job.n_chunks > 1
+      ? GPU_SEPARABLE_GENERAL
+      : is_planes ? GPU_SEPARABLE_PLANES
+                  : GPU_SEPARABLE_PIXELS;
   gsize k = 0;
 
   /* The kernel is chosen for the format, so that luma and chroma share a launch. */

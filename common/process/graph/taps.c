@@ -131,7 +131,8 @@ add_scaled (GstGpuTaps *taps, const GstGpuAxis *axis, gint i)
   double sum = 0;
 
   for (gint s = 0; s <= (last - first) * stride; s += stride)
-    sum += weights[s] = first == last ? 1 : weigh (method, width, first + (double) s / stride - centre);
+    sum += weights[s] =
+        first == last ? 1 : weigh (method, width, first + (double) s / stride - centre);
   for (gint s = 0; s <= (last - first) * stride; s += stride)
     weights[s] /= sum;
 }

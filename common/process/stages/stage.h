@@ -38,7 +38,7 @@ typedef struct {
 
 typedef struct {
   const gchar *name;
-  const GstGpuProperty *properties; /* the last has no name */
+  const GstGpuProperty *properties;  /* the last has no name */
   void (*emit) (GstGpuGraph *graph); /* NULL if other stages emit for it */
 } GstGpuStage;
 
