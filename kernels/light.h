@@ -9,6 +9,7 @@
 #define GPU_PQ_PEAK (10000 / GPU_SDR_WHITE)
 #define GPU_HLG_PEAK (1000 / GPU_SDR_WHITE)
 #define GPU_LN_2 0.69314718f
+#define GPU_TONE_TERMS 8
 
 enum {
   GPU_CURVE_POWER,
@@ -28,10 +29,10 @@ typedef struct {
   GpuCurve from, to;
   float gamut[3][2]; /* what R - G and B - G add to G, so that grey stays exactly grey */
 
-  /* BT.2390's curve. It leaves PQ signals up to @knee alone, and takes @source_peak to
-   * @target_peak. */
+  /* The tone curve leaves light alone up to @knee, in stops, and ends 1 / @per_stop above it. Between
+   * the two, as u goes from 0 to 1, it rises from the knee by u times this polynomial of u. */
   int maps_tones;
-  float knee, source_peak, target_peak;
+  float knee, per_stop, tones[GPU_TONE_TERMS];
 } GpuLight;
 
 /* Runs a statement for each colour sample of @quad, to which @v points. */
@@ -164,27 +165,26 @@ gpu_encode (const GpuCurve *curve, GpuQuad *quad)
   }
 }
 
-/* The EETF of ITU-R BT.2390, applied to the largest component so that hues stay. */
+/* The curve applies to the largest component, so that hues stay. */
 GPU_FUNCTION void
 gpu_map_tones (const GpuLight *light, GpuQuad *quad)
 {
-  const float per_signal = gpu_reciprocal (light->source_peak - light->knee);
-
   GPU_UNROLL
   for (int i = 0; i < 4; i++) {
     const float largest =
         gpu_max_float (quad->v[0][i], gpu_max_float (quad->v[1][i], quad->v[2][i]));
-    const float stops = gpu_log2 (largest * (1 / GPU_PQ_PEAK));
-    const float signal = gpu_stops_to_pq (stops);
-    /* With this knee, the standard's Hermite spline is a plain cubic. */
-    const float rest = gpu_saturate ((light->source_peak - signal) * per_signal);
-    const float mapped =
-        light->target_peak - (light->target_peak - light->knee) * rest * rest * rest;
-    const float factor = gpu_exp2 (gpu_pq_to_stops (mapped) - stops);
+    const float stops = gpu_max_float (gpu_log2 (largest) - light->knee, 0);
+    const float u = gpu_saturate (stops * light->per_stop);
+    float sum = light->tones[GPU_TONE_TERMS - 1];
 
     GPU_UNROLL
+    for (int k = GPU_TONE_TERMS - 2; k >= 0; k--)
+      sum = sum * u + light->tones[k];
+
+    const float factor = gpu_exp2 (u * sum - stops);
+    GPU_UNROLL
     for (int k = 0; k < 3; k++)
-      quad->v[k][i] *= signal > light->knee ? factor : 1;
+      quad->v[k][i] *= factor;
   }
 }
 

@@ -32,6 +32,11 @@ typedef long long i64;
                             i += GPU_THREADS)
 #define GPU_FOR_EACH_THREAD(i) for (int i = threadIdx.x, once_ = 1; once_; once_ = 0)
 #define GPU_BARRIER() __syncthreads ()
+
+/* To save registers, the compiler puts loads off until they are needed, and a thread then waits for
+ * each in turn. It moves none past this instruction, which only signals to a profiler. */
+#define GPU_ISSUE_LOADS() asm volatile ("pmevent 0;" ::: "memory")
+
 #define GPU_UNROLL _Pragma ("unroll")
 #define GPU_UNROLL_BY_2 _Pragma ("unroll 2")
 #define GPU_NO_UNROLL _Pragma ("unroll 1")
@@ -44,10 +49,17 @@ typedef long long i64;
 #define GPU_IN_PLACE __grid_constant__
 
 /* Reads memory that the kernel does not write. */
-#define gpu_read_only(pointer) (__builtin_assume (__isGlobal (pointer)), *(pointer))
+template <typename T>
+GPU_FUNCTION T
+gpu_read_only (const T *pointer)
+{
+  __builtin_assume (__isGlobal (pointer));
+  return *pointer;
+}
 
 #define gpu_prefetch(pointer) asm volatile("prefetch.global.L1 [%0];" ::"l"(pointer))
 #define gpu_weigh_code(weight, code) ((weight) *__uint_as_float (code))
+#define gpu_multiply_unfused __fmul_rn
 #define gpu_funnel __funnelshift_r
 #define gpu_count_bits __popc
 #define gpu_bits_to_float __uint_as_float
@@ -112,6 +124,7 @@ gpu_float_to_half (float value)
 #define GPU_FOR_ALL_FROM(i, n, first) for (int i = ((void) (first), 0); i < (n); i++)
 #define GPU_FOR_EACH_THREAD(i) GPU_FOR_ALL (i, GPU_THREADS)
 #define GPU_BARRIER() ((void) 0)
+#define GPU_ISSUE_LOADS() ((void) 0)
 #define GPU_UNROLL
 #define GPU_UNROLL_BY_2
 #define GPU_NO_UNROLL
@@ -123,6 +136,7 @@ gpu_float_to_half (float value)
 #define gpu_prefetch(pointer) ((void) 0)
 #define gpu_advance(at, a, b) ((u8 *) (at) + (i64) (a) * (b))
 #define gpu_weigh_code(weight, code) ((weight) *0x1p-126f * ((float) (int) (code) *0x1p-23f))
+#define gpu_multiply_unfused(a, b) ((a) * (b))
 #define gpu_reciprocal(value) (1 / (value))
 #define gpu_count_bits __builtin_popcount
 #define gpu_sqrt __builtin_sqrtf

@@ -26,18 +26,23 @@ typedef struct GPU_ALIGNED (8) {
 /* A thread loads the rows of up to this many taps at once. */
 #define GPU_MAX_BATCH 6
 
-/* The columns that a tile needs. */
-typedef struct GPU_ALIGNED (8) {
-  int begin, end;
-} GpuRange;
+/* Where windows start, as a straight line in fixed point. With a table instead, a thread would wait
+ * for memory twice before it has its samples. */
+#define GPU_LINE_BITS 14
 
-/* The first six are offsets into the job's tables, in bytes. A tap down is a row of each window,
+typedef struct {
+  int origin, slope;
+} GpuLine;
+
+/* The first three are offsets into the job's tables, in bytes. A tap down is a row of each window,
  * and the two weights of each. Those of an output sum to exactly GPU_WEIGHT_SCALE. */
 typedef struct {
-  int rows, row_patterns, row_taps; /* int[group][tap][2], int[group], GpuFloat4[pattern][tap] */
-  int column_groups, column_taps;   /* GpuGroup[], and GpuFloat4[tap][pattern] */
-  int ranges;                       /* GpuRange[tile] */
-  int n_row_taps;                   /* an even number */
+  int row_taps; /* GpuFloat4[group][tap] */
+  int column_groups, column_taps; /* GpuGroup[], and GpuFloat4[tap][pattern] */
+  GpuLine top, left;              /* of each window down, and of each tile */
+  int n_row_taps, row_step;       /* an even number, and the rows from one to the next */
+  int last_top;                   /* no window starts further down */
+  int width;                      /* the columns of the widest tile */
   int n_column_taps, n_column_patterns;
   GpuDivisor n_runs; /* across the widest tile */
   int shared, pitch; /* in shared memory: the start, and the distance between groups of rows */
@@ -63,7 +68,7 @@ typedef enum {
 typedef struct {
   int n_components; /* 0, 1 or 2 */
   GpuReader reader;
-  int left; /* the column that the tables count from */
+  int left, right; /* the picture's columns; the tables count from the first */
   GpuSeparableFilter filters[GPU_MAX_TERMS];
 } GpuPair;
 
@@ -123,6 +128,19 @@ typedef struct {
   ((const Type *) ((job)->tables + (u32) ((offset) + (i) * (int) sizeof (Type))))
 
 GPU_FUNCTION int
+gpu_follow_line (GpuLine line, int i)
+{
+  return (line.origin + i * line.slope) >> GPU_LINE_BITS;
+}
+
+/* The first row of window @i down. */
+GPU_FUNCTION int
+gpu_get_top (const GpuSeparableFilter *filter, int i)
+{
+  return gpu_clamp (gpu_follow_line (filter->top, i), 0, filter->last_top);
+}
+
+GPU_FUNCTION int
 gpu_get_member (int pair, int member)
 {
   return pair ? 1 + member : GPU_ALPHA * member;
@@ -143,10 +161,9 @@ gpu_get_tile (GpuBlock block, int p, int term)
   const GpuSeparableFilter *filter = &pair->filters[term];
   const GpuReader known = p ? block.k.chroma : block.k.luma,
                   reader = known == GPU_READ_ANY ? pair->reader : known;
-  const GpuRange range = gpu_read_only (GPU_TABLE (GpuRange, job, filter->ranges, block.x));
-  const int begin =
-      ((pair->left + range.begin) & -gpu_get_run_length (reader)) + block.chunk * job->chunk;
-  const int end = pair->left + range.end;
+  const int left = pair->left + gpu_max (gpu_follow_line (filter->left, block.x), 0);
+  const int begin = (left & -gpu_get_run_length (reader)) + block.chunk * job->chunk;
+  const int end = gpu_min (left + filter->width, pair->right);
   const GpuTile tile = { filter, reader, begin,
     block.k.kind == GPU_SEPARABLE_GENERAL ? gpu_min (end, begin + job->chunk) : end,
     block.shared + filter->shared, job->tile_rows * filter->pitch };
@@ -160,7 +177,7 @@ typedef struct {
   GpuChannel a, b;
   GpuPlane plane;
   int x;
-  const GpuWord4 *rows;
+  int rows[2], row_step, last_row;
   const GpuFloat4 *taps;
   int n_taps;
 } GpuStrip;
@@ -172,20 +189,23 @@ gpu_filter_batch (GpuStrip *strip, GpuReader reader, int step, int is_bytes, int
 {
   const int n = gpu_get_run_length (reader);
   GpuRun runs[2 * GPU_MAX_BATCH];
+  int rows[2 * GPU_MAX_BATCH];
 
   GPU_UNROLL
-  for (int r = 0; r < 2 * n_taps; r += 4) {
-    const GpuWord4 four = gpu_read_only (strip->rows++);
-    const int rows[] = { (int) four.v[0], (int) four.v[1], (int) four.v[2], (int) four.v[3] };
+  for (int w = 0; w < 2; w++) {
+    const u8 *at = gpu_advance (strip->plane.data + (u32) (strip->x * step), strip->rows[w], strip->plane.stride);
 
     GPU_UNROLL
-    for (int i = 0; i < 4 && is_aligned; i++)
-      gpu_load_aligned (
-          gpu_advance (strip->plane.data + (u32) (strip->x * step), rows[i], strip->plane.stride),
-          n * step, &runs[r + i]);
-    if (!is_aligned)
-      gpu_load_runs (strip->plane, step, n == 4, strip->x, n, rows, 4, &runs[r]);
+    for (int t = 0; t < n_taps; t++, strip->rows[w] += strip->row_step) {
+      rows[2 * t + w] = gpu_min (strip->rows[w], strip->last_row);
+      if (is_aligned)
+        gpu_load_aligned (at, n * step, &runs[2 * t + w]);
+      at += (i64) strip->row_step * strip->plane.stride;
+    }
   }
+  if (!is_aligned)
+    gpu_load_runs (strip->plane, step, n == 4, strip->x, n, rows, 2 * n_taps, runs);
+  GPU_ISSUE_LOADS ();
 
   GPU_UNROLL
   for (int t = 0; t < n_taps; t++) {
@@ -210,18 +230,22 @@ GPU_FUNCTION void
 gpu_filter_strip (GpuStrip strip, GpuReader reader, int step, int is_bytes, GpuFloat4 *sums)
 {
   const int size = gpu_get_run_length (reader) * step;
+  const int bottom = gpu_max (strip.rows[0], strip.rows[1]) + (strip.n_taps - 1) * strip.row_step;
 
-  if (size <= 16 && gpu_has_aligned_run (strip.plane, strip.x * step, size)) {
+  if (size > 16 || (bottom > strip.last_row) | !gpu_has_aligned_run (strip.plane, strip.x * step, size)) {
     GPU_NO_UNROLL
-    while (size <= 8 && strip.n_taps >= GPU_MAX_BATCH && strip.n_taps != 8)
-      gpu_filter_batch (&strip, reader, step, is_bytes, 1, GPU_MAX_BATCH, sums);
-    GPU_NO_UNROLL
-    while (strip.n_taps >= 4)
-      gpu_filter_batch (&strip, reader, step, is_bytes, 1, 4, sums);
+    while (strip.n_taps > 0)
+      gpu_filter_batch (&strip, reader, step, is_bytes, 0, 2, sums);
+    return;
   }
+
+  if (size <= 8 && strip.n_taps & 2 && strip.n_taps >= GPU_MAX_BATCH)
+    gpu_filter_batch (&strip, reader, step, is_bytes, 1, GPU_MAX_BATCH, sums);
+  else if (strip.n_taps & 2)
+    gpu_filter_batch (&strip, reader, step, is_bytes, 1, 2, sums);
   GPU_NO_UNROLL
   while (strip.n_taps > 0)
-    gpu_filter_batch (&strip, reader, step, is_bytes, 0, 2, sums);
+    gpu_filter_batch (&strip, reader, step, is_bytes, 1, 4, sums);
 }
 
 GPU_FUNCTION void
@@ -264,17 +288,17 @@ gpu_filter_down (GpuBlock block, GpuTile tile, int p, int member, int first_thre
   GPU_FOR_ALL_FROM (item, n_items, first_thread) {
     const int row = gpu_divide (item, filter->n_runs),
               column = (item - row * filter->n_runs.value) * n;
-    const int pattern = gpu_read_only (GPU_TABLE (int, job, filter->row_patterns, top + row));
     const GpuStrip strip = { channels[c], channels[n == 4 ? gpu_get_member (p, 1) : c],
       job->job.in[c], gpu_min (tile.begin + column, (tile.end - 1) & -n),
-      GPU_TABLE (GpuWord4, job, filter->rows, (top + row) * (filter->n_row_taps >> 1)),
-      GPU_TABLE (GpuFloat4, job, filter->row_taps, pattern * filter->n_row_taps),
+      { gpu_get_top (filter, 2 * (top + row)), gpu_get_top (filter, 2 * (top + row) + 1) }, filter->row_step, job->job.last_row[p],
+      GPU_TABLE (GpuFloat4, job, filter->row_taps, (top + row) * filter->n_row_taps),
       filter->n_row_taps };
     GpuFloat4 *low =
         tile.first + (member * tile.to_second + row * filter->pitch + GPU_SKEWED (column));
     GpuFloat4 sums[8] = { { { 0 } } };
 
-    gpu_prefetch (strip.taps + 2 * (item & 3));
+    gpu_prefetch (strip.taps + 2 * (item & 7));
+    gpu_prefetch (GPU_TABLE (GpuGroup, job, filter->column_groups, block.x * job->tile_columns + (item & 63)));
     gpu_prefetch (GPU_TABLE (GpuFloat4, job, filter->column_taps, 2 * (item & 31)));
     gpu_filter_strip_with (tile.reader, strip, sums);
     GPU_UNROLL

@@ -123,11 +123,12 @@ gpu_store_texels (const GpuTarget *target, const GpuPlane *plane, GpuArea area, 
 }
 
 /* GPU_ROUNDER_BITS plus the nearest code to a @value from 0 to 1. Where components share a word,
- * the target's filler takes those bits off again. */
+ * the target's filler takes those bits off again. Rounding the product first makes a tie exact again,
+ * so that it goes to the even code and adds no bias. */
 GPU_FUNCTION u32
 gpu_quantise (const GpuOutput *output, float value)
 {
-  return gpu_float_to_bits (value * output->most + GPU_ROUNDER);
+  return gpu_float_to_bits (gpu_multiply_unfused (value, output->most) + GPU_ROUNDER);
 }
 
 GPU_FUNCTION GpuQuad

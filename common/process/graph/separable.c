@@ -60,6 +60,32 @@ reserve (GByteArray *tables, gsize size)
   return (int) offset;
 }
 
+typedef struct {
+  gint begin, end;
+} Range;
+
+/* The highest line of this @slope that lies at or below the begin of each range that is not empty. */
+static GpuLine
+fit_line (const Range *ranges, gint count, double slope)
+{
+  GpuLine line = { G_MAXINT, (int) round (slope * (1 << GPU_LINE_BITS)) };
+
+  for (gint i = 0; i < count; i++) {
+    if (ranges[i].begin < ranges[i].end)
+      line.origin = MIN (line.origin, ((ranges[i].begin + 1) << GPU_LINE_BITS) - 1 - i * line.slope);
+  }
+  return line;
+}
+
+/* By how many inputs @count outputs move on. */
+static double
+get_slope (const GstGpuAxis *axis, gint count)
+{
+  const double inputs = axis->from.length / axis->from.step * MIN (count * axis->to.step / axis->to.length, 1);
+
+  return axis->is_mirrored ? -inputs : inputs;
+}
+
 /* The outputs of one axis in groups of four, after @lead outputs that are not written. */
 typedef struct {
   GstGpuTaps *taps;
@@ -75,36 +101,36 @@ get_weight (const Groups *groups, gint output, gint input)
       : 0;
 }
 
-static gboolean
-get_weights (const Groups *groups, gint g, gint input, GpuFloat4 *weights)
+static GpuFloat4
+get_weights (const Groups *groups, gint g, gint input)
 {
-  gboolean has_any = FALSE;
+  GpuFloat4 weights;
 
   for (gint k = 0; k < 4; k++) {
     const double weight = get_weight (groups, 4 * g + k - groups->lead, input);
 
-    weights->v[k] = weight == 0 ? 0 : (float) (groups->gain * weight);
-    has_any |= weight != 0;
+    weights.v[k] = weight == 0 ? 0 : (float) (groups->gain * weight);
   }
-  return has_any;
+  return weights;
 }
 
-/* The inputs that have any weight in group @g. */
-static GpuRange
-get_window (const Groups *groups, gint g)
+/* The inputs that have any weight in the @count outputs from place @first of the groups on. The
+ * range is empty if none of those is written. */
+static Range
+get_window (const Groups *groups, gint first, gint count)
 {
-  const gint end = MIN (4 * g + 4 - groups->lead, (gint) groups->taps->windows->len);
-  GpuRange range = { G_MAXINT, 0 };
-  GpuFloat4 weights;
+  const gint end = MIN (first + count - groups->lead, (gint) groups->taps->windows->len);
+  Range range = { G_MAXINT, 0 };
 
-  for (gint i = MAX (4 * g - groups->lead, 0); i < end; i++) {
-    range.begin = MIN (range.begin, gst_gpu_taps_get_window (groups->taps, i)->begin);
-    range.end = MAX (range.end, gst_gpu_taps_get_window (groups->taps, i)->end);
+  for (gint i = MAX (first - groups->lead, 0); i < end; i++) {
+    GstGpuWindow window = *gst_gpu_taps_get_window (groups->taps, i);
+
+    while (window.end - window.begin > 1 && get_weight (groups, i, window.begin) == 0)
+      window.begin++;
+    while (window.end - window.begin > 1 && get_weight (groups, i, window.end - 1) == 0)
+      window.end--;
+    range = (Range){ MIN (range.begin, window.begin), MAX (range.end, window.end) };
   }
-  while (range.end - range.begin > 1 && !get_weights (groups, g, range.begin, &weights))
-    range.begin++;
-  while (range.end - range.begin > 1 && !get_weights (groups, g, range.end - 1, &weights))
-    range.end--;
   return range;
 }
 
@@ -123,85 +149,64 @@ find_pattern (GHashTable *indices, GByteArray *patterns, gconstpointer pattern, 
   return GPOINTER_TO_INT (index);
 }
 
-static GHashTable *
-indices_new (void)
+/* Makes the windows down as short and as sparse as they can be. */
+static void
+place_rows (GpuSeparableFilter *filter, const Groups *groups, const GstGpuAxis *axis)
 {
-  return g_hash_table_new_full (g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
-}
+  g_autofree Range *windows = g_new (Range, 2 * groups->n_groups);
+  gint step = 0, last = 0;
 
-/* Lists the rows that @half of group @g weighs, and returns their number. If @taps is not NULL, it
- * fills in that half of them and of the @rows. */
-static gint
-list_rows (const Groups *groups, gint g, gint half, GpuFloat4 *taps, int (*rows)[2])
-{
-  const GpuRange window = get_window (groups, g);
-  const gint first = 4 * g + 2 * half - groups->lead;
-  double sums[2] = { 0, 0 }, given[2] = { 0, 0 };
-  gint count = 0;
+  for (gint i = 0; i < 2 * groups->n_groups; i++)
+    windows[i] = get_window (groups, 2 * i, 2);
+  filter->top = fit_line (windows, 2 * groups->n_groups, get_slope (axis, 2));
+  filter->last_top = G_MAXINT;
 
-  for (gint row = window.begin; row < window.end; row++) {
-    const double weights[] = { get_weight (groups, first, row),
-      get_weight (groups, first + 1, row) };
+  for (gint i = 0; i < (gint) groups->taps->windows->len; i++) {
+    const Range window = windows[(i + groups->lead) / 2];
+    const gint top = gpu_get_top (filter, (i + groups->lead) / 2);
 
-    if (weights[0] == 0 && weights[1] == 0)
-      continue;
-
-    /* Rounding the sums so far keeps the whole sum exact, and with it neutral chroma. */
-    for (gint k = 0; k < 2 && taps; k++) {
-      const double sum = round ((sums[k] += weights[k]) / FLT_EPSILON) * FLT_EPSILON;
-
-      taps[count].v[2 * half + k] = (float) (sum - given[k]) * GPU_WEIGHT_SCALE;
-      rows[count][half] = row;
-      given[k] = sum;
-    }
-    count++;
+    for (gint row = window.begin; row < window.end && step != 1; row++)
+      step = get_weight (groups, i, row) == 0 ? step : gst_util_greatest_common_divisor (step, row - top);
+    last = MAX (last, window.end - 1 - top);
   }
-  return count;
+  filter->row_step = MAX (step, 1);
+  filter->n_row_taps = GST_ROUND_UP_2 (last / filter->row_step + 1);
+
+  /* A window that lies within the picture is faster to load. */
+  if (filter->row_step == 1)
+    filter->last_top = MAX (axis->from.end - filter->n_row_taps, 0);
 }
 
 static void
 append_rows (GByteArray *tables, GpuSeparableFilter *filter, const Groups *groups)
 {
-  g_autoptr (GHashTable) indices = indices_new ();
-  g_autoptr (GByteArray) patterns = g_byte_array_new ();
-  gint n_taps = 0;
+  filter->row_taps = reserve (tables, sizeof (GpuFloat4) * groups->n_groups * filter->n_row_taps);
+  for (gint i = 0; i < 4 * groups->n_groups; i++) {
+    GpuFloat4 *taps = (GpuFloat4 *) (tables->data + filter->row_taps) + i / 4 * filter->n_row_taps;
+    const gint top = gpu_get_top (filter, i / 2);
+    double sum = 0, given = 0;
 
-  for (gint i = 0; i < 2 * groups->n_groups; i++) {
-    const gint count = list_rows (groups, i / 2, i % 2, NULL, NULL);
+    /* Rounding the sums so far keeps the whole sum exact, and with it neutral chroma. */
+    for (gint t = 0; t < filter->n_row_taps; t++) {
+      sum += get_weight (groups, i - groups->lead, top + t * filter->row_step);
 
-    n_taps = MAX (n_taps, GST_ROUND_UP_2 (count));
-  }
-  filter->n_row_taps = n_taps;
-  filter->rows = reserve (tables, sizeof (int[2]) * groups->n_groups * n_taps);
-  filter->row_patterns = reserve (tables, sizeof (int) * groups->n_groups);
-
-  const gsize size = n_taps * sizeof (GpuFloat4);
-  g_autofree GpuFloat4 *pattern = g_malloc (size);
-  int (*rows)[2] = (gpointer) (tables->data + filter->rows);
-
-  for (gint g = 0; g < groups->n_groups; g++, rows += n_taps) {
-    memset (pattern, 0, size);
-    for (gint half = 0; half < 2; half++) {
-      for (gint t = list_rows (groups, g, half, pattern, rows); t < n_taps; t++)
-        rows[t][half] = t > 0 ? rows[t - 1][half] : 0;
+      const double weight = round (sum / FLT_EPSILON) * FLT_EPSILON - given;
+      taps[t].v[i % 4] = (float) weight * GPU_WEIGHT_SCALE;
+      given += weight;
     }
-    ((int *) (tables->data + filter->row_patterns))[g] =
-        find_pattern (indices, patterns, pattern, size);
   }
-  filter->row_taps = reserve (tables, patterns->len);
-  memcpy (tables->data + filter->row_taps, patterns->data, patterns->len);
 }
 
 /* All windows have one width, and lie within the picture's @end columns. */
 static void
 append_columns (GByteArray *tables, GpuSeparableFilter *filter, const Groups *groups, gint end)
 {
-  g_autoptr (GHashTable) indices = indices_new ();
+  g_autoptr (GHashTable) indices = g_hash_table_new_full (g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
   g_autoptr (GByteArray) patterns = g_byte_array_new ();
   gint width = 0;
 
   for (gint g = 0; g < groups->n_groups; g++) {
-    const GpuRange window = get_window (groups, g);
+    const Range window = get_window (groups, 4 * g, 4);
 
     width = MAX (width, window.end - window.begin);
   }
@@ -209,10 +214,10 @@ append_columns (GByteArray *tables, GpuSeparableFilter *filter, const Groups *gr
   g_autofree GpuFloat4 *pattern = g_new (GpuFloat4, width);
   filter->column_groups = reserve (tables, groups->n_groups * sizeof (GpuGroup));
   for (gint g = 0; g < groups->n_groups; g++) {
-    const gint first = MIN (get_window (groups, g).begin, end - width);
+    const gint first = MIN (get_window (groups, 4 * g, 4).begin, end - width);
 
     for (gint t = 0; t < width; t++)
-      get_weights (groups, g, first + t, &pattern[t]);
+      pattern[t] = get_weights (groups, g, first + t);
     ((GpuGroup *) (tables->data + filter->column_groups))[g] =
         (GpuGroup){ first, find_pattern (indices, patterns, pattern, width * sizeof *pattern) };
   }
@@ -226,21 +231,6 @@ append_columns (GByteArray *tables, GpuSeparableFilter *filter, const Groups *gr
         ((const GpuFloat4 *) patterns->data)[i];
 }
 
-static GpuRange
-get_tile_range (const GByteArray *tables, const GpuSeparableJob *job,
-    const GpuSeparableFilter *filter, gint tile)
-{
-  const GpuGroup *groups = (const GpuGroup *) (tables->data + filter->column_groups);
-  GpuRange range = { G_MAXINT, 0 };
-
-  for (gint g = tile * job->tile_columns; g < MIN ((tile + 1) * job->tile_columns, job->n_columns);
-       g++) {
-    range.begin = MIN (range.begin, groups[g].first);
-    range.end = MAX (range.end, groups[g].first + filter->n_column_taps);
-  }
-  return range;
-}
-
 /* The slots that a pair fills in shared memory, for each term. */
 static gint
 count_slots (const GpuPair *pair)
@@ -248,31 +238,41 @@ count_slots (const GpuPair *pair)
   return pair->n_components > 0 && pair->reader >= GPU_READ_PAIRS ? 2 : pair->n_components;
 }
 
-/* The widest that a filter's columns get in any tile: as they are, and from a whole run's start. */
-typedef struct {
-  gint columns, aligned;
-} Span;
-
-static Span
-measure_span (const GByteArray *tables, const GpuSeparableJob *job, gint p, gint term)
+/* Sets the source's columns for the job's tiles. Returns how many they are at most from a whole run's
+ * start, if the picture starts on one. */
+static gint
+place_columns (GpuSeparableJob *job, const Key *key, const GByteArray *tables, gint p, gint term)
 {
-  const gint run = job->pairs[p].reader < GPU_READ_PAIRS ? 8 : 4;
-  Span span = { 0 };
+  GpuSeparableFilter *filter = &job->pairs[p].filters[term];
+  const GpuGroup *groups = (const GpuGroup *) (tables->data + filter->column_groups);
+  const gint count = divide_up (job->n_columns, job->tile_columns);
+  g_autofree Range *tiles = g_new (Range, count);
+  gint aligned = 0;
 
-  for (gint tile = 0; tile < divide_up (job->n_columns, job->tile_columns); tile++) {
-    const GpuRange range = get_tile_range (tables, job, &job->pairs[p].filters[term], tile);
+  for (gint g = 0; g < job->n_columns; g++) {
+    Range *tile = &tiles[g / job->tile_columns];
 
-    span.columns = MAX (span.columns, range.end - range.begin);
-    span.aligned = MAX (span.aligned, range.end - range.begin + range.begin % run);
+    if (g % job->tile_columns == 0)
+      *tile = (Range){ G_MAXINT, 0 };
+    *tile = (Range){ MIN (tile->begin, groups[g].first), MAX (tile->end, groups[g].first + filter->n_column_taps) };
   }
-  return span;
+
+  filter->left = fit_line (tiles, count, get_slope (&key->across[p][term], 4 * job->tile_columns));
+  filter->width = 0;
+  for (gint i = 0; i < count; i++) {
+    const gint left = MAX (gpu_follow_line (filter->left, i), 0);
+
+    filter->width = MAX (filter->width, tiles[i].end - left);
+    aligned = MAX (aligned, tiles[i].end - (left & -gpu_get_run_length (job->pairs[p].reader)));
+  }
+  return aligned;
 }
 
 /* Lays out shared memory for the job's tiles, and estimates the time that the job then takes. The
  * estimate counts instructions. Warps that wait at the barrier count half, as they only take room.
  */
 static double
-try_tile (Notes *notes, const Key *key, Span spans[2][GPU_MAX_TERMS])
+try_tile (Notes *notes, const Key *key, gint aligned[2][GPU_MAX_TERMS])
 {
   GpuSeparableJob *job = &notes->job;
   const gint cell_warps = divide_up (job->tile_columns * job->tile_rows, GPU_WARP_SIZE);
@@ -283,12 +283,11 @@ try_tile (Notes *notes, const Key *key, Span spans[2][GPU_MAX_TERMS])
     GpuPair *pair = &job->pairs[i % 2];
     GpuSeparableFilter *filter = &pair->filters[i / 2];
     const gboolean is_wide = pair->reader < GPU_READ_PAIRS;
-    const Span span = spans[i % 2][i / 2];
     const gint run = is_wide ? 8 : 4;
-    const gint most_runs = divide_up (MIN (span.columns + run - 1, job->chunk), run);
+    const gint most_runs = divide_up (MIN (filter->width + run - 1, job->chunk), run);
     const gint columns = most_runs * run;
 
-    filter->n_runs = gpu_get_divisor (MIN (divide_up (span.aligned, run), most_runs));
+    filter->n_runs = gpu_get_divisor (MIN (divide_up (aligned[i % 2][i / 2], run), most_runs));
     notes->most_runs[i % 2][i / 2] = most_runs;
 
     const gint n_warps = MIN (pair->n_components, is_wide ? 2 : 1) *
@@ -319,28 +318,24 @@ choose_tile (Notes *notes, const Key *key, const GByteArray *tables)
 {
   Notes trial = *notes;
   GpuSeparableJob *job = &trial.job;
-  Span spans[2][GPU_MAX_TERMS] = { { { 0 } } };
+  gint aligned[2][GPU_MAX_TERMS] = { { 0 } };
   double least = G_MAXDOUBLE;
 
+  int tile[2] = {0}; static int counter;
+  if (g_getenv ("TILE")) { int v[4]; gchar **l = g_strsplit (g_getenv ("TILE"), " ", -1); counter += key->n_components[0] > 0; sscanf (l[(counter - 1) % g_strv_length (l)], "%d,%d,%d,%d", v, v+1, v+2, v+3); memcpy (tile, v + 2 * !key->n_components[0], 8); }
   job->n_chunks = 1;
   job->chunk = 2 * GST_GPU_MAX_SIDE;
   for (job->tile_columns = MOST_COLUMNS; job->tile_columns > 0;
        job->tile_columns -= job->tile_columns > 2 ? 2 : 1) {
     for (gint i = 0; i < 2 * job->n_terms; i++) {
       if (job->pairs[i % 2].n_components > 0)
-        spans[i % 2][i / 2] = measure_span (tables, job, i % 2, i / 2);
+        aligned[i % 2][i / 2] = place_columns (job, key, tables, i % 2, i / 2);
     }
     for (job->tile_rows = 1; job->tile_rows <= MIN (MOST_ROWS, MOST_CELLS / job->tile_columns);
          job->tile_rows++) {
-      const double cost = try_tile (&trial, key, spans);
+      const double cost = try_tile (&trial, key, aligned);
 
-      if (g_getenv ("TILE")) {
-        int v[4];
-        sscanf (g_getenv ("TILE"), "%d,%d,%d,%d", v, v + 1, v + 2, v + 3);
-        int *w = v + 2 * !key->n_components[0];
-        if (job->tile_columns != w[0] || job->tile_rows != w[1])
-          continue;
-      }
+      if (tile[0] && (job->tile_columns != tile[0] || job->tile_rows != tile[1])) continue;
       if (trial.shared_size <= GST_GPU_MOST_SHARED && cost < least) {
         least = cost;
         *notes = trial;
@@ -357,8 +352,8 @@ choose_tile (Notes *notes, const Key *key, const GByteArray *tables)
       GST_ROUND_DOWN_8 ((gint) (GST_GPU_MOST_SHARED / sizeof (GpuFloat4)) * 7 / 8 / n_slots);
   job->n_chunks = 2;
   for (gint i = 0; i < 2 * job->n_terms; i++)
-    job->n_chunks = MAX (job->n_chunks, divide_up (spans[i % 2][i / 2].columns + 7, job->chunk));
-  try_tile (&trial, key, spans);
+    job->n_chunks = MAX (job->n_chunks, divide_up (job->pairs[i % 2].filters[i / 2].width + 7, job->chunk));
+  try_tile (&trial, key, aligned);
   *notes = trial;
 }
 
@@ -388,22 +383,13 @@ make_tables (GstGpuResource *resource, const Key *key)
     append_columns (tables, &pair->filters[term],
         &(Groups){ across, lead[0], job->n_columns, key->gains[term] },
         key->across[p][term].from.end);
-    append_rows (tables, &pair->filters[term], &(Groups){ down, lead[1], job->n_rows, 1 });
+    const Groups rows = { down, lead[1], job->n_rows, 1 };
+    place_rows (&pair->filters[term], &rows, &key->down[p][term]);
+    append_rows (tables, &pair->filters[term], &rows);
   }
 
   choose_tile (notes, key, tables);
-  for (gint i = 0; i < 2 * key->n_terms; i++) {
-    GpuSeparableFilter *filter = &job->pairs[i % 2].filters[i / 2];
-
-    if (key->n_components[i % 2] == 0)
-      continue;
-
-    filter->ranges = reserve (tables, job->job.columns * sizeof (GpuRange));
-    for (gint tile = 0; tile < job->job.columns; tile++)
-      ((GpuRange *) (tables->data + filter->ranges))[tile] =
-          get_tile_range (tables, job, filter, tile);
-  }
-
+  if (g_getenv ("SHOW")) { fprintf (stdout, "#T %d %d sh %d grid %d %d out %d", job->tile_columns, job->tile_rows, (int) notes->shared_size, job->job.columns, job->job.rows, key->n_outputs); for (int i = 0; i < 2 * key->n_terms; i++) if (key->n_components[i%2]) { GpuSeparableFilter *f = &job->pairs[i%2].filters[i/2]; printf (" | %d %d %d %d %d", key->n_components[i%2], key->readers[i%2] < GPU_READ_PAIRS, f->n_runs.value, f->n_row_taps, f->n_column_taps); } puts (""); }
   reserve (tables, OVERRUN);
   resource->size = tables->len;
   resource->lingers = resource->size <= LINGERING_SIZE;
@@ -527,6 +513,7 @@ gst_gpu_builder_add_separable (
   *job = notes->job;
   for (gint p = 0; p < 2; p++) {
     job->pairs[p].left = lefts[p];
+    job->pairs[p].right = lefts[p] + key.across[p][0].from.end;
     for (gint term = 0; term < key.n_terms && lefts[p] % 8 != 0; term++)
       job->pairs[p].filters[term].n_runs = gpu_get_divisor (notes->most_runs[p][term]);
   }

@@ -8,6 +8,9 @@
 /* For HDR whose caps do not say, and always for HLG. In cd/m2. */
 #define USUAL_PEAK 1000
 
+/* As a PQ signal. For a target under 20 cd/m2, BT.2390's knee can lie below black. */
+#define LOWEST_KNEE 0.03f
+
 static gboolean
 transfers_differ (const GstVideoInfo *in, const GstVideoInfo *out)
 {
@@ -127,15 +130,48 @@ get_peak (const GstGpuFrameInfo *info, guint pq_default)
   return gst_gpu_is_hdr (&info->video.colorimetry) ? USUAL_PEAK : GPU_SDR_WHITE;
 }
 
+/* The EETF of ITU-R BT.2390 takes the PQ signal @source to @target. With its knee, the standard's
+ * Hermite spline is a plain cubic. The kernels get a polynomial through its Chebyshev points, which
+ * spares them the way to PQ and back. */
+static void
+fit_tone_curve (GpuLight *light, float source, float target)
+{
+  const float knee = MAX (1.5f * target - 0.5f * source, LOWEST_KNEE);
+  const float low = gpu_pq_to_stops (knee);
+  const float span = MAX (gpu_pq_to_stops (source) - low, FLT_EPSILON);
+  double u[GPU_TONE_TERMS], terms[GPU_TONE_TERMS];
+
+  for (gint i = 0; i < GPU_TONE_TERMS; i++) {
+    u[i] = 0.5 - 0.5 * cos (G_PI * (i + 1) / GPU_TONE_TERMS);
+
+    const float rest = gpu_saturate ((source - gpu_stops_to_pq (low + span * (float) u[i])) / (source - knee));
+    terms[i] = (gpu_pq_to_stops (target - (target - knee) * rest * rest * rest) - low) / u[i];
+  }
+
+  /* Newton's divided differences, which are then multiplied out. */
+  for (gint k = 1; k < GPU_TONE_TERMS; k++) {
+    for (gint i = GPU_TONE_TERMS - 1; i >= k; i--)
+      terms[i] = (terms[i] - terms[i - 1]) / (u[i] - u[i - k]);
+  }
+  for (gint k = GPU_TONE_TERMS - 2; k >= 0; k--) {
+    for (gint i = k; i < GPU_TONE_TERMS - 1; i++)
+      terms[i] -= u[k] * terms[i + 1];
+  }
+
+  light->knee = low + log2f (GPU_PQ_PEAK);
+  light->per_stop = 1 / span;
+  for (gint i = 0; i < GPU_TONE_TERMS; i++)
+    light->tones[i] = (float) terms[i];
+}
+
 static void
 set_tone_mapping (GpuLight *light, const GstGpuGraph *graph)
 {
   const float source = get_peak (graph->in, USUAL_PEAK), target = get_peak (graph->out, 10000);
 
   light->maps_tones = graph->settings->tone_mapping != GST_GPU_TONE_MAPPING_NONE && source > target;
-  light->source_peak = gpu_light_to_pq (source / GPU_SDR_WHITE);
-  light->target_peak = gpu_light_to_pq (target / GPU_SDR_WHITE);
-  light->knee = 1.5f * light->target_peak - 0.5f * light->source_peak;
+  if (light->maps_tones)
+    fit_tone_curve (light, gpu_light_to_pq (source / GPU_SDR_WHITE), gpu_light_to_pq (target / GPU_SDR_WHITE));
 }
 
 static void
