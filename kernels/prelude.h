@@ -57,7 +57,6 @@ gpu_read_only (const T *pointer)
   return *pointer;
 }
 
-#define gpu_prefetch(pointer) asm volatile("prefetch.global.L1 [%0];" ::"l"(pointer))
 #define gpu_weigh_code(weight, code) ((weight) *__uint_as_float (code))
 #define gpu_multiply_unfused __fmul_rn
 #define gpu_funnel __funnelshift_r
@@ -133,7 +132,6 @@ gpu_float_to_half (float value)
 #define GPU_UNSET = { 0 }
 
 #define gpu_read_only(pointer) (*(pointer))
-#define gpu_prefetch(pointer) ((void) 0)
 #define gpu_advance(at, a, b) ((u8 *) (at) + (i64) (a) * (b))
 #define gpu_weigh_code(weight, code) ((weight) *0x1p-126f * ((float) (int) (code) *0x1p-23f))
 #define gpu_multiply_unfused(a, b) ((a) * (b))

@@ -297,9 +297,6 @@ gpu_filter_down (GpuBlock block, GpuTile tile, int p, int member, int first_thre
         tile.first + (member * tile.to_second + row * filter->pitch + GPU_SKEWED (column));
     GpuFloat4 sums[8] = { { { 0 } } };
 
-    gpu_prefetch (strip.taps + 2 * (item & 7));
-    gpu_prefetch (GPU_TABLE (GpuGroup, job, filter->column_groups, block.x * job->tile_columns + (item & 63)));
-    gpu_prefetch (GPU_TABLE (GpuFloat4, job, filter->column_taps, 2 * (item & 31)));
     gpu_filter_strip_with (tile.reader, strip, sums);
     GPU_UNROLL
     for (int i = 0; i < 8; i++) {
@@ -480,7 +477,7 @@ gpu_separable (const GpuSeparableArgs *args, int block_x, int block_y, GpuFloat4
   K (planes_semi16, 6, GPU_SEPARABLE_PLANES, GPU_READ_STEP_2, GPU_READ_PAIRS_STEP_4) \
   K (pixels_planar8, 5, GPU_SEPARABLE_PIXELS, GPU_READ_BYTES, GPU_READ_BYTES) \
   K (pixels_semi8, 5, GPU_SEPARABLE_PIXELS, GPU_READ_BYTES, GPU_READ_BYTE_PAIRS_STEP_2) \
-  K (pixels_packed8888, 5, GPU_SEPARABLE_PIXELS, GPU_READ_BYTE_PAIRS_STEP_4, \
+  K (pixels_packed8888, 4, GPU_SEPARABLE_PIXELS, GPU_READ_BYTE_PAIRS_STEP_4, \
       GPU_READ_BYTE_PAIRS_STEP_4) \
   K (pixels, 4, GPU_SEPARABLE_PIXELS, GPU_READ_ANY, GPU_READ_ANY) \
   K (general, 4, GPU_SEPARABLE_GENERAL, GPU_READ_ANY, GPU_READ_ANY)

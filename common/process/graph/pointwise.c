@@ -260,7 +260,7 @@ gst_gpu_builder_add_pointwise (
   const GstGpuLaunchKind kind = { code, sizeof (GpuPointwiseArgs), GPU_MAX_JOBS (GpuPointwiseJob),
     .takes_any_matrix = mode == GPU_CHROMA_FULL || gst_gpu_fused_has_ops (fused) };
   /* A block that transposes is squarer, so that its loads too use whole sectors. */
-  const gint shift = turn->transpose ? (g_getenv ("SHIFT") ? atoi (g_getenv ("SHIFT")) : 3) : 5;
+  const gint shift = turn->transpose ? 3 : 5;
   Axis across, down[2];
 
   if (!plan_axis (&across, fused, target, mode, FALSE, -1) ||

@@ -19,9 +19,6 @@
 /* Larger tables are not kept while they are not in use. */
 #define LINGERING_SIZE ((gsize) 256 << 10)
 
-/* The kernel reads this far beyond the end of a table, but makes no use of that. */
-#define OVERRUN 1024
-
 extern const GstGpuKernelCode gst_gpu_separable_kernels[];
 
 #define CLASS(name, n_blocks, ...) { __VA_ARGS__ },
@@ -390,7 +387,6 @@ make_tables (GstGpuResource *resource, const Key *key)
 
   choose_tile (notes, key, tables);
   if (g_getenv ("SHOW")) { fprintf (stdout, "#T %d %d sh %d grid %d %d out %d", job->tile_columns, job->tile_rows, (int) notes->shared_size, job->job.columns, job->job.rows, key->n_outputs); for (int i = 0; i < 2 * key->n_terms; i++) if (key->n_components[i%2]) { GpuSeparableFilter *f = &job->pairs[i%2].filters[i/2]; printf (" | %d %d %d %d %d", key->n_components[i%2], key->readers[i%2] < GPU_READ_PAIRS, f->n_runs.value, f->n_row_taps, f->n_column_taps); } puts (""); }
-  reserve (tables, OVERRUN);
   resource->size = tables->len;
   resource->lingers = resource->size <= LINGERING_SIZE;
   resource->contents = g_byte_array_free_to_bytes (tables);
