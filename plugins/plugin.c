@@ -1,16 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "config.h"
 
-#include "gstgpuelements.h"
-
-GST_DEBUG_CATEGORY (gst_gpu_debug);
+#include "elements.h"
 
 /* Opens no device, so that the elements register on any machine and can say what is missing. */
 static gboolean
 plugin_init (GstPlugin *plugin)
 {
-  GST_DEBUG_CATEGORY_INIT (gst_gpu_debug, "gpu", 0, "GPU elements");
-
   return GST_ELEMENT_REGISTER (gpuupload, plugin) && GST_ELEMENT_REGISTER (gpuprocess, plugin) &&
       GST_ELEMENT_REGISTER (gputensor, plugin) && GST_ELEMENT_REGISTER (gpudownload, plugin) &&
       GST_ELEMENT_REGISTER (gpufilesrc, plugin) && GST_ELEMENT_REGISTER (gpufilesink, plugin) &&

@@ -62,10 +62,7 @@ programs = {
   'elements/controls': {'deps': dependency('gstreamer-controller-1.0', include_type: 'system')},
   'elements/devices': {},
   'elements/embed': {},
-  'elements/faults': {
-    'deps': [recording_dep, declare_dependency(sources: files('../plugins/gstgpureport.c'),
-                                               include_directories: include_directories('../plugins'))],
-  },
+  'elements/faults': {'deps': recording_dep},
   'elements/fields': {},
   'elements/flow': {},
   'elements/kernel': {},

@@ -2,9 +2,7 @@
 /* What a kind of device implements. Private to this folder. */
 #pragma once
 
-#include "device/foreign.h"
-#include "device/module.h"
-#include "device/queue.h"
+#include "device/types.h"
 
 typedef struct _GstGpuStream GstGpuStream;
 typedef struct _GstGpuEvent GstGpuEvent;
@@ -96,61 +94,3 @@ void gst_gpu_device_describe (
 /* Events are costly to create, so the device keeps those that no fence uses. */
 GstGpuEvent *gst_gpu_device_take_event (GstGpuDevice *device, GstGpuEventKind kind, GError **error);
 void gst_gpu_device_return_event (GstGpuDevice *device, GstGpuEvent *event, GstGpuEventKind kind);
-
-/* Its fences keep the struct alive, but not the stream. */
-struct _GstGpuQueue {
-  gint refs;
-  GstGpuDevice *device;
-  const GstGpuDeviceClass *backend;
-  GstGpuStream *stream;
-  guint id;
-  gchar *name;
-  gconstpointer owner;
-
-  /* See timeline.c. The gaps are for the thread that collects. */
-  gint n_timed; /* atomic */
-  guint n_gaps;
-  gint64 gaps[7];
-
-  /* An interrupt costs the host CPU time even when nobody waits for it. So fences raise one only on
-   * a queue whose fences a thread has had to wait for lately. Atomic; counts down with each fence.
-   */
-  gint n_waking;
-
-  /* Atomic, in microseconds: when the last fence was made, and sixteen times the usual interval. */
-  gint last_signal, pace;
-
-  GstGpuFence *awaited; /* atomic: the last that the queue was made to wait for, until it signals */
-};
-
-#define GST_GPU_WAKING_FENCES 16
-
-void gst_gpu_queue_unref (GstGpuQueue *queue);
-
-/* Atomically puts @fence, a reference or NULL, in @place, and returns what was there. */
-static inline GstGpuFence *
-gst_gpu_fence_exchange (GstGpuFence **place, GstGpuFence *fence)
-{
-  return __atomic_exchange_n (place, fence, __ATOMIC_ACQ_REL);
-}
-
-struct _GstGpuFence {
-  gint refs;
-  GstGpuQueue *queue;
-  GstGpuEvent *event;
-  GstGpuEventKind kind;
-
-  /* Atomic: NULL, then the fence itself if the host saw it succeed, or else a GError. It is set
-   * once, so that all who wait get one answer even if the device is lost meanwhile. */
-  gpointer outcome;
-
-  /* Atomic, or NULL: a fence that comes before this one. Seeing this one succeed settles that one
-   * too, which spares the earlier elements a driver call for each frame. */
-  GstGpuFence *earlier;
-};
-
-static inline gboolean
-gst_gpu_fence_has_succeeded (GstGpuFence *fence)
-{
-  return g_atomic_pointer_get (&fence->outcome) == fence;
-}

@@ -3,7 +3,7 @@
  * Needs no GPU. Safe to use from any thread. */
 #pragma once
 
-#include "device/module.h"
+#include "device/device.h"
 
 /* The entries that were used longest ago go, once the cache has more bytes than this. */
 #define GST_GPU_KERNEL_CACHE_LIMIT ((gint64) 128 << 20)

@@ -2,7 +2,7 @@
 /* Controls of the cpu device, with which tests make it slow, faulty or integrated. */
 #pragma once
 
-#include "device/queue.h"
+#include "device/device.h"
 
 typedef enum {
   GST_GPU_CALL_ALLOC_DEVICE,

@@ -3,7 +3,7 @@
 
 #include <dlfcn.h>
 
-#include "device/error.h"
+#include "util/error.h"
 
 /* Signatures change between versions, so all are asked for as they were in this one. */
 #define API_VERSION 12000

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "config.h"
 
-#include "device/clock.h"
+#include "device/device.h"
+
+#include "device/backend.h"
 #include "device/range.h"
 
 typedef struct {
@@ -11,7 +13,6 @@ typedef struct {
   gboolean shares_host_memory;
   GMutex lock;
   GPtrArray *spare_events[GST_GPU_N_EVENT_KINDS];
-  GstGpuClock *clock;
 } GstGpuDevicePrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE (GstGpuDevice, gst_gpu_device, G_TYPE_OBJECT)
@@ -181,16 +182,6 @@ gst_gpu_device_return_event (GstGpuDevice *device, GstGpuEvent *event, GstGpuEve
   g_mutex_unlock (&priv->lock);
 }
 
-GstGpuClock *
-gst_gpu_device_get_clock (GstGpuDevice *device)
-{
-  GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
-
-  if (!priv->clock)
-    priv->clock = gst_gpu_clock_new (device);
-  return priv->clock;
-}
-
 /* In dispose, because the backend is gone by the time that this class finalizes. */
 static void
 gst_gpu_device_dispose (GObject *object)
@@ -205,8 +196,6 @@ gst_gpu_device_dispose (GObject *object)
       GST_GPU_DEVICE_GET_CLASS (device)->event_free (
           device, g_ptr_array_steal_index_fast (spare, 0));
   }
-
-  g_clear_pointer (&priv->clock, gst_gpu_clock_free);
 
   G_OBJECT_CLASS (gst_gpu_device_parent_class)->dispose (object);
 }
@@ -254,4 +243,52 @@ gst_gpu_device_leave (GstGpuDevice *device)
 {
   if (GST_GPU_DEVICE_GET_CLASS (device)->leave)
     GST_GPU_DEVICE_GET_CLASS (device)->leave (device);
+}
+
+struct _GstGpuModule {
+  GstGpuDevice *device;
+  GstGpuCode *code;
+};
+
+gboolean
+gst_gpu_device_get_target (GstGpuDevice *device, GstGpuTarget *target, GError **error)
+{
+  const GstGpuDeviceClass *backend = GST_GPU_DEVICE_GET_CLASS (device);
+
+  if (backend->get_target)
+    return backend->get_target (device, target, error);
+
+  g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_SETTINGS,
+      "A CUDA kernel needs an NVIDIA GPU and its driver, but these frames are on the %s device.",
+      gst_gpu_device_get_name (device));
+  return FALSE;
+}
+
+GstGpuModule *
+gst_gpu_module_new (GstGpuDevice *device, gconstpointer image, GError **error)
+{
+  GstGpuCode *code = GST_GPU_DEVICE_GET_CLASS (device)->code_new (device, image, error);
+
+  return code ? g_memdup2 (&(GstGpuModule){ g_object_ref (device), code }, sizeof (GstGpuModule))
+              : NULL;
+}
+
+void
+gst_gpu_module_free (GstGpuModule *module)
+{
+  GST_GPU_DEVICE_GET_CLASS (module->device)->code_free (module->device, module->code);
+  g_object_unref (module->device);
+  g_free (module);
+}
+
+const GstGpuKernel *
+gst_gpu_module_find_kernel (GstGpuModule *module, const gchar *name)
+{
+  return GST_GPU_DEVICE_GET_CLASS (module->device)->code_find (module->device, module->code, name);
+}
+
+GBytes *
+gst_gpu_module_read (GstGpuModule *module, const gchar *name)
+{
+  return GST_GPU_DEVICE_GET_CLASS (module->device)->code_read (module->device, module->code, name);
 }

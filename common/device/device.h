@@ -5,30 +5,7 @@
  * An "address" is where the device finds a byte. The host may not dereference one. */
 #pragma once
 
-#include <glib-object.h>
-
-#include "device/error.h"
-
-#define GST_TYPE_GPU_DEVICE (gst_gpu_device_get_type ())
-G_DECLARE_DERIVABLE_TYPE (GstGpuDevice, gst_gpu_device, GST, GPU_DEVICE, GObject)
-
-typedef enum {
-  GST_GPU_HEAP_DEVICE, /* the device's own memory */
-  GST_GPU_HEAP_PINNED, /* page-locked host memory; its host pointer is also its address */
-} GstGpuHeap;
-
-/* Runs block (@x, @y) of a kernel's grid, whole, on the calling thread. */
-typedef void (*GstGpuHostKernel) (const void *args, int x, int y, void *shared);
-
-/* One kernel, in the form that each device needs. Must outlive the devices that load it. */
-typedef struct {
-  const gchar *name;
-  gconstpointer cuda_image;
-  GstGpuHostKernel host;
-} GstGpuKernelCode;
-
-/* A loaded kernel. It belongs to its device. */
-typedef struct _GstGpuKernel GstGpuKernel;
+#include "device/types.h"
 
 /* Turns "cuda", "cuda:N", "cpu" or "cpu:N" into the name that the opened device will have. */
 gchar *gst_gpu_device_parse_name (const gchar *name, GError **error);
@@ -48,9 +25,8 @@ const gchar *gst_gpu_device_get_model (GstGpuDevice *device);
 /* Whether the device has no memory of its own, so that a copy to it gains nothing. */
 gboolean gst_gpu_device_shares_host_memory (GstGpuDevice *device);
 
-#define GST_GPU_DEVICE_ALIGNMENT 256
-
-/* Allocates uninitialised memory with that alignment. Slow: not for use on every frame. */
+/* Allocates uninitialised memory on a multiple of GST_GPU_DEVICE_ALIGNMENT. Slow: not for use on
+ * every frame. */
 guint8 *gst_gpu_device_alloc (GstGpuDevice *device, GstGpuHeap heap, gsize size, GError **error);
 
 /* Frees memory that no queued work uses. */
@@ -72,3 +48,20 @@ void gst_gpu_device_leave (GstGpuDevice *device);
 /* Makes @code ready to launch. Loading it again is cheap. */
 const GstGpuKernel *gst_gpu_device_load (
     GstGpuDevice *device, const GstGpuKernelCode *code, GError **error);
+
+/* Code that is loaded while the program runs. Only a GPU can. */
+
+typedef struct _GstGpuModule GstGpuModule;
+
+/* Fails on a device that cannot load modules, and says what is needed. */
+gboolean gst_gpu_device_get_target (GstGpuDevice *device, GstGpuTarget *target, GError **error);
+
+/* @image is a cubin, a fatbin, or PTX that ends with a zero. The device has a target. */
+GstGpuModule *gst_gpu_module_new (GstGpuDevice *device, gconstpointer image, GError **error);
+
+/* No queued work may use it. */
+void gst_gpu_module_free (GstGpuModule *module);
+
+/* These two return NULL if there is no such symbol. */
+const GstGpuKernel *gst_gpu_module_find_kernel (GstGpuModule *module, const gchar *name);
+GBytes *gst_gpu_module_read (GstGpuModule *module, const gchar *name);

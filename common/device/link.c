@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "device/link.h"
 
-#include "device/backend.h"
-
 /* How many copies may overtake each other. Enough for the engine always to have the next one. */
 #define SLACK 8
 /* How many copies may be with the driver before the next one waits on the host. */
@@ -89,9 +87,10 @@ find_predecessor (GstGpuLink *link, guint least_age, const GstGpuQueue *own)
   for (guint age = least_age; age <= HISTORY; age += age / 4) {
     const Turn *turn = &link->turns[(link->next - age) % HISTORY];
 
-    if (!turn->done || turn->done->queue == own)
+    if (!turn->done || gst_gpu_fence_get_queue (turn->done) == own)
       break;
-    if (gst_gpu_fence_has_ended (turn->ready) && !find_obstacle (link, turn->done->queue))
+    if (gst_gpu_fence_has_ended (turn->ready) &&
+        !find_obstacle (link, gst_gpu_fence_get_queue (turn->done)))
       return gst_gpu_fence_ref (turn->done);
   }
   return NULL;
@@ -112,7 +111,7 @@ gst_gpu_link_wait_turn (GstGpuLink *link, GstGpuQueue *queue, GError **error)
 void
 gst_gpu_link_add_obstacle (GstGpuLink *link, const GstGpuQueue *queue, GstGpuFence *fence)
 {
-  if (!fence || fence->queue == queue || gst_gpu_fence_has_ended (fence))
+  if (!fence || gst_gpu_fence_get_queue (fence) == queue || gst_gpu_fence_has_ended (fence))
     return;
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&link->lock);

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "device/error.h"
 #include "device/toolkit.h"
+#include "util/error.h"
 
 static gchar *
 identify (gconstpointer function)

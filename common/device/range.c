@@ -1,9 +1,104 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "config.h"
+
 #include "device/range.h"
 
 #include <time.h>
 
-#include "device/nvtx.h"
+/* Ranges go to NVTX, in the domain gst-gpu, while a tool such as Nsight Systems is attached. */
+#ifdef HAVE_NVTX
+
+#include <nvtx3/nvToolsExtCuda.h>
+#include <pthread.h>
+#include <unistd.h>
+
+static gpointer
+create_domain (gpointer unused)
+{
+  return nvtxDomainCreateA ("gst-gpu");
+}
+
+/* NULL with no tool. */
+static nvtxDomainHandle_t
+get_domain (void)
+{
+  static GOnce once = G_ONCE_INIT;
+
+  return g_once (&once, create_domain, NULL);
+}
+
+static gboolean
+nvtx_is_attached (void)
+{
+  return get_domain () != NULL;
+}
+
+static void
+nvtx_push (const GstGpuRange *range)
+{
+  static _Thread_local gboolean is_named;
+  gchar text[128];
+
+  if (!get_domain ())
+    return;
+  if (!is_named && pthread_getname_np (pthread_self (), text, sizeof text) == 0)
+    nvtxNameOsThreadA ((uint32_t) gettid (), text);
+  is_named = TRUE;
+
+  gst_gpu_range_describe (range, text, sizeof text);
+  nvtxDomainRangePushEx (get_domain (),
+      &(nvtxEventAttributes_t){
+          .version = NVTX_VERSION,
+          .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+          .colorType = NVTX_COLOR_ARGB,
+          .color = gst_gpu_range_is_wait (range->kind) ? 0xffb0b0b0
+              : range->kind <= GST_GPU_RANGE_FINISH    ? 0xff76b900
+                                                       : 0xffe69f00,
+          .payloadType =
+              range->task.owner ? NVTX_PAYLOAD_TYPE_UNSIGNED_INT64 : NVTX_PAYLOAD_UNKNOWN,
+          .payload.ullValue = range->task.frame,
+          .messageType = NVTX_MESSAGE_TYPE_ASCII,
+          .message.ascii = text,
+      });
+}
+
+static void
+nvtx_pop (void)
+{
+  if (get_domain ())
+    nvtxDomainRangePop (get_domain ());
+}
+
+void
+gst_gpu_nvtx_name_stream (gpointer cuda_stream, const gchar *name)
+{
+  nvtxNameCuStreamA (cuda_stream, name);
+}
+
+#else
+
+static gboolean
+nvtx_is_attached (void)
+{
+  return FALSE;
+}
+
+static void
+nvtx_push (const GstGpuRange *range)
+{
+}
+
+static void
+nvtx_pop (void)
+{
+}
+
+void
+gst_gpu_nvtx_name_stream (gpointer cuda_stream, const gchar *name)
+{
+}
+
+#endif
 
 static GstGpuRangeListener listener; /* atomic */
 static _Thread_local GstGpuRange *innermost;
@@ -70,7 +165,7 @@ void
 gst_gpu_range_begin_task (
     GstGpuRange *range, GstGpuRangeKind kind, const gchar *name, GstGpuTask task)
 {
-  range->is_open = gst_gpu_range_has_listener () || gst_gpu_nvtx_is_attached ();
+  range->is_open = gst_gpu_range_has_listener () || nvtx_is_attached ();
   if (G_LIKELY (!range->is_open))
     return;
 
@@ -83,7 +178,7 @@ gst_gpu_range_begin_task (
   }
   innermost = range;
   if (kind != GST_GPU_RANGE_SUBMIT)
-    gst_gpu_nvtx_push (range);
+    nvtx_push (range);
 }
 
 void
@@ -102,7 +197,7 @@ gst_gpu_range_end (GstGpuRange *range)
   const gint64 end = gst_gpu_now ();
 
   if (range->kind != GST_GPU_RANGE_SUBMIT)
-    gst_gpu_nvtx_pop ();
+    nvtx_pop ();
   innermost = range->outer;
   if (innermost)
     innermost->nested += end - range->start;

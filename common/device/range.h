@@ -77,3 +77,6 @@ typedef void (*GstGpuRangeListener) (const GstGpuRange *range, gint64 end);
  * timeline.h. */
 void gst_gpu_range_set_listener (GstGpuRangeListener listener);
 gboolean gst_gpu_range_has_listener (void);
+
+/* Gives a CUDA stream a name in Nsight Systems. */
+void gst_gpu_nvtx_name_stream (gpointer cuda_stream, const gchar *name);

@@ -5,23 +5,145 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "device/clock.h"
+#include "device/backend.h"
 #include "device/cupti.h"
+#include "device/range.h"
+
+/* The device gives only the time between two events. So an event on an idle stream is the anchor,
+ * and the moment that the host first sees it reached bounds its time from above. The lowest bound
+ * so far is carried from each anchor to the next. */
+
+/* In nanoseconds. An interval has only the precision of a float, so anchors must be near. */
+#define ANCHOR_LIFE 250000000
+#define LONGEST_SPIN 100000
+
+/* The two clocks may drift apart by one part in this many. */
+#define DRIFT 20000
+
+#define N_FIRST_ANCHORS 4
+
+typedef struct {
+  GstGpuDevice *device;
+  const GstGpuDeviceClass *backend;
+  GstGpuStream *stream;
+  GstGpuEvent *anchor, *spare;
+  gint64 time; /* of the anchor; 0 if there is none yet */
+} Clock;
+
+static void
+free_clock (gpointer data, GObject *device)
+{
+  Clock *clock = data;
+
+  if (clock->stream)
+    clock->backend->stream_free (clock->device, clock->stream);
+  if (clock->anchor)
+    clock->backend->event_free (clock->device, clock->anchor);
+  if (clock->spare)
+    clock->backend->event_free (clock->device, clock->spare);
+  g_free (clock);
+}
+
+/* A device gets its clock on first use. The weak reference frees the clock while the device is
+ * being disposed of, when its backend still works. */
+static Clock *
+get_clock (GstGpuDevice *device)
+{
+  const GstGpuDeviceClass *backend = GST_GPU_DEVICE_GET_CLASS (device);
+  Clock *clock = g_object_get_data (G_OBJECT (device), "clock");
+
+  if (clock)
+    return clock;
+
+  clock = g_new (Clock, 1);
+  *clock = (Clock){
+    .device = device,
+    .backend = backend,
+    .stream = backend->stream_new (device, "gpu:clock", NULL),
+    .anchor = backend->event_new (device, GST_GPU_EVENT_TIMED, NULL),
+    .spare = backend->event_new (device, GST_GPU_EVENT_TIMED, NULL),
+  };
+  g_object_set_data (G_OBJECT (device), "clock", clock);
+  g_object_weak_ref (G_OBJECT (device), free_clock, clock);
+  return clock;
+}
+
+static gboolean
+move_anchor (Clock *clock)
+{
+  GstGpuEvent *next = clock->spare;
+  const gint64 start = gst_gpu_now ();
+  gboolean reached = FALSE;
+  gint64 interval;
+
+  if (!clock->backend->record (clock->device, clock->stream, next, NULL))
+    return FALSE;
+  while (!reached) {
+    if (gst_gpu_now () - start > LONGEST_SPIN)
+      g_usleep (LONGEST_SPIN / 1000);
+    if (!clock->backend->event_poll (clock->device, next, &reached, NULL))
+      return FALSE;
+  }
+
+  gint64 time = gst_gpu_now ();
+  if (clock->time && clock->backend->event_interval (clock->device, clock->anchor, next, &interval))
+    time = MIN (time, clock->time + interval + interval / DRIFT);
+  clock->spare = clock->anchor;
+  clock->anchor = next;
+  clock->time = time;
+  return TRUE;
+}
+
+/* Gives the times of gst_gpu_now() for two events that have been reached. */
+static gboolean
+read_clock (Clock *clock, GstGpuEvent *before, GstGpuEvent *after, gint64 *start, gint64 *end)
+{
+  gint64 offset, length;
+
+  if (!clock->stream || !clock->anchor || !clock->spare)
+    return FALSE;
+  for (int i = !clock->time ? N_FIRST_ANCHORS : gst_gpu_now () - clock->time > ANCHOR_LIFE; i > 0;
+       i--) {
+    if (!move_anchor (clock))
+      return FALSE;
+  }
+  if (!clock->backend->event_interval (clock->device, clock->anchor, before, &offset) ||
+      !clock->backend->event_interval (clock->device, before, after, &length))
+    return FALSE;
+
+  *start = clock->time + offset;
+  *end = *start + length;
+  return TRUE;
+}
 
 /* Work beyond this goes untimed, if nobody collects it. */
 #define MOST_PENDING 65536
 
 /* Events make work look longer: by 3 microseconds on an idle link, and by 13 on a full one, which
  * carries the commands too. So one piece of work in this many gets a third event, just before the
- * others, and the gap between those two shows the cost of the moment. */
+ * others, and the gap between those two shows what an event costs at that time. */
 #define GAP_PERIOD 4
 
 /* In gaps. It was fitted against Nsight Systems on an H200. */
 #define EVENTS_COST 1.5
 
+struct _GstGpuTrack {
+  GstGpuDevice *device;
+  const GstGpuDeviceClass *backend;
+  GstGpuStream *stream; /* valid only while the queue submits work */
+  guint id;
+  gchar *name;
+  gconstpointer owner;
+  gint n_timed; /* atomic */
+
+  /* Only the thread that collects uses the latest gaps. */
+  guint n_gaps;
+  gint64 gaps[7];
+};
+
 struct _GstGpuTiming {
   GList link;
-  GstGpuQueue *queue;
+  GstGpuTrack *track;
   GstGpuEvent *extra, *before, *after;
   gint is_submitted; /* atomic */
   gboolean has_failed;
@@ -35,15 +157,50 @@ static struct {
   GQueue pending; /* in the order of submission */
 } timeline;
 
-static gboolean
-stamp (const GstGpuQueue *queue, GstGpuEvent **event)
+GstGpuTrack *
+gst_gpu_track_new (GstGpuDevice *device, gpointer stream, guint id, const gchar *name)
 {
-  *event = gst_gpu_device_take_event (queue->device, GST_GPU_EVENT_TIMED, NULL);
-  return *event && queue->backend->record (queue->device, queue->stream, *event, NULL);
+  GstGpuTrack track = {
+    .device = g_object_ref (device),
+    .backend = GST_GPU_DEVICE_GET_CLASS (device),
+    .stream = stream,
+    .id = id,
+    .name = g_strdup (name),
+  };
+
+  return g_atomic_rc_box_dup (sizeof track, &track);
+}
+
+static void
+clear_track (gpointer data)
+{
+  GstGpuTrack *track = data;
+
+  g_object_unref (track->device);
+  g_free (track->name);
+}
+
+void
+gst_gpu_track_unref (GstGpuTrack *track)
+{
+  g_atomic_rc_box_release_full (track, clear_track);
+}
+
+void
+gst_gpu_track_set_owner (GstGpuTrack *track, gconstpointer owner)
+{
+  track->owner = owner;
+}
+
+static gboolean
+stamp (const GstGpuTrack *track, GstGpuEvent **event)
+{
+  *event = gst_gpu_device_take_event (track->device, GST_GPU_EVENT_TIMED, NULL);
+  return *event && track->backend->record (track->device, track->stream, *event, NULL);
 }
 
 GstGpuTiming *
-gst_gpu_timing_begin (GstGpuQueue *queue, const GstGpuRange *range)
+gst_gpu_timing_begin (GstGpuTrack *track, const GstGpuRange *range)
 {
   if (!range->is_open || !gst_gpu_range_has_listener ())
     return NULL;
@@ -59,23 +216,23 @@ gst_gpu_timing_begin (GstGpuQueue *queue, const GstGpuRange *range)
   if (!timing)
     return NULL;
 
-  g_atomic_int_inc (&queue->refs);
-  timing->queue = queue;
+  timing->track = g_atomic_rc_box_acquire (track);
   timing->work.task = range->task;
-  timing->work.task.owner = queue->owner;
-  timing->work.since = queue->owner && range->task.owner == queue->owner ? range->since : 0;
-  if ((guint) g_atomic_int_add (&queue->n_timed, 1) % GAP_PERIOD == 0)
-    timing->has_failed = !stamp (queue, &timing->extra);
-  timing->has_failed |= !stamp (queue, &timing->before);
-  gst_gpu_cupti_take_launch (); /* one of the application's */
+  timing->work.task.owner = track->owner;
+  timing->work.since = track->owner && range->task.owner == track->owner ? range->since : 0;
+  if ((guint) g_atomic_int_add (&track->n_timed, 1) % GAP_PERIOD == 0)
+    timing->has_failed = !stamp (track, &timing->extra);
+  timing->has_failed |= !stamp (track, &timing->before);
+  /* Discard any launch that the application has made on this thread. */
+  gst_gpu_cupti_take_launch ();
   return timing;
 }
 
 static GstGpuWork
-classify (const GstGpuQueue *queue, const GstGpuCopy *copy)
+classify (const GstGpuTrack *track, const GstGpuCopy *copy)
 {
-  return gst_gpu_work_of_copy (queue->backend->is_on_host (queue->device, copy->src),
-      queue->backend->is_on_host (queue->device, copy->dst));
+  return gst_gpu_work_of_copy (track->backend->is_on_host (track->device, copy->src),
+      track->backend->is_on_host (track->device, copy->dst));
 }
 
 void
@@ -86,18 +243,19 @@ gst_gpu_timing_end (GstGpuTiming *timing, const GstGpuCopy *copy, const GstGpuLa
   if (!timing)
     return;
 
-  const GstGpuQueue *queue = timing->queue;
+  const GstGpuTrack *track = timing->track;
   GstGpuTimedWork *work = &timing->work;
 
   timing->queued = gst_gpu_now ();
-  timing->launch = gst_gpu_cupti_take_launch ();
-  timing->has_failed |= !stamp (queue, &timing->after);
-  work->kind = copy ? classify (queue, copy) : GST_GPU_WORK_COMPUTE;
+  const guint32 last_launch = gst_gpu_cupti_take_launch ();
+  timing->launch = launch && launch->kernel ? last_launch : 0;
+  timing->has_failed |= !stamp (track, &timing->after);
+  work->kind = copy ? classify (track, copy) : GST_GPU_WORK_COMPUTE;
   work->name = copy ? copies[work->kind] : launch->name;
   work->size = copy ? copy->width * copy->rows : 0;
-  work->queue_id = queue->id;
-  work->queue_name = queue->name;
-  work->device_name = gst_gpu_device_get_name (queue->device);
+  work->queue_id = track->id;
+  work->queue_name = track->name;
+  work->device_name = gst_gpu_device_get_name (track->device);
   work->thread = gettid ();
   g_atomic_int_set (&timing->is_submitted, TRUE);
 }
@@ -105,11 +263,11 @@ gst_gpu_timing_end (GstGpuTiming *timing, const GstGpuCopy *copy, const GstGpuLa
 static gboolean
 has_ended (GstGpuTiming *timing)
 {
-  const GstGpuQueue *queue = timing->queue;
+  const GstGpuTrack *track = timing->track;
   gboolean reached = FALSE;
 
   timing->has_failed = timing->has_failed ||
-      !queue->backend->event_poll (queue->device, timing->after, &reached, NULL);
+      !track->backend->event_poll (track->device, timing->after, &reached, NULL);
   return reached || timing->has_failed;
 }
 
@@ -123,15 +281,15 @@ compare_times (const void *a, const void *b)
 static gint64
 estimate_events_cost (const GstGpuTiming *timing)
 {
-  GstGpuQueue *queue = timing->queue;
-  gint64 gap, sorted[G_N_ELEMENTS (queue->gaps)];
+  GstGpuTrack *track = timing->track;
+  gint64 gap, sorted[G_N_ELEMENTS (track->gaps)];
 
   if (timing->extra &&
-      queue->backend->event_interval (queue->device, timing->extra, timing->before, &gap))
-    queue->gaps[queue->n_gaps++ % G_N_ELEMENTS (sorted)] = gap;
+      track->backend->event_interval (track->device, timing->extra, timing->before, &gap))
+    track->gaps[track->n_gaps++ % G_N_ELEMENTS (sorted)] = gap;
 
-  const gsize count = MIN (queue->n_gaps, G_N_ELEMENTS (sorted));
-  memcpy (sorted, queue->gaps, sizeof sorted);
+  const gsize count = MIN (track->n_gaps, G_N_ELEMENTS (sorted));
+  memcpy (sorted, track->gaps, sizeof sorted);
   qsort (sorted, count, sizeof *sorted, compare_times);
   const gint64 quartile = sorted[count / 4];
   return (gint64) (EVENTS_COST * (double) quartile);
@@ -140,10 +298,10 @@ estimate_events_cost (const GstGpuTiming *timing)
 static gboolean
 read_times (GstGpuTiming *timing)
 {
-  GstGpuClock *clock = gst_gpu_device_get_clock (timing->queue->device);
+  Clock *clock = get_clock (timing->track->device);
   GstGpuTimedWork *work = &timing->work;
 
-  if (!gst_gpu_clock_read (clock, timing->before, timing->after, &work->start, &work->end))
+  if (!read_clock (clock, timing->before, timing->after, &work->start, &work->end))
     return FALSE;
 
   const gint64 cost = estimate_events_cost (timing);
@@ -170,16 +328,16 @@ timing_free (GstGpuTiming *timing)
 
   for (gsize i = 0; i < G_N_ELEMENTS (events); i++) {
     if (events[i])
-      gst_gpu_device_return_event (timing->queue->device, events[i], GST_GPU_EVENT_TIMED);
+      gst_gpu_device_return_event (timing->track->device, events[i], GST_GPU_EVENT_TIMED);
   }
-  gst_gpu_queue_unref (timing->queue);
+  gst_gpu_track_unref (timing->track);
   g_free (timing);
 }
 
 gint64
 gst_gpu_timeline_collect (GstGpuTimedWorkFunc func, gpointer data)
 {
-  g_autoptr (GHashTable) busy_queues = g_hash_table_new (NULL, NULL);
+  g_autoptr (GHashTable) busy_tracks = g_hash_table_new (NULL, NULL);
   gint64 settled = gst_gpu_now ();
   GQueue left = G_QUEUE_INIT;
 
@@ -192,14 +350,14 @@ gst_gpu_timeline_collect (GstGpuTimedWorkFunc func, gpointer data)
     GstGpuTiming *timing = link->data;
     const gboolean is_submitted = g_atomic_int_get (&timing->is_submitted);
 
-    if (is_submitted && !g_hash_table_contains (busy_queues, timing->queue) && has_ended (timing)) {
+    if (is_submitted && !g_hash_table_contains (busy_tracks, timing->track) && has_ended (timing)) {
       if (!timing->has_failed && read_times (timing))
         func (&timing->work, data);
       timing_free (timing);
       continue;
     }
     if (is_submitted)
-      g_hash_table_add (busy_queues, timing->queue);
+      g_hash_table_add (busy_tracks, timing->track);
     settled = MIN (settled, timing->work.submitted);
     g_queue_push_tail_link (&left, link);
   }

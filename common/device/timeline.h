@@ -3,7 +3,7 @@
  * have a listener, who must then collect it from time to time. */
 #pragma once
 
-#include "device/queue.h"
+#include "device/device.h"
 #include "device/range.h"
 
 typedef struct {
@@ -27,9 +27,20 @@ typedef void (*GstGpuTimedWorkFunc) (const GstGpuTimedWork *work, gpointer data)
  * nothing that is still to come has started. For one thread at a time. */
 gint64 gst_gpu_timeline_collect (GstGpuTimedWorkFunc func, gpointer data);
 
-/* For queues: these two go around the submission of a piece of work. The first returns NULL if it
- * is not timed, which the second takes too. */
+/* A track is one queue's row of the timeline. Work that has not been collected keeps it alive, so
+ * it may outlive its queue. @stream is the backend's stream under that queue. */
+typedef struct _GstGpuTrack GstGpuTrack;
+
+GstGpuTrack *gst_gpu_track_new (GstGpuDevice *device, gpointer stream, guint id, const gchar *name);
+void gst_gpu_track_unref (GstGpuTrack *track);
+
+/* Says which element the track's work belongs to. Call it before any work is timed. */
+void gst_gpu_track_set_owner (GstGpuTrack *track, gconstpointer owner);
+
+/* A queue calls these two around the submission of a copy or a launch. The first returns NULL if
+ * the work is not timed, and the second accepts that. A launch with no kernel stands for any number
+ * of kernels that somebody else has launched. */
 typedef struct _GstGpuTiming GstGpuTiming;
 
-GstGpuTiming *gst_gpu_timing_begin (GstGpuQueue *queue, const GstGpuRange *range);
+GstGpuTiming *gst_gpu_timing_begin (GstGpuTrack *track, const GstGpuRange *range);
 void gst_gpu_timing_end (GstGpuTiming *timing, const GstGpuCopy *copy, const GstGpuLaunch *launch);

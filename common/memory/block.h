@@ -4,7 +4,7 @@
  * A block that stays unused for two seconds is freed. */
 #pragma once
 
-#include "device/foreign.h"
+#include "device/queue.h"
 #include "memory/budget.h"
 #include "memory/stats.h"
 

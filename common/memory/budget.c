@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "device/error.h"
+#include "util/error.h"
 
 #define MAX_RING_SIZE (32 << 20)
 

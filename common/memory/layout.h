@@ -4,7 +4,7 @@
 
 #include <gst/video/video.h>
 
-#include "device/error.h"
+#include "util/error.h"
 
 #define GST_GPU_MAX_SIDE 16384
 

@@ -138,12 +138,12 @@ find_host_pointer (GstGpuPin *pin, GstMemory *memory)
 }
 
 static State
-try_to_pin (GstGpuPin *pin, const GstGpuLane *lane)
+try_to_pin (GstGpuPin *pin, const GstGpuElementQueue *element_queue)
 {
-  GstGpuDevice *device = gst_gpu_context_get_device (lane->context);
+  GstGpuDevice *device = gst_gpu_context_get_device (element_queue->context);
 
   if (!gst_gpu_block_cache_make_room (GST_GPU_BUDGET_FRAMES, pin->size)) {
-    gst_gpu_stats_add (lane->stats, GST_GPU_STAT_PINS_REFUSED, 1);
+    gst_gpu_stats_add (element_queue->stats, GST_GPU_STAT_PINS_REFUSED, 1);
     return UNPINNED;
   }
 
@@ -160,8 +160,8 @@ try_to_pin (GstGpuPin *pin, const GstGpuLane *lane)
     return REFUSED;
   }
 
-  gst_gpu_stats_add (lane->stats, GST_GPU_STAT_ALLOCATIONS, 1);
-  pin->context = gst_object_ref (lane->context);
+  gst_gpu_stats_add (element_queue->stats, GST_GPU_STAT_ALLOCATIONS, 1);
+  pin->context = gst_object_ref (element_queue->context);
   return PINNED;
 }
 
@@ -178,39 +178,40 @@ sync_dmabuf (const GstGpuPin *pin, GstMapFlags access, guint64 phase)
 }
 
 static gboolean
-advance (GstGpuPin *pin, GstMemory *memory, gsize offset, const GstGpuLane *lane)
+advance (GstGpuPin *pin, GstMemory *memory, gsize offset, const GstGpuElementQueue *element_queue)
 {
-  const guint queue_id = gst_gpu_queue_get_id (lane->queue);
+  const guint queue_id = gst_gpu_queue_get_id (element_queue->queue);
 
   if (pin->state == SEEN && pin->offset == offset) {
-    /* The first lane may be gone, so a later one takes its place. */
+    /* The first element queue may be gone, so a later one takes its place. */
     if (pin->queue_id == queue_id)
       pin->state = find_host_pointer (pin, memory) ? UNPINNED : REFUSED;
     pin->queue_id = MAX (pin->queue_id, queue_id);
   }
   if (pin->state == UNPINNED)
-    pin->state = try_to_pin (pin, lane);
+    pin->state = try_to_pin (pin, element_queue);
   return pin->host != NULL;
 }
 
 GstGpuPin *
-gst_gpu_pin_begin (GstMemory *memory, gsize offset, GstMapFlags access, const GstGpuLane *lane,
-    guint8 **host, guint8 **address)
+gst_gpu_pin_begin (GstMemory *memory, gsize offset, GstMapFlags access,
+    const GstGpuElementQueue *element_queue, guint8 **host, guint8 **address)
 {
   GstMemory *root = memory->parent ? memory->parent : memory;
   const gsize start = memory->offset + offset;
-  GstGpuPin *pin =
-      qualifies (root) ? find_or_note (root, gst_gpu_queue_get_id (lane->queue), start) : NULL;
+  GstGpuPin *pin = qualifies (root)
+      ? find_or_note (root, gst_gpu_queue_get_id (element_queue->queue), start)
+      : NULL;
 
   if (!pin)
     return NULL;
 
   g_mutex_lock (&pin->lock);
   const gboolean usable =
-      advance (pin, memory, start, lane) && !(pin->read_only && (access & GST_MAP_WRITE));
+      advance (pin, memory, start, element_queue) && !(pin->read_only && (access & GST_MAP_WRITE));
   if (usable) {
     *host = pin->host + start;
-    *address = pin->context == lane->context ? pin->address + start : NULL;
+    *address = pin->context == element_queue->context ? pin->address + start : NULL;
   }
   g_mutex_unlock (&pin->lock);
 

@@ -7,15 +7,15 @@
  * owners map as shared, which get a mapping of their own. Safe to use from any thread. */
 #pragma once
 
-#include "memory/lane.h"
+#include "memory/element-queue.h"
 
 typedef struct _GstGpuPin GstGpuPin;
 
-/* Notes that @lane is about to use the bytes at @offset in @memory, and pins the memory if it has
- * used the same bytes before. Returns NULL if that is of no help this time. Otherwise @host is set,
- * and @address too unless the driver or the budget refused. */
+/* Notes that @element_queue is about to use the bytes at @offset in @memory, and pins the memory if
+ * it has used the same bytes before. Returns NULL if that is of no help this time. Otherwise @host
+ * is set, and @address too unless the driver or the budget refused. */
 GstGpuPin *gst_gpu_pin_begin (GstMemory *memory, gsize offset, GstMapFlags access,
-    const GstGpuLane *lane, guint8 **host, guint8 **address);
+    const GstGpuElementQueue *element_queue, guint8 **host, guint8 **address);
 
 /* Ends the access. The caller has kept the memory alive until now. */
 void gst_gpu_pin_end (GstGpuPin *pin, GstMapFlags access);

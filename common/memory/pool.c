@@ -88,7 +88,7 @@ gst_gpu_pool_new (
 }
 
 gboolean
-gst_gpu_buffer_is_plentiful (GstBuffer *buffer)
+gst_gpu_buffer_has_unlimited_pool (GstBuffer *buffer)
 {
   return GST_IS_GPU_POOL (buffer->pool) && GST_GPU_POOL (buffer->pool)->unlimited;
 }

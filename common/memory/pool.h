@@ -16,4 +16,4 @@ GstBufferPool *gst_gpu_pool_new (
 
 /* Whether @buffer is from a pool of ours that can always make another, so that nobody is waiting
  * for this one to come back. */
-gboolean gst_gpu_buffer_is_plentiful (GstBuffer *buffer);
+gboolean gst_gpu_buffer_has_unlimited_pool (GstBuffer *buffer);

@@ -2,13 +2,125 @@
 #include "memory/staging.h"
 
 #include <string.h>
+
+#include "device/range.h"
+
+/* One core copies 5 to 9 GB/s, and less with others beside it. */
+#define MAX_THREADS 8
+
+typedef gboolean (*PieceFunc) (guint index, gpointer data, GError **error);
+
+/* The pieces of one copy, for the worker threads that the whole process shares. It is refcounted,
+ * because a thread may get to it only after the caller has finished it alone. */
+typedef struct {
+  gint refs;
+  GMutex lock;
+  GCond idle;
+  PieceFunc func;
+  gpointer data;
+  guint n_pieces, next, n_running;
+  GError *error;
+} Batch;
+
+static void
+batch_unref (Batch *batch)
+{
+  if (g_atomic_int_dec_and_test (&batch->refs)) {
+    g_cond_clear (&batch->idle);
+    g_mutex_clear (&batch->lock);
+    g_free (batch);
+  }
+}
+
+/* Called with the lock held; drops it around each piece. */
+static void
+run_pieces (Batch *batch)
+{
+  while (batch->next < batch->n_pieces) {
+    const guint index = batch->next++;
+    g_autoptr (GError) error = NULL;
+
+    batch->n_running++;
+    g_mutex_unlock (&batch->lock);
+    const gboolean ok = batch->func (index, batch->data, &error);
+    g_mutex_lock (&batch->lock);
+    batch->n_running--;
+
+    if (!ok && !batch->error) {
+      batch->error = g_steal_pointer (&error);
+      batch->next = batch->n_pieces;
+    }
+  }
+}
+
+static void
+help (gpointer data, gpointer unused)
+{
+  Batch *batch = data;
+
+  GST_GPU_RANGE (GST_GPU_RANGE_STAGING);
+  g_mutex_lock (&batch->lock);
+  run_pieces (batch);
+  if (batch->n_running == 0)
+    g_cond_signal (&batch->idle);
+  g_mutex_unlock (&batch->lock);
+  batch_unref (batch);
+}
+
+static GThreadPool *
+get_pool (void)
+{
+  static GThreadPool *pool;
+
+  if (g_once_init_enter (&pool)) {
+    const gint n_threads = CLAMP ((gint) g_get_num_processors () / 2, 2, MAX_THREADS) - 1;
+    g_once_init_leave (&pool, g_thread_pool_new (help, NULL, n_threads, TRUE, NULL));
+  }
+  return pool;
+}
+
+/* How many threads can work on one batch, including the caller. */
+static guint
+count_workers (void)
+{
+  return (guint) g_thread_pool_get_max_threads (get_pool ()) + 1;
+}
+
+/* Calls @func for each index under @n_pieces, and returns when all calls have. The caller works
+ * too, so a batch makes progress however busy the threads are. After a failure no new piece starts.
+ */
+static gboolean
+run_batch (guint n_pieces, PieceFunc func, gpointer data, GError **error)
+{
+  if (n_pieces == 1)
+    return func (0, data, error);
+
+  const guint n_threads = MIN (n_pieces, count_workers ());
+  Batch *batch = g_new (Batch, 1);
+
+  *batch = (Batch){ .refs = (gint) n_threads, .func = func, .data = data, .n_pieces = n_pieces };
+  g_mutex_init (&batch->lock);
+  g_cond_init (&batch->idle);
+  g_mutex_lock (&batch->lock);
+  for (guint i = 1; i < n_threads; i++)
+    g_thread_pool_push (get_pool (), batch, NULL);
+  run_pieces (batch);
+  while (batch->n_running > 0)
+    g_cond_wait (&batch->idle, &batch->lock);
+  GError *failure = g_steal_pointer (&batch->error);
+  g_mutex_unlock (&batch->lock);
+  batch_unref (batch);
+
+  if (failure)
+    g_propagate_error (error, failure);
+  return !failure;
+}
+
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
 
-#include "device/range.h"
 #include "memory/block.h"
-#include "memory/workers.h"
 
 #define CACHE_LINE ((gsize) 64)
 #define MAX_SLOTS 16
@@ -140,7 +252,7 @@ divide_up (gsize a, gsize b)
 
 /* Cuts the job into pieces of at most @max_size bytes, the same number for each thread. */
 static gboolean
-run (Job *job, gsize max_size, GstGpuPieceFunc func, GError **error)
+run (Job *job, gsize max_size, PieceFunc func, GError **error)
 {
   const GstGpuRegion *region = job->region;
   const gsize size = region->width * region->rows;
@@ -149,7 +261,7 @@ run (Job *job, gsize max_size, GstGpuPieceFunc func, GError **error)
   gsize n_pieces = divide_up (n_units, max_size / unit);
 
   if (size >= 2 * MIN_PIECE_SIZE) {
-    const gsize n_threads = MIN (gst_gpu_workers_count (), size / MIN_PIECE_SIZE);
+    const gsize n_threads = MIN (count_workers (), size / MIN_PIECE_SIZE);
     n_pieces = divide_up (n_pieces, n_threads) * n_threads;
   }
   job->step = divide_up (n_units, n_pieces);
@@ -157,7 +269,7 @@ run (Job *job, gsize max_size, GstGpuPieceFunc func, GError **error)
     job->step = GST_ROUND_UP_N (job->step, (gsize) 4096);
 
   GST_GPU_RANGE (GST_GPU_RANGE_STAGING);
-  return gst_gpu_workers_run ((guint) divide_up (n_units, job->step), func, job, error);
+  return run_batch ((guint) divide_up (n_units, job->step), func, job, error);
 }
 
 static GstGpuRegion

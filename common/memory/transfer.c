@@ -1,14 +1,108 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "memory/transfer.h"
 
+#include "device/range.h"
+#include "interop/nvcodec.h"
+
+/* Access to a range of a buffer's bytes, by the best way that its memory allows. */
+typedef struct {
+  guint8 *address;    /* NULL if the element queue's device cannot reach the bytes */
+  guint8 *host;       /* NULL if they are on the device */
+  GstGpuBlock *block; /* set if the memory is ours; wait for its fence before any access */
+
+  /* Set if the memory is nvcodec's, on the element queue's GPU. Wait for it before any access. */
+  GstGpuFence *ready;
+
+  GstMapFlags access;
+  GstGpuPin *pin;
+  GstMapInfo map;
+} Span;
+
+/* Maps one memory, or a merged copy of several. */
+static gboolean
+map_range (Span *span, GstBuffer *buffer, gsize offset, gsize size, GError **error)
+{
+  guint index = 0, n_memories = 0;
+  gsize skip = 0;
+  GstMemory *memory = NULL;
+
+  GST_GPU_RANGE (GST_GPU_RANGE_STAGING);
+  if (gst_buffer_find_memory (buffer, offset, size, &index, &n_memories, &skip) &&
+      (n_memories == 1 || !(span->access & GST_MAP_WRITE)))
+    memory = gst_buffer_get_memory_range (buffer, index, (gint) n_memories);
+
+  if (memory && gst_memory_map (memory, &span->map, span->access)) {
+    span->host = span->map.data + skip;
+    return TRUE;
+  }
+
+  span->map.memory = NULL;
+  if (memory && gst_gpu_memory_get_block (memory))
+    gst_gpu_allocator_take_error (memory->allocator, error);
+  else
+    g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_FORMAT,
+        "Cannot map a frame in %s memory. Only memory that the CPU can map is supported.",
+        memory && memory->allocator ? memory->allocator->mem_type : "this");
+  if (memory)
+    gst_memory_unref (memory);
+  return FALSE;
+}
+
+/* Finds @size bytes at @offset in @buffer, which must stay alive until the span is closed. With
+ * @for_cpu there is always a host pointer, and never an address. */
+static gboolean
+span_open (Span *span, const GstGpuElementQueue *element_queue, GstBuffer *buffer, gsize offset,
+    gsize size, GstMapFlags access, gboolean for_cpu, GError **error)
+{
+  gsize skip;
+  GstMemory *memory = for_cpu ? NULL : gst_gpu_buffer_find_range (buffer, offset, size, &skip);
+
+  *span = (Span){ .access = access };
+  if (memory && gst_gpu_memory_get_context (memory) == element_queue->context) {
+    GstGpuBlock *block = span->block = gst_gpu_memory_get_block (memory);
+
+    skip += gst_gpu_memory_get_block_offset (memory);
+    span->address = block->address ? block->address + skip : NULL;
+    span->host = block->host ? block->host + skip : NULL;
+    if (span->address)
+      return TRUE;
+    span->block = NULL;
+  } else if (memory && gst_gpu_nvcodec_is_on_device (memory, element_queue->context)) {
+    span->ready = gst_gpu_nvcodec_map (memory, access, element_queue->context, &span->map, error);
+    if (span->ready)
+      span->address = span->map.data + skip;
+    return span->ready != NULL;
+  } else if (memory) {
+    span->pin =
+        gst_gpu_pin_begin (memory, skip, access, element_queue, &span->host, &span->address);
+  }
+  return span->pin || map_range (span, buffer, offset, size, error);
+}
+
+/* Closing a span again, or a zeroed one, does nothing. */
+static void
+span_close (Span *span)
+{
+  GstMemory *mapped = span->map.memory;
+
+  if (span->pin)
+    gst_gpu_pin_end (span->pin, span->access);
+  if (mapped) {
+    gst_memory_unmap (mapped, &span->map);
+    gst_memory_unref (mapped);
+  }
+  gst_gpu_fence_unref (span->ready);
+  *span = (Span){ NULL };
+}
+
 /* A plane, or the whole frame as one long row. */
 typedef struct {
   GstGpuPlane src_plane, dst_plane;
-  GstGpuSpan src, dst;
+  Span src, dst;
 } Part;
 
 struct _GstGpuTransfer {
-  const GstGpuLane *lane;
+  const GstGpuElementQueue *element_queue;
   GstBuffer *source;
   GstGpuFence *fence;
   guint n_parts;
@@ -54,14 +148,14 @@ split (const GstGpuFrame *src, const GstGpuFrame *dst)
 }
 
 static gboolean
-open_plane (GstGpuSpan *span, const GstGpuLane *lane, GstBuffer *buffer, const GstGpuPlane *plane,
-    GstMapFlags access, GError **error)
+open_plane (Span *span, const GstGpuElementQueue *element_queue, GstBuffer *buffer,
+    const GstGpuPlane *plane, GstMapFlags access, GError **error)
 {
   const gssize start = gst_gpu_plane_get_start (plane);
   const gboolean upside_down = plane->stride < 0; /* which the copy engines cannot do */
 
-  return gst_gpu_span_open (
-      span, lane, buffer, start, gst_gpu_plane_get_end (plane) - start, access, upside_down, error);
+  return span_open (span, element_queue, buffer, start, gst_gpu_plane_get_end (plane) - start,
+      access, upside_down, error);
 }
 
 /* The part's rows, given where its spans start. */
@@ -79,34 +173,34 @@ get_region (const Part *part, const guint8 *src, guint8 *dst)
 }
 
 static GstGpuFence *
-last_write (const GstGpuSpan *span)
+last_write (const Span *span)
 {
   return span->block ? span->block->written : span->ready;
 }
 
 /* For a destination that the device can reach. */
 static gboolean
-queue_part (const GstGpuLane *lane, Part *part, GError **error)
+queue_part (const GstGpuElementQueue *element_queue, Part *part, GError **error)
 {
-  if (!gst_gpu_queue_wait (lane->queue, last_write (&part->src), error) ||
-      !gst_gpu_queue_wait (lane->queue, last_write (&part->dst), error))
+  if (!gst_gpu_queue_wait (element_queue->queue, last_write (&part->src), error) ||
+      !gst_gpu_queue_wait (element_queue->queue, last_write (&part->dst), error))
     return FALSE;
 
   if (!part->src.address) {
     const GstGpuRegion region = get_region (part, part->src.host, part->dst.address);
 
-    return gst_gpu_staging_upload (
-        gst_gpu_context_get_staging (lane->context), lane->queue, &region, lane->stats, error);
+    return gst_gpu_staging_upload (gst_gpu_context_get_staging (element_queue->context),
+        element_queue->queue, &region, element_queue->stats, error);
   }
 
   const GstGpuRegion region = get_region (part, part->src.address, part->dst.address);
   const GstGpuCopy copy = gst_gpu_region_as_copy (&region);
-  return gst_gpu_queue_copy (lane->queue, &copy, error);
+  return gst_gpu_queue_copy (element_queue->queue, &copy, error);
 }
 
 /* For a destination that it cannot. */
 static gboolean
-finish_part (const GstGpuLane *lane, const Part *part, GError **error)
+finish_part (const GstGpuElementQueue *element_queue, const Part *part, GError **error)
 {
   const GstGpuRegion region =
       get_region (part, part->src.host ? part->src.host : part->src.address, part->dst.host);
@@ -114,8 +208,8 @@ finish_part (const GstGpuLane *lane, const Part *part, GError **error)
   if (!gst_gpu_fence_wait (last_write (&part->src), error))
     return FALSE;
   if (!part->src.host)
-    return gst_gpu_staging_download (
-        gst_gpu_context_get_staging (lane->context), lane->queue, &region, lane->stats, error);
+    return gst_gpu_staging_download (gst_gpu_context_get_staging (element_queue->context),
+        element_queue->queue, &region, element_queue->stats, error);
 
   gst_gpu_region_copy (&region);
   return TRUE;
@@ -123,7 +217,7 @@ finish_part (const GstGpuLane *lane, const Part *part, GError **error)
 
 /* The counters of the three ways are in order from best to worst. */
 static GstGpuStat
-get_way (const GstGpuSpan *span)
+get_way (const Span *span)
 {
   if (span->block || span->ready)
     return GST_GPU_STAT_FRAMES_POOLED;
@@ -146,7 +240,7 @@ count (const GstGpuTransfer *transfer)
   gsize size = 0;
 
   if (stays_on_device (transfer)) {
-    gst_gpu_stats_add (transfer->lane->stats, GST_GPU_STAT_FRAMES_ON_DEVICE, 1);
+    gst_gpu_stats_add (transfer->element_queue->stats, GST_GPU_STAT_FRAMES_ON_DEVICE, 1);
     return;
   }
 
@@ -156,15 +250,15 @@ count (const GstGpuTransfer *transfer)
     way = MAX (way, MAX (get_way (&part->src), get_way (&part->dst)));
     size += part->src_plane.row_size * part->src_plane.rows;
   }
-  gst_gpu_stats_add (transfer->lane->stats, way, 1);
-  gst_gpu_stats_add (transfer->lane->stats, GST_GPU_STAT_BYTES_TRANSFERRED, size);
+  gst_gpu_stats_add (transfer->element_queue->stats, way, 1);
+  gst_gpu_stats_add (transfer->element_queue->stats, GST_GPU_STAT_BYTES_TRANSFERRED, size);
 }
 
 static void
 release_source (GstGpuTransfer *transfer)
 {
   for (guint p = 0; p < transfer->n_parts; p++)
-    gst_gpu_span_close (&transfer->parts[p].src);
+    span_close (&transfer->parts[p].src);
   gst_clear_buffer (&transfer->source);
 }
 
@@ -176,9 +270,9 @@ add_obstacles (GstGpuLink *link, const GstGpuTransfer *transfer)
 
   for (const Part *part = transfer->parts; part < transfer->parts + transfer->n_parts; part++) {
     if (last_write (&part->src) != ready)
-      gst_gpu_link_add_obstacle (link, transfer->lane->queue, last_write (&part->src));
+      gst_gpu_link_add_obstacle (link, transfer->element_queue->queue, last_write (&part->src));
     if (part == transfer->parts || last_write (&part->dst) != last_write (&part[-1].dst))
-      gst_gpu_link_add_obstacle (link, transfer->lane->queue, last_write (&part->dst));
+      gst_gpu_link_add_obstacle (link, transfer->element_queue->queue, last_write (&part->dst));
   }
 }
 
@@ -186,23 +280,24 @@ add_obstacles (GstGpuLink *link, const GstGpuTransfer *transfer)
 static gboolean
 queue_parts (GstGpuTransfer *transfer, GError **error)
 {
-  const GstGpuLane *lane = transfer->lane;
+  const GstGpuElementQueue *element_queue = transfer->element_queue;
   Part *const end = transfer->parts + transfer->n_parts;
-  GstGpuLink *link = gst_gpu_context_get_link (lane->context, transfer->parts->dst.host != NULL);
+  GstGpuLink *link =
+      gst_gpu_context_get_link (element_queue->context, transfer->parts->dst.host != NULL);
   const gboolean takes_turns = !stays_on_device (transfer);
 
-  if (takes_turns && !gst_gpu_link_wait_turn (link, lane->queue, error))
+  if (takes_turns && !gst_gpu_link_wait_turn (link, element_queue->queue, error))
     return FALSE;
   if (takes_turns)
     add_obstacles (link, transfer);
   for (Part *part = transfer->parts; part < end; part++) {
     /* All streams share the staging ring, so a copy must not sit in it while it is held up. */
     if (part->dst.address && !part->src.address)
-      gst_gpu_link_wait_for_obstacles (link, lane->queue);
-    if (part->dst.address && !queue_part (lane, part, error))
+      gst_gpu_link_wait_for_obstacles (link, element_queue->queue);
+    if (part->dst.address && !queue_part (element_queue, part, error))
       return FALSE;
   }
-  transfer->fence = gst_gpu_queue_signal (lane->queue, error);
+  transfer->fence = gst_gpu_queue_signal (element_queue->queue, error);
   if (!transfer->fence)
     return FALSE;
 
@@ -216,18 +311,20 @@ queue_parts (GstGpuTransfer *transfer, GError **error)
 }
 
 GstGpuTransfer *
-gst_gpu_transfer_start (
-    const GstGpuLane *lane, const GstGpuFrame *src, const GstGpuFrame *dst, GError **error)
+gst_gpu_transfer_start (const GstGpuElementQueue *element_queue, const GstGpuFrame *src,
+    const GstGpuFrame *dst, GError **error)
 {
   g_autoptr (GstGpuTransfer) transfer = split (src, dst);
   gboolean needs_queue = FALSE;
   gboolean needs_source = FALSE;
 
-  transfer->lane = lane;
+  transfer->element_queue = element_queue;
   transfer->source = gst_buffer_ref (src->buffer);
   for (Part *part = transfer->parts; part < transfer->parts + transfer->n_parts; part++) {
-    if (!open_plane (&part->src, lane, src->buffer, &part->src_plane, GST_MAP_READ, error) ||
-        !open_plane (&part->dst, lane, dst->buffer, &part->dst_plane, GST_MAP_WRITE, error))
+    if (!open_plane (
+            &part->src, element_queue, src->buffer, &part->src_plane, GST_MAP_READ, error) ||
+        !open_plane (
+            &part->dst, element_queue, dst->buffer, &part->dst_plane, GST_MAP_WRITE, error))
       return NULL;
     needs_queue |= part->dst.address != NULL;
     needs_source |= part->src.address || !part->dst.address;
@@ -259,7 +356,7 @@ gst_gpu_transfer_finish (GstGpuTransfer *transfer, GError **error)
   for (guint p = 0; p < transfer->n_parts; p++) {
     const Part *part = &transfer->parts[p];
 
-    if (!part->dst.address && !finish_part (transfer->lane, part, error))
+    if (!part->dst.address && !finish_part (transfer->element_queue, part, error))
       return FALSE;
   }
   return gst_gpu_fence_wait (transfer->fence, error);
@@ -272,7 +369,7 @@ gst_gpu_transfer_free (GstGpuTransfer *transfer)
 
   gst_gpu_fence_wait (fence, NULL);
   for (guint p = 0; p < transfer->n_parts; p++)
-    gst_gpu_span_close (&transfer->parts[p].dst);
+    span_close (&transfer->parts[p].dst);
   release_source (transfer);
   g_free (transfer);
 }

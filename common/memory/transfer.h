@@ -3,16 +3,17 @@
  * their memory is. Frames with congruent layouts take a single copy. */
 #pragma once
 
-#include "memory/span.h"
+#include "memory/frame.h"
+#include "memory/pin.h"
 
 typedef struct _GstGpuTransfer GstGpuTransfer;
 
-/* Queues the copy on @lane, which must outlive the transfer, and counts it there. The transfer
- * holds the source for as long as it needs it. If @dst is our device memory, its fence covers the
- * copy and it can go downstream at once. Any other @dst must stay alive, and is complete after
- * gst_gpu_transfer_finish(). */
-GstGpuTransfer *gst_gpu_transfer_start (
-    const GstGpuLane *lane, const GstGpuFrame *src, const GstGpuFrame *dst, GError **error);
+/* Queues the copy on @element_queue, which must outlive the transfer, and counts it there. The
+ * transfer holds the source for as long as it needs it. If @dst is our device memory, its fence
+ * covers the copy and it can go downstream at once. Any other @dst must stay alive, and is complete
+ * after gst_gpu_transfer_finish(). */
+GstGpuTransfer *gst_gpu_transfer_start (const GstGpuElementQueue *element_queue,
+    const GstGpuFrame *src, const GstGpuFrame *dst, GError **error);
 
 /* The fence after the queued work; NULL if there was none. */
 GstGpuFence *gst_gpu_transfer_get_fence (const GstGpuTransfer *transfer);

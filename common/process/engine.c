@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "memory/context.h"
-#include "memory/locate.h"
+#include "memory/frame.h"
 
 /* No kernel needs more, so frames that differ beyond it share a plan. */
 #define MAX_ALIGNMENT 16
@@ -23,7 +23,7 @@ typedef struct {
 } Addresses;
 
 struct _GstGpuEngine {
-  const GstGpuLane *lane;
+  const GstGpuElementQueue *element_queue;
   GstGpuFrameInfo out;
 
   GstGpuPlan *plan;
@@ -38,7 +38,7 @@ struct _GstGpuEngine {
 };
 
 GstGpuEngine *
-gst_gpu_engine_new (const GstGpuLane *lane, const GstGpuFrameInfo *out)
+gst_gpu_engine_new (const GstGpuElementQueue *element_queue, const GstGpuFrameInfo *out)
 {
   static gsize has_category;
   GstGpuEngine *engine = g_new (GstGpuEngine, 1);
@@ -49,7 +49,7 @@ gst_gpu_engine_new (const GstGpuLane *lane, const GstGpuFrameInfo *out)
   }
 
   *engine = (GstGpuEngine){
-    .lane = lane,
+    .element_queue = element_queue,
     .out = *out,
     .kernels = g_ptr_array_new (),
     .resources = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_gpu_resource_free),
@@ -70,7 +70,7 @@ release_block (GstGpuEngine *engine, GstGpuResource *resource)
     return;
 
   /* Keeps the block's next user off it. If this fails, the queue's work has ended. */
-  g_autoptr (GstGpuFence) done = gst_gpu_queue_signal (engine->lane->queue, NULL);
+  g_autoptr (GstGpuFence) done = gst_gpu_queue_signal (engine->element_queue->queue, NULL);
   gst_gpu_block_set_written (block, done);
 }
 
@@ -85,7 +85,7 @@ retire_plan (GstGpuEngine *engine)
 
     if (custom) {
       gst_gpu_fence_unref (custom->program->last_use);
-      custom->program->last_use = gst_gpu_queue_signal (engine->lane->queue, NULL);
+      custom->program->last_use = gst_gpu_queue_signal (engine->element_queue->queue, NULL);
     }
   }
 }
@@ -128,12 +128,12 @@ is_idle (const GstGpuBlock *block)
 static GstGpuBlock *
 acquire_idle_block (GstGpuEngine *engine, GstGpuBlockKind kind, gsize size, GError **error)
 {
-  const GstGpuLane *lane = engine->lane;
-  GstGpuDevice *device = gst_gpu_context_get_device (lane->context);
+  const GstGpuElementQueue *element_queue = engine->element_queue;
+  GstGpuDevice *device = gst_gpu_context_get_device (element_queue->context);
   GstGpuBlock *block;
 
-  while (
-      (block = gst_gpu_block_acquire (device, kind, size, lane->stats, error)) && !is_idle (block))
+  while ((block = gst_gpu_block_acquire (device, kind, size, element_queue->stats, error)) &&
+      !is_idle (block))
     g_ptr_array_add (engine->busy, block);
   return block;
 }
@@ -142,7 +142,7 @@ acquire_idle_block (GstGpuEngine *engine, GstGpuBlockKind kind, gsize size, GErr
 static gboolean
 upload_whole (GstGpuEngine *engine, GstGpuResource *resource, GstGpuBlock *host, GError **error)
 {
-  GstGpuQueue *queue = engine->lane->queue;
+  GstGpuQueue *queue = engine->element_queue->queue;
   const GstGpuCopy copy = {
     .dst = resource->block->address,
     .src = memcpy (host->host, g_bytes_get_data (resource->contents, NULL), resource->size),
@@ -165,7 +165,7 @@ upload_whole (GstGpuEngine *engine, GstGpuResource *resource, GstGpuBlock *host,
 static gboolean
 upload_in_pieces (GstGpuEngine *engine, GstGpuResource *resource, GError **error)
 {
-  const GstGpuLane *lane = engine->lane;
+  const GstGpuElementQueue *element_queue = engine->element_queue;
 
   if (!is_idle (resource->block)) {
     g_ptr_array_add (engine->busy, resource->block);
@@ -183,8 +183,8 @@ upload_in_pieces (GstGpuEngine *engine, GstGpuResource *resource, GError **error
   };
 
   return queue &&
-      gst_gpu_staging_upload (
-          gst_gpu_context_get_staging (lane->context), queue, &region, lane->stats, error) &&
+      gst_gpu_staging_upload (gst_gpu_context_get_staging (element_queue->context), queue, &region,
+          element_queue->stats, error) &&
       gst_gpu_queue_sync (queue, error);
 }
 
@@ -203,22 +203,23 @@ upload (GstGpuEngine *engine, GstGpuResource *resource, GError **error)
 static gboolean
 prepare_resource (GstGpuEngine *engine, GstGpuResource *resource, GError **error)
 {
-  const GstGpuLane *lane = engine->lane;
+  const GstGpuElementQueue *element_queue = engine->element_queue;
 
   if (resource->size == 0 || (resource->block && resource->block->size >= resource->size))
     return TRUE;
 
   release_block (engine, resource);
-  resource->block = gst_gpu_block_acquire (gst_gpu_context_get_device (lane->context),
-      GST_GPU_BLOCK_DEVICE, resource->size, lane->stats, error);
-  return resource->block && gst_gpu_queue_wait (lane->queue, resource->block->written, error) &&
+  resource->block = gst_gpu_block_acquire (gst_gpu_context_get_device (element_queue->context),
+      GST_GPU_BLOCK_DEVICE, resource->size, element_queue->stats, error);
+  return resource->block &&
+      gst_gpu_queue_wait (element_queue->queue, resource->block->written, error) &&
       (!resource->contents || upload (engine, resource, error));
 }
 
 static gboolean
 prepare_plan (GstGpuEngine *engine, GError **error)
 {
-  GstGpuDevice *device = gst_gpu_context_get_device (engine->lane->context);
+  GstGpuDevice *device = gst_gpu_context_get_device (engine->element_queue->context);
   const GPtrArray *passes = engine->plan->passes;
 
   g_ptr_array_set_size (engine->kernels, 0);
@@ -293,7 +294,8 @@ locate_frame (
     const GstGpuPlane *plane = &frame->layout.planes[p];
     const GstGpuBlock *block = gst_gpu_frame_locate (frame, p, &addresses[p]);
 
-    if (block != previous && !gst_gpu_queue_wait (engine->lane->queue, block->written, error))
+    if (block != previous &&
+        !gst_gpu_queue_wait (engine->element_queue->queue, block->written, error))
       return FALSE;
     previous = block;
     shape->planes[p].stride = (gint) plane->stride;
@@ -342,7 +344,7 @@ resolve (const GstGpuEngine *engine, const GstGpuAddress *address)
 static void
 tell_user (const GstGpuEngine *engine, const GstGpuUserPass *user, GstBuffer *input)
 {
-  *user->number = gst_gpu_stats_get (engine->lane->stats, GST_GPU_STAT_FRAMES);
+  *user->number = gst_gpu_stats_get (engine->element_queue->stats, GST_GPU_STAT_FRAMES);
   *user->time = GST_BUFFER_PTS_IS_VALID (input) ? (double) GST_BUFFER_PTS (input) / GST_SECOND : -1;
   *user->has_previous =
       user->previous && user->previous->is_filled && !GST_BUFFER_IS_DISCONT (input);
@@ -372,7 +374,7 @@ run_pass (GstGpuEngine *engine, guint index, const GstGpuInput *inputs, GError *
       .rows = MIN (pass->copy.rows, pass->copied.rows),
     };
 
-    return gst_gpu_queue_copy (engine->lane->queue, &copy, error);
+    return gst_gpu_queue_copy (engine->element_queue->queue, &copy, error);
   }
   if (pass->fills && pass->fills->is_filled)
     return TRUE;
@@ -385,7 +387,7 @@ run_pass (GstGpuEngine *engine, guint index, const GstGpuInput *inputs, GError *
   }
   if (pass->user.program)
     tell_user (engine, &pass->user, inputs[pass->user.input].frame->buffer);
-  return gst_gpu_queue_launch (engine->lane->queue, &launch, error);
+  return gst_gpu_queue_launch (engine->element_queue->queue, &launch, error);
 }
 
 gboolean

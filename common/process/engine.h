@@ -3,7 +3,7 @@
  * never waits for earlier frames. GST_DEBUG=gpuplan:4 prints each new plan. */
 #pragma once
 
-#include "memory/lane.h"
+#include "memory/element-queue.h"
 #include "process/graph/plan.h"
 
 typedef struct _GstGpuEngine GstGpuEngine;
@@ -15,15 +15,16 @@ typedef struct {
   GstVideoRectangle region; /* of the output; all of it if empty */
 } GstGpuInput;
 
-/* Makes frames of @out. @lane must outlive the engine. */
-GstGpuEngine *gst_gpu_engine_new (const GstGpuLane *lane, const GstGpuFrameInfo *out);
+/* Makes frames of @out. @element_queue must outlive the engine. */
+GstGpuEngine *gst_gpu_engine_new (
+    const GstGpuElementQueue *element_queue, const GstGpuFrameInfo *out);
 
 /* Does not wait: queued work keeps what it needs. */
 void gst_gpu_engine_free (GstGpuEngine *engine);
 
 /* Queues the work that makes @dst from the @inputs, whose regions are as gst_gpu_plan_new() needs
- * them. The lane's device can reach all the frames. The caller then commits @dst, and holds the
- * inputs until that fence completes. */
+ * them. The element queue's device can reach all the frames. The caller then commits @dst, and
+ * holds the inputs until that fence completes. */
 gboolean gst_gpu_engine_run (GstGpuEngine *engine, const GstGpuInput *inputs, guint n_inputs,
     const GstGpuFrame *dst, GError **error);
 

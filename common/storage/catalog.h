@@ -16,17 +16,17 @@ typedef struct {
   GstGpuFrameInfo info;
   GstGpuLayout layout; /* in the file, or after any repacking */
   GstGpuPlanar planar;
-} GstGpuTake;
+} GstGpuSection;
 
 typedef struct {
   guint64 offset;
   GstClockTime pts, duration;
   guint flags; /* GstBufferFlags and GstVideoBufferFlags */
-  guint take;
+  guint section;
 } GstGpuEntry;
 
 typedef struct {
-  GArray *takes; /* of GstGpuTake */
+  GArray *sections; /* of GstGpuSection */
   guint64 n_frames;
   gchar *warning;      /* about frames that were left out, or NULL */
   gboolean is_checked; /* the index has proved to be the file's own */
@@ -38,18 +38,15 @@ typedef struct {
   gboolean is_unordered; /* listed timestamps are missing, or start again */
 } GstGpuCatalog;
 
-typedef struct {
-  const GstCaps *caps; /* makes it a plain raw file, whatever else it has; or NULL */
-  GstGpuPacking packing;
-  guint alignment;
-} GstGpuRawFormat;
-
-GstGpuCatalog *gst_gpu_catalog_load (
-    const GstGpuStore *store, const GstGpuRawFormat *raw, GError **error);
+GstGpuCatalog *gst_gpu_catalog_new (void);
 void gst_gpu_catalog_free (GstGpuCatalog *catalog);
 
-/* How many bytes of the file a frame of @take covers. */
-gsize gst_gpu_take_get_stored_size (const GstGpuTake *take);
+/* How many bytes of the file a frame of @section covers. */
+gsize gst_gpu_section_get_stored_size (const GstGpuSection *section);
+
+/* How many samples of a component the file has, across and down, in a section that is repacked. */
+gsize gst_gpu_section_get_stored_width (const GstGpuSection *section, guint component);
+gsize gst_gpu_section_get_stored_height (const GstGpuSection *section, guint component);
 
 GstGpuEntry gst_gpu_catalog_get (const GstGpuCatalog *catalog, guint64 number);
 
@@ -61,11 +58,12 @@ GstClockTime gst_gpu_catalog_get_end (const GstGpuCatalog *catalog);
 
 /* For the readers of each kind. Their errors give the cause alone. */
 
-/* Adds a take with the layout that @packing gives. The result is valid until the next is added. */
-GstGpuTake *gst_gpu_catalog_add_take (
+/* Adds a section with the layout that @packing gives. The result is valid until the next is added.
+ */
+GstGpuSection *gst_gpu_catalog_add_section (
     GstGpuCatalog *catalog, const GstCaps *caps, GstGpuPacking packing, GError **error);
 
-/* Frame @number of the last take, timed by its frame rate. */
+/* Frame @number of the last section, timed by its frame rate. */
 GstGpuEntry gst_gpu_catalog_make_entry (
     const GstGpuCatalog *catalog, guint64 number, guint64 offset);
 

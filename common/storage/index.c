@@ -4,7 +4,7 @@
 #include <glib/gstdio.h>
 #include <string.h>
 
-#include "storage/io.h"
+#include "util/io.h"
 
 #define LONGEST_LINE ((gsize) 16 << 20)
 #define MOST_BRACKETS 256
@@ -52,15 +52,16 @@ get_piece_start (gsize size, guint piece)
 }
 
 gboolean
-gst_gpu_index_prepend_check (GString *text, const GstGpuStore *store, const GstGpuDock *dock,
-    gsize skew, guint64 offset, gsize size, GError **error)
+gst_gpu_index_prepend_check (GString *text, const GstGpuStore *store,
+    const GstGpuBounceBuffer *bounce, gsize skew, guint64 offset, gsize size, GError **error)
 {
   g_autoptr (GChecksum) digest = g_checksum_new (G_CHECKSUM_SHA256);
   const gsize length = MIN (size, PIECE_SIZE);
   guint8 bytes[PIECE_SIZE];
 
   for (guint i = 0; i < N_PIECES; i++) {
-    if (!gst_gpu_dock_extract (dock, store, skew + get_piece_start (size, i), bytes, length, error))
+    if (!gst_gpu_bounce_buffer_extract (
+            bounce, store, skew + get_piece_start (size, i), bytes, length, error))
       return FALSE;
     g_checksum_update (digest, bytes, (gssize) length);
   }
@@ -98,10 +99,10 @@ take_numbers (gchar **text, guint64 *numbers, guint count)
 }
 
 static gboolean
-read_layout (GstGpuTake *take, gchar *text)
+read_layout (GstGpuSection *section, gchar *text)
 {
-  const GstGpuLayout least = gst_gpu_layout_tighten (&take->info.layout);
-  GstGpuLayout *layout = &take->layout;
+  const GstGpuLayout least = gst_gpu_layout_tighten (&section->info.layout);
+  GstGpuLayout *layout = &section->layout;
   guint64 numbers[1 + 3 * GST_VIDEO_MAX_PLANES] = { 0 };
 
   if (!take_numbers (&text, numbers, 1 + 3 * layout->n_planes) || *text || numbers[0] > G_MAXUINT)
@@ -140,7 +141,7 @@ read_caps (const gchar *text)
 }
 
 gboolean
-gst_gpu_index_append_take (
+gst_gpu_index_append_section (
     GString *text, const GstCaps *caps, const GstGpuLayout *layout, GError **error)
 {
   g_autofree gchar *fields = gst_structure_to_string (gst_caps_get_structure (caps, 0));
@@ -184,22 +185,22 @@ read_header (Parser *parser, const gchar *keyword, gchar *rest)
 }
 
 static const gchar *
-read_take (Parser *parser, const gchar *rest)
+read_section (Parser *parser, const gchar *rest)
 {
   g_autoptr (GstCaps) caps = parser->is_whole ? read_caps (rest) : NULL;
 
   parser->needs_layout =
-      caps && gst_gpu_catalog_add_take (parser->catalog, caps, GST_GPU_PACKING_GSTREAMER, NULL);
+      caps && gst_gpu_catalog_add_section (parser->catalog, caps, GST_GPU_PACKING_GSTREAMER, NULL);
   return parser->needs_layout ? NULL : "The caps must describe raw frames, and be on one line.";
 }
 
 static const gchar *
 read_frame (Parser *parser, gchar *rest)
 {
-  const guint n_takes = parser->catalog->takes->len;
+  const guint n_sections = parser->catalog->sections->len;
   guint64 numbers[4];
 
-  if (n_takes == 0)
+  if (n_sections == 0)
     return "A frame comes before any caps.";
   /* A line that was cut short in its last number shows it by flags that are never written. */
   if (!take_numbers (&rest, numbers, 4) || *rest || numbers[3] > G_MAXUINT ||
@@ -210,7 +211,7 @@ read_frame (Parser *parser, gchar *rest)
     .pts = numbers[1],
     .duration = numbers[2],
     .flags = (guint) numbers[3] & KEPT_FLAGS,
-    .take = n_takes - 1 };
+    .section = n_sections - 1 };
   g_array_append_val (parser->catalog->entries, entry);
   return NULL;
 }
@@ -241,7 +242,7 @@ read_check (Parser *parser, gchar *rest)
 static const gchar *
 read_line (Parser *parser, gchar *line)
 {
-  GArray *takes = parser->catalog->takes;
+  GArray *sections = parser->catalog->sections;
   gchar *rest =
       g_strstrip (line + (g_str_has_prefix (line, BYTE_ORDER_MARK) ? strlen (BYTE_ORDER_MARK) : 0));
   const gchar *keyword = take_word (&rest);
@@ -253,12 +254,12 @@ read_line (Parser *parser, gchar *line)
   if (parser->needs_layout) {
     parser->needs_layout = FALSE;
     return g_str_equal (keyword, "layout") &&
-            read_layout (&g_array_index (takes, GstGpuTake, takes->len - 1), rest)
+            read_layout (&g_array_index (sections, GstGpuSection, sections->len - 1), rest)
         ? NULL
         : "Caps must be on one line, and the next must be a layout that fits them.";
   }
   if (g_str_equal (keyword, "caps"))
-    return read_take (parser, rest);
+    return read_section (parser, rest);
   if (g_str_equal (keyword, "frame"))
     return read_frame (parser, rest);
   if (g_str_equal (keyword, "check"))

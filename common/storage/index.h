@@ -12,14 +12,14 @@
 gchar *gst_gpu_index_get_path (const gchar *location);
 
 /* Fails, with @text left as it is, for caps that could not be read back. */
-gboolean gst_gpu_index_append_take (
+gboolean gst_gpu_index_append_section (
     GString *text, const GstCaps *caps, const GstGpuLayout *layout, GError **error);
 void gst_gpu_index_append_frame (GString *text, guint64 offset, GstBuffer *buffer);
 
 /* Puts a line at the start of @text that ties the index to its file, by a digest of the frame that
- * lies @skew bytes into @dock and at @offset in the file. */
+ * lies @skew bytes into @bounce and at @offset in the file. */
 gboolean gst_gpu_index_prepend_check (GString *text, const GstGpuStore *store,
-    const GstGpuDock *dock, gsize skew, guint64 offset, gsize size, GError **error);
+    const GstGpuBounceBuffer *bounce, gsize skew, guint64 offset, gsize size, GError **error);
 
 /* Reads the index at @path, and fails unless its checks hold for the file of frames @fd. */
 gboolean gst_gpu_index_load (GstGpuCatalog *catalog, const gchar *path, int fd, GError **error);

@@ -3,15 +3,15 @@
 
 #include "device/range.h"
 #include "memory/transfer.h"
-#include "storage/crew.h"
-#include "storage/io.h"
+#include "storage/thread-group.h"
 #include "storage/y4m.h"
+#include "util/io.h"
 
 #define NO_FRAME G_MAXUINT64
 
 typedef struct {
-  GstGpuDock dock;
-  GstGpuTransfer *transfer; /* out of the dock */
+  GstGpuBounceBuffer bounce;
+  GstGpuTransfer *transfer; /* out of the bounce buffer */
   guint64 number;
   gboolean busy; /* under the lock; a worker then owns the rest */
   GError *error;
@@ -19,30 +19,30 @@ typedef struct {
 } Slot;
 
 struct _GstGpuReader {
-  GstGpuLane *lane;
+  GstGpuElementQueue *element_queue;
   GstGpuStore *store;
   const GstGpuCatalog *catalog;
-  GstGpuCrew *workers;
+  GstGpuThreadGroup *workers;
   GMutex lock;
   GCond done;
   guint depth;
   Slot slots[];
 };
 
-static const GstGpuTake *
-take_of (const GstGpuReader *reader, const GstGpuEntry *entry)
+static const GstGpuSection *
+section_of (const GstGpuReader *reader, const GstGpuEntry *entry)
 {
-  return &g_array_index (reader->catalog->takes, GstGpuTake, entry->take);
+  return &g_array_index (reader->catalog->sections, GstGpuSection, entry->section);
 }
 
 static void
-read_and_repack (const GstGpuStore *store, const GstGpuTake *take, guint64 offset, Slot *slot)
+read_and_repack (const GstGpuStore *store, const GstGpuSection *section, guint64 offset, Slot *slot)
 {
-  const gsize size = gst_gpu_take_get_stored_size (take);
+  const gsize size = gst_gpu_section_get_stored_size (section);
   g_autofree guint8 *stored = g_malloc (size);
 
   if (gst_gpu_read_all (store->fd, stored, size, offset))
-    gst_gpu_y4m_repack (take, stored, slot->dock.block->host);
+    gst_gpu_y4m_repack (section, stored, slot->bounce.block->host);
   else
     gst_gpu_fail_on_file (&slot->error, GST_GPU_ERROR_READ, "read", store->path);
 }
@@ -53,7 +53,7 @@ load (gpointer data, gpointer user_data)
   GstGpuReader *reader = user_data;
   Slot *slot = data;
   const GstGpuEntry entry = gst_gpu_catalog_get (reader->catalog, slot->number);
-  const gsize size = take_of (reader, &entry)->layout.size;
+  const gsize size = section_of (reader, &entry)->layout.size;
 
   g_clear_pointer (&slot->transfer, gst_gpu_transfer_free);
   g_mutex_lock (&reader->lock);
@@ -62,11 +62,11 @@ load (gpointer data, gpointer user_data)
   g_mutex_unlock (&reader->lock);
 
   g_clear_error (&slot->error);
-  if (gst_gpu_dock_prepare (&slot->dock, reader->store, size, FALSE, &slot->error)) {
+  if (gst_gpu_bounce_buffer_prepare (&slot->bounce, reader->store, size, FALSE, &slot->error)) {
     if (reader->catalog->needs_repacking)
-      read_and_repack (reader->store, take_of (reader, &entry), entry.offset, slot);
+      read_and_repack (reader->store, section_of (reader, &entry), entry.offset, slot);
     else
-      gst_gpu_store_read (reader->store, &slot->dock, entry.offset, size, &slot->error);
+      gst_gpu_store_read (reader->store, &slot->bounce, entry.offset, size, &slot->error);
   }
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&reader->lock);
@@ -75,17 +75,18 @@ load (gpointer data, gpointer user_data)
 }
 
 GstGpuReader *
-gst_gpu_reader_new (GstGpuLane *lane, GstGpuStore *store, const GstGpuCatalog *catalog)
+gst_gpu_reader_new (
+    GstGpuElementQueue *element_queue, GstGpuStore *store, const GstGpuCatalog *catalog)
 {
   gsize largest = 0;
 
-  for (guint i = 0; i < catalog->takes->len; i++)
-    largest = MAX (largest, g_array_index (catalog->takes, GstGpuTake, i).layout.size);
+  for (guint i = 0; i < catalog->sections->len; i++)
+    largest = MAX (largest, g_array_index (catalog->sections, GstGpuSection, i).layout.size);
 
   const guint depth = gst_gpu_store_get_depth (largest);
   GstGpuReader *reader = g_malloc0 (sizeof (GstGpuReader) + depth * sizeof (Slot));
-  *reader = (GstGpuReader){ lane, store, catalog,
-    gst_gpu_crew_new ("gpu-read", depth, load, reader), .depth = depth };
+  *reader = (GstGpuReader){ element_queue, store, catalog,
+    gst_gpu_thread_group_new ("gpu-read", depth, load, reader), .depth = depth };
   g_mutex_init (&reader->lock);
   g_cond_init (&reader->done);
   for (guint i = 0; i < depth; i++)
@@ -114,9 +115,9 @@ gst_gpu_reader_free (GstGpuReader *reader)
 
     g_clear_pointer (&slot->transfer, gst_gpu_transfer_free);
     g_clear_error (&slot->error);
-    gst_gpu_dock_clear (&slot->dock, reader->store);
+    gst_gpu_bounce_buffer_clear (&slot->bounce, reader->store);
   }
-  gst_gpu_crew_free (reader->workers);
+  gst_gpu_thread_group_free (reader->workers);
   g_cond_clear (&reader->done);
   g_mutex_clear (&reader->lock);
   g_free (reader);
@@ -133,15 +134,15 @@ read_ahead (GstGpuReader *reader, guint64 first)
     Slot *slot = wait_for (reader, number);
     slot->number = number;
     slot->busy = TRUE;
-    gst_gpu_crew_add (reader->workers, slot);
+    gst_gpu_thread_group_add (reader->workers, slot);
   }
 }
 
 /* GStreamer gives interlaced 4:2:0 a chroma row that other software has not. Its field's last will
  * do. */
 static gboolean
-fill_extra_rows (
-    const GstGpuLane *lane, const GstGpuFrame *frame, const GstGpuLayout *stored, GError **error)
+fill_extra_rows (const GstGpuElementQueue *element_queue, const GstGpuFrame *frame,
+    const GstGpuLayout *stored, GError **error)
 {
   guint8 *address = gst_gpu_memory_get_block (gst_buffer_peek_memory (frame->buffer, 0))->address;
 
@@ -154,8 +155,8 @@ fill_extra_rows (
     guint8 *last = address + plane->offset + (plane->rows - 1) * plane->stride;
     const GstGpuCopy copy = { last, last - MIN (plane->rows - 1, 2) * plane->stride,
       .width = plane->row_size, .rows = 1 };
-    g_autoptr (GstGpuFence) done = gst_gpu_queue_copy (lane->queue, &copy, error)
-        ? gst_gpu_lane_commit (lane, frame, error)
+    g_autoptr (GstGpuFence) done = gst_gpu_queue_copy (element_queue->queue, &copy, error)
+        ? gst_gpu_element_queue_commit (element_queue, frame, error)
         : NULL;
     if (!done)
       return FALSE;
@@ -167,7 +168,7 @@ GstBuffer *
 gst_gpu_reader_read (GstGpuReader *reader, guint64 number, GError **error)
 {
   const GstGpuEntry entry = gst_gpu_catalog_get (reader->catalog, number);
-  const GstGpuTake *take = take_of (reader, &entry);
+  const GstGpuSection *section = section_of (reader, &entry);
   const GstGpuOutputParams params = { .place = GST_GPU_PLACE_DEVICE, .min_buffers = 2 };
   g_auto (GstGpuFrame) output = { NULL };
 
@@ -179,11 +180,12 @@ gst_gpu_reader_read (GstGpuReader *reader, guint64 number, GError **error)
     return NULL;
   }
 
-  const GstGpuFrame stored = gst_gpu_dock_get_frame (
-      &slot->dock, &take->layout, gst_gpu_store_get_skew (reader->store, entry.offset));
-  if (!gst_gpu_lane_acquire (reader->lane, &take->info.layout, &params, &output, error) ||
-      !(slot->transfer = gst_gpu_transfer_start (reader->lane, &stored, &output, error)) ||
-      !fill_extra_rows (reader->lane, &output, &take->layout, error))
+  const GstGpuFrame stored = gst_gpu_bounce_buffer_get_frame (
+      &slot->bounce, &section->layout, gst_gpu_store_get_skew (reader->store, entry.offset));
+  if (!gst_gpu_element_queue_acquire (
+          reader->element_queue, &section->info.layout, &params, &output, error) ||
+      !(slot->transfer = gst_gpu_transfer_start (reader->element_queue, &stored, &output, error)) ||
+      !fill_extra_rows (reader->element_queue, &output, &section->layout, error))
     return NULL;
 
   GST_BUFFER_PTS (output.buffer) = entry.pts;

@@ -6,10 +6,11 @@
 
 typedef struct _GstGpuReader GstGpuReader;
 
-/* @store is attached to @lane. All three must outlive the reader, which one thread uses at a time.
+/* @store is attached to @element_queue. All three must outlive the reader, which one thread uses at
+ * a time.
  */
 GstGpuReader *gst_gpu_reader_new (
-    GstGpuLane *lane, GstGpuStore *store, const GstGpuCatalog *catalog);
+    GstGpuElementQueue *element_queue, GstGpuStore *store, const GstGpuCatalog *catalog);
 void gst_gpu_reader_free (GstGpuReader *reader);
 
 /* Frame @number with the default layout and its timestamps, while its copy is still running. */

@@ -10,7 +10,7 @@
 
 #include "device/range.h"
 #include "storage/cufile.h"
-#include "storage/io.h"
+#include "util/io.h"
 
 /* Of offsets, sizes and addresses, for the direct path. */
 #define SECTOR ((gsize) 4096)
@@ -118,7 +118,7 @@ gst_gpu_store_open (const gchar *path, gboolean writable, GError **error)
 static GstGpuDevice *
 device_of (const GstGpuStore *store)
 {
-  return gst_gpu_context_get_device (store->lane->context);
+  return gst_gpu_context_get_device (store->element_queue->context);
 }
 
 static void
@@ -209,14 +209,14 @@ map_if_in_memory (GstGpuStore *store)
 }
 
 gboolean
-gst_gpu_store_attach (
-    GstGpuStore *store, const GstGpuLane *lane, GstGpuIo io, gchar **reason, GError **error)
+gst_gpu_store_attach (GstGpuStore *store, const GstGpuElementQueue *element_queue, GstGpuIo io,
+    gchar **reason, GError **error)
 {
   const gchar *why = io == GST_GPU_IO_POSIX ? "It was asked for." : NO_DIRECT_PATH;
   g_autoptr (GError) refusal = NULL;
   gboolean can_bypass = FALSE;
 
-  store->lane = lane;
+  store->element_queue = element_queue;
   if (store->needs_host)
     gst_gpu_refuse (&refusal, "The CPU has to repack this file's samples.");
   else if (io == GST_GPU_IO_CUFILE || (io == GST_GPU_IO_AUTO && gst_gpu_cufile_may_be_direct ()))
@@ -260,49 +260,49 @@ gst_gpu_store_get_depth (gsize size)
 }
 
 void
-gst_gpu_dock_clear (GstGpuDock *dock, GstGpuStore *store)
+gst_gpu_bounce_buffer_clear (GstGpuBounceBuffer *bounce, GstGpuStore *store)
 {
-  if (dock->is_registered && store->cufile) {
+  if (bounce->is_registered && store->cufile) {
     gst_gpu_device_enter (device_of (store));
-    ((const GstGpuCufile *) store->cufile)->BufDeregister (dock->block->address);
+    ((const GstGpuCufile *) store->cufile)->BufDeregister (bounce->block->address);
     gst_gpu_device_leave (device_of (store));
   }
-  gst_clear_buffer (&dock->buffer);
-  *dock = (GstGpuDock){ NULL };
+  gst_clear_buffer (&bounce->buffer);
+  *bounce = (GstGpuBounceBuffer){ NULL };
 }
 
 gboolean
-gst_gpu_dock_prepare (
-    GstGpuDock *dock, GstGpuStore *store, gsize size, gboolean zeroed, GError **error)
+gst_gpu_bounce_buffer_prepare (
+    GstGpuBounceBuffer *bounce, GstGpuStore *store, gsize size, gboolean zeroed, GError **error)
 {
   const GstGpuCufile *cufile = store->cufile;
   const gsize room = cufile ? GST_ROUND_UP_N (size, SECTOR) + SECTOR : size;
 
-  if (!dock->buffer || gst_buffer_get_size (dock->buffer) < room) {
-    g_autoptr (GstAllocator) allocator = gst_gpu_allocator_new (store->lane->context,
-        cufile ? GST_GPU_PLACE_DEVICE : GST_GPU_PLACE_HOST, store->lane->stats);
+  if (!bounce->buffer || gst_buffer_get_size (bounce->buffer) < room) {
+    g_autoptr (GstAllocator) allocator = gst_gpu_allocator_new (store->element_queue->context,
+        cufile ? GST_GPU_PLACE_DEVICE : GST_GPU_PLACE_HOST, store->element_queue->stats);
     GstMemory *memory;
 
-    gst_gpu_dock_clear (dock, store);
+    gst_gpu_bounce_buffer_clear (bounce, store);
     if (!(memory = gst_allocator_alloc (allocator, room, NULL))) {
       gst_gpu_allocator_take_error (allocator, error);
       return FALSE;
     }
-    dock->buffer = gst_buffer_new ();
-    dock->block = gst_gpu_memory_get_block (memory);
-    gst_buffer_append_memory (dock->buffer, memory);
+    bounce->buffer = gst_buffer_new ();
+    bounce->block = gst_gpu_memory_get_block (memory);
+    gst_buffer_append_memory (bounce->buffer, memory);
 
     /* If there is no room left to register it, cuFile goes through buffers of its own. */
     if (cufile) {
       gst_gpu_device_enter (device_of (store));
-      dock->is_registered = cufile->BufRegister (dock->block->address, room, 0).code == 0;
+      bounce->is_registered = cufile->BufRegister (bounce->block->address, room, 0).code == 0;
       gst_gpu_device_leave (device_of (store));
     }
   }
 
   if (zeroed)
-    gst_buffer_memset (dock->buffer, 0, 0, room);
-  return gst_gpu_fence_wait (dock->block->written, error);
+    gst_buffer_memset (bounce->buffer, 0, 0, room);
+  return gst_gpu_fence_wait (bounce->block->written, error);
 }
 
 gsize
@@ -312,9 +312,10 @@ gst_gpu_store_get_skew (const GstGpuStore *store, guint64 offset)
 }
 
 GstGpuFrame
-gst_gpu_dock_get_frame (const GstGpuDock *dock, const GstGpuLayout *layout, gsize skew)
+gst_gpu_bounce_buffer_get_frame (
+    const GstGpuBounceBuffer *bounce, const GstGpuLayout *layout, gsize skew)
 {
-  GstGpuFrame frame = { dock->buffer, *layout,
+  GstGpuFrame frame = { bounce->buffer, *layout,
     { 0, 0, (gint) layout->width, (gint) layout->height } };
 
   for (guint p = 0; p < layout->n_planes; p++)
@@ -325,8 +326,8 @@ gst_gpu_dock_get_frame (const GstGpuDock *dock, const GstGpuLayout *layout, gsiz
 
 /* Asks for @size bytes, of which it must get @needed. */
 static gboolean
-move_by_cufile (GstGpuStore *store, const GstGpuDock *dock, gsize skew, guint64 offset, gsize size,
-    gsize needed, GError **error)
+move_by_cufile (GstGpuStore *store, const GstGpuBounceBuffer *bounce, gsize skew, guint64 offset,
+    gsize size, gsize needed, GError **error)
 {
   const GstGpuCufile *cufile = store->cufile;
   const gchar *action = store->writable ? "write" : "read";
@@ -335,7 +336,7 @@ move_by_cufile (GstGpuStore *store, const GstGpuDock *dock, gsize skew, guint64 
 
   gst_gpu_device_enter (device_of (store));
   do {
-    count = (store->writable ? cufile->Write : cufile->Read) (store->handle, dock->block->address,
+    count = (store->writable ? cufile->Write : cufile->Read) (store->handle, bounce->block->address,
         size - done, (off_t) (offset + done), (off_t) (skew + done));
   } while (gst_gpu_io_advance (count, &done) && done < needed);
   const int cause = errno;
@@ -350,42 +351,42 @@ move_by_cufile (GstGpuStore *store, const GstGpuDock *dock, gsize skew, guint64 
 }
 
 gboolean
-gst_gpu_store_read (
-    GstGpuStore *store, const GstGpuDock *dock, guint64 offset, gsize size, GError **error)
+gst_gpu_store_read (GstGpuStore *store, const GstGpuBounceBuffer *bounce, guint64 offset,
+    gsize size, GError **error)
 {
   const gsize skew = gst_gpu_store_get_skew (store, offset);
 
   if (store->cufile)
     return move_by_cufile (
-        store, dock, 0, offset - skew, GST_ROUND_UP_N (skew + size, SECTOR), skew + size, error);
-  return gst_gpu_read_all (store->fd, dock->block->host, size, offset) ||
+        store, bounce, 0, offset - skew, GST_ROUND_UP_N (skew + size, SECTOR), skew + size, error);
+  return gst_gpu_read_all (store->fd, bounce->block->host, size, offset) ||
       fail (store, "read", error);
 }
 
 gboolean
-gst_gpu_dock_extract (const GstGpuDock *dock, const GstGpuStore *store, gsize offset, guint8 *bytes,
-    gsize size, GError **error)
+gst_gpu_bounce_buffer_extract (const GstGpuBounceBuffer *bounce, const GstGpuStore *store,
+    gsize offset, guint8 *bytes, gsize size, GError **error)
 {
-  if (dock->block->host) {
-    memcpy (bytes, dock->block->host + offset, size);
+  if (bounce->block->host) {
+    memcpy (bytes, bounce->block->host + offset, size);
     return TRUE;
   }
 
   const GstGpuCopy copy = {
-    .dst = bytes, .src = dock->block->address + offset, .width = size, .rows = 1, .pageable = TRUE
+    .dst = bytes, .src = bounce->block->address + offset, .width = size, .rows = 1, .pageable = TRUE
   };
-  return gst_gpu_queue_copy (store->lane->queue, &copy, error);
+  return gst_gpu_queue_copy (store->element_queue->queue, &copy, error);
 }
 
 /* For less than a page, which a neighbouring frame may share. */
 static gboolean
-write_by_host (GstGpuStore *store, const GstGpuDock *dock, gsize skew, guint64 offset, gsize size,
-    GError **error)
+write_by_host (GstGpuStore *store, const GstGpuBounceBuffer *bounce, gsize skew, guint64 offset,
+    gsize size, GError **error)
 {
   g_autofree guint8 *bytes = g_malloc (size);
 
   return size == 0 ||
-      (gst_gpu_dock_extract (dock, store, skew, bytes, size, error) &&
+      (gst_gpu_bounce_buffer_extract (bounce, store, skew, bytes, size, error) &&
           (gst_gpu_write_all (store->fd, bytes, size, offset) || fail (store, "write", error)));
 }
 
@@ -431,18 +432,18 @@ write_by_posix (GstGpuStore *store, const guint8 *data, guint64 offset, gsize si
 }
 
 gboolean
-gst_gpu_store_write (GstGpuStore *store, const GstGpuDock *dock, gsize skew, guint64 offset,
-    gsize size, GError **error)
+gst_gpu_store_write (GstGpuStore *store, const GstGpuBounceBuffer *bounce, gsize skew,
+    guint64 offset, gsize size, GError **error)
 {
   if (!store->cufile)
-    return write_by_posix (store, dock->block->host + skew, offset, size, error);
+    return write_by_posix (store, bounce->block->host + skew, offset, size, error);
 
   /* The kernel writes a cached page back whole, so no page may get direct writes as well. */
   const gsize page = MAX (SECTOR, (gsize) getpagesize ());
   const gsize head = MIN (size, -offset % page), middle = (size - head) / page * page;
-  return write_by_host (store, dock, skew, offset, head, error) &&
+  return write_by_host (store, bounce, skew, offset, head, error) &&
       (middle == 0 ||
-          move_by_cufile (store, dock, skew + head, offset + head, middle, middle, error)) &&
+          move_by_cufile (store, bounce, skew + head, offset + head, middle, middle, error)) &&
       write_by_host (
-          store, dock, skew + head + middle, offset + head + middle, size - head - middle, error);
+          store, bounce, skew + head + middle, offset + head + middle, size - head - middle, error);
 }

@@ -3,7 +3,7 @@
  * number of threads may make them at once. */
 #pragma once
 
-#include "memory/lane.h"
+#include "memory/element-queue.h"
 
 typedef enum {
   GST_GPU_IO_AUTO,
@@ -29,7 +29,7 @@ typedef struct {
 
   /*< private >*/
   gboolean writable, was_created;
-  const GstGpuLane *lane;
+  const GstGpuElementQueue *element_queue;
   gconstpointer cufile;
   gpointer handle;
   int direct_fd;
@@ -43,12 +43,14 @@ typedef struct {
  * fails if another store, in any process, has the file open for writing too. */
 GstGpuStore *gst_gpu_store_open (const gchar *path, gboolean writable, GError **error);
 
-/* Removes a file that it created and nobody has claimed. Its docks must be cleared first. */
+/* Removes a file that it created and nobody has claimed. Its bounce buffers must be cleared first.
+ */
 void gst_gpu_store_close (GstGpuStore *store);
 
-/* Chooses the way to @lane, which must outlive the store, and gives the @reason as a sentence. */
-gboolean gst_gpu_store_attach (
-    GstGpuStore *store, const GstGpuLane *lane, GstGpuIo io, gchar **reason, GError **error);
+/* Chooses the way to @element_queue, which must outlive the store, and gives the @reason as a
+ * sentence. */
+gboolean gst_gpu_store_attach (GstGpuStore *store, const GstGpuElementQueue *element_queue,
+    GstGpuIo io, gchar **reason, GError **error);
 
 GstGpuActiveIo gst_gpu_store_get_active_io (GstGpuStore *store);
 
@@ -66,33 +68,34 @@ typedef struct {
   GstBuffer *buffer;
   GstGpuBlock *block;
   gboolean is_registered;
-} GstGpuDock;
+} GstGpuBounceBuffer;
 
 #define GST_GPU_STORE_MAX_DEPTH 8
 
 /* How many frames of @size bytes are worth having on their way at once. */
 guint gst_gpu_store_get_depth (gsize size);
 
-/* Makes room for a frame of @size bytes. With @zeroed, the dock then holds zeros. */
-gboolean gst_gpu_dock_prepare (
-    GstGpuDock *dock, GstGpuStore *store, gsize size, gboolean zeroed, GError **error);
-void gst_gpu_dock_clear (GstGpuDock *dock, GstGpuStore *store);
+/* Makes room for a frame of @size bytes. With @zeroed, the bounce buffer then holds zeros. */
+gboolean gst_gpu_bounce_buffer_prepare (
+    GstGpuBounceBuffer *bounce, GstGpuStore *store, gsize size, gboolean zeroed, GError **error);
+void gst_gpu_bounce_buffer_clear (GstGpuBounceBuffer *bounce, GstGpuStore *store);
 
-/* Where in a dock the byte at @offset of the file is best put. */
+/* Where in a bounce buffer the byte at @offset of the file is best put. */
 gsize gst_gpu_store_get_skew (const GstGpuStore *store, guint64 offset);
 
-/* A frame with @layout that starts @skew bytes into @dock. It holds no reference. */
-GstGpuFrame gst_gpu_dock_get_frame (const GstGpuDock *dock, const GstGpuLayout *layout, gsize skew);
+/* A frame with @layout that starts @skew bytes into @bounce. It holds no reference. */
+GstGpuFrame gst_gpu_bounce_buffer_get_frame (
+    const GstGpuBounceBuffer *bounce, const GstGpuLayout *layout, gsize skew);
 
-/* Copies @size bytes, from @offset in @dock on, to ordinary memory. */
-gboolean gst_gpu_dock_extract (const GstGpuDock *dock, const GstGpuStore *store, gsize offset,
-    guint8 *bytes, gsize size, GError **error);
+/* Copies @size bytes, from @offset in @bounce on, to ordinary memory. */
+gboolean gst_gpu_bounce_buffer_extract (const GstGpuBounceBuffer *bounce, const GstGpuStore *store,
+    gsize offset, guint8 *bytes, gsize size, GError **error);
 
 /* Call this before each write, in the order of their offsets. It may lengthen the file. */
 void gst_gpu_store_expect (GstGpuStore *store, guint64 offset, gsize size);
 
 /* Reads to the skew that suits @offset. */
-gboolean gst_gpu_store_read (
-    GstGpuStore *store, const GstGpuDock *dock, guint64 offset, gsize size, GError **error);
-gboolean gst_gpu_store_write (GstGpuStore *store, const GstGpuDock *dock, gsize skew,
+gboolean gst_gpu_store_read (GstGpuStore *store, const GstGpuBounceBuffer *bounce, guint64 offset,
+    gsize size, GError **error);
+gboolean gst_gpu_store_write (GstGpuStore *store, const GstGpuBounceBuffer *bounce, gsize skew,
     guint64 offset, gsize size, GError **error);

@@ -6,13 +6,13 @@
 
 #include "device/range.h"
 #include "memory/transfer.h"
-#include "storage/crew.h"
 #include "storage/index.h"
-#include "storage/io.h"
+#include "storage/thread-group.h"
+#include "util/io.h"
 
 typedef struct {
-  GstGpuDock dock;
-  guint take; /* that the dock was prepared for */
+  GstGpuBounceBuffer bounce;
+  guint section; /* that the bounce buffer was prepared for */
   GstGpuTransfer *transfer;
   guint64 offset;
   gsize skew, size;
@@ -28,12 +28,12 @@ struct _GstGpuWriter {
   guint alignment;
   gchar *index_path;
   int index_fd; /* -1 until the recording has begun */
-  GstGpuCrew *workers;
+  GstGpuThreadGroup *workers;
 
   GstGpuLayout layout;
-  guint take, depth;
-  GString *take_lines; /* until a frame takes them along */
-  guint64 end;         /* of the frames so far */
+  guint section, depth;
+  GString *section_lines; /* until a frame takes them along */
+  guint64 end;            /* of the frames so far */
 
   GMutex lock;
   GCond listed;
@@ -88,10 +88,10 @@ store_frame (gpointer data, gpointer user_data)
   mark_copied (writer, slot);
   if (is_staged &&
       (!slot->is_checked ||
-          gst_gpu_index_prepend_check (slot->lines, writer->store, &slot->dock, slot->skew,
+          gst_gpu_index_prepend_check (slot->lines, writer->store, &slot->bounce, slot->skew,
               slot->offset, slot->size, &slot->error)))
     gst_gpu_store_write (
-        writer->store, &slot->dock, slot->skew, slot->offset, slot->size, &slot->error);
+        writer->store, &slot->bounce, slot->skew, slot->offset, slot->size, &slot->error);
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&writer->lock);
   slot->is_done = TRUE;
@@ -106,8 +106,8 @@ gst_gpu_writer_new (GstGpuStore *store, GstGpuPacking packing, guint alignment)
   GstGpuWriter *writer = g_new (GstGpuWriter, 1);
 
   *writer = (GstGpuWriter){ store, packing, alignment, gst_gpu_index_get_path (store->path), -1,
-    gst_gpu_crew_new ("gpu-write", GST_GPU_STORE_MAX_DEPTH, store_frame, writer), .depth = 1,
-    .take_lines = g_string_new (NULL) };
+    gst_gpu_thread_group_new ("gpu-write", GST_GPU_STORE_MAX_DEPTH, store_frame, writer),
+    .depth = 1, .section_lines = g_string_new (NULL) };
   g_mutex_init (&writer->lock);
   g_cond_init (&writer->listed);
   for (guint i = 0; i < GST_GPU_STORE_MAX_DEPTH; i++)
@@ -147,14 +147,14 @@ void
 gst_gpu_writer_free (GstGpuWriter *writer)
 {
   gst_gpu_writer_drain (writer, NULL);
-  gst_gpu_crew_free (writer->workers);
+  gst_gpu_thread_group_free (writer->workers);
   for (Slot *slot = writer->slots; slot < writer->slots + GST_GPU_STORE_MAX_DEPTH; slot++) {
-    gst_gpu_dock_clear (&slot->dock, writer->store);
+    gst_gpu_bounce_buffer_clear (&slot->bounce, writer->store);
     g_string_free (slot->lines, TRUE);
   }
   if (writer->index_fd >= 0)
     close (writer->index_fd);
-  g_string_free (writer->take_lines, TRUE);
+  g_string_free (writer->section_lines, TRUE);
   g_clear_error (&writer->error);
   g_cond_clear (&writer->listed);
   g_mutex_clear (&writer->lock);
@@ -169,15 +169,15 @@ gst_gpu_writer_set_caps (
   const GstGpuLayout layout = writer->packing == GST_GPU_PACKING_TIGHT
       ? gst_gpu_layout_tighten (&info->layout)
       : info->layout;
-  const gsize n_unused = writer->take_lines->len;
+  const gsize n_unused = writer->section_lines->len;
 
-  if (!gst_gpu_index_append_take (writer->take_lines, caps, &layout, error))
+  if (!gst_gpu_index_append_section (writer->section_lines, caps, &layout, error))
     return FALSE;
-  g_string_erase (writer->take_lines, 0, (gssize) n_unused);
+  g_string_erase (writer->section_lines, 0, (gssize) n_unused);
 
   gst_gpu_writer_drain (writer, NULL);
   writer->layout = layout;
-  writer->take++;
+  writer->section++;
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&writer->lock);
   writer->depth = gst_gpu_store_get_depth (writer->layout.size);
@@ -226,20 +226,20 @@ begin (GstGpuWriter *writer, GError **error)
 }
 
 gboolean
-gst_gpu_writer_add (
-    GstGpuWriter *writer, const GstGpuLane *lane, const GstGpuFrame *frame, GError **error)
+gst_gpu_writer_add (GstGpuWriter *writer, const GstGpuElementQueue *element_queue,
+    const GstGpuFrame *frame, GError **error)
 {
   const gboolean is_padded = gst_gpu_layout_has_padding (&writer->layout);
   Slot *slot = &writer->slots[writer->n_added % writer->depth];
 
   if (!wait_until_only (writer, writer->depth - 1, error) ||
-      (slot->take != writer->take &&
-          !gst_gpu_dock_prepare (
-              &slot->dock, writer->store, writer->layout.size, is_padded, error)) ||
+      (slot->section != writer->section &&
+          !gst_gpu_bounce_buffer_prepare (
+              &slot->bounce, writer->store, writer->layout.size, is_padded, error)) ||
       !begin (writer, error))
     return FALSE;
 
-  slot->take = writer->take;
+  slot->section = writer->section;
   slot->offset = (writer->end + writer->alignment - 1) / writer->alignment * writer->alignment;
   slot->size = writer->layout.size;
   /* Frames 0, 1, 2, 4, 8 and so on tell the file from another that only starts like it. */
@@ -247,20 +247,21 @@ gst_gpu_writer_add (
   /* Padding stays zero only if it stays where it is. */
   slot->skew = is_padded ? 0 : gst_gpu_store_get_skew (writer->store, slot->offset);
 
-  const GstGpuFrame docked = gst_gpu_dock_get_frame (&slot->dock, &writer->layout, slot->skew);
-  if (!(slot->transfer = gst_gpu_transfer_start (lane, frame, &docked, error)))
+  const GstGpuFrame bounced =
+      gst_gpu_bounce_buffer_get_frame (&slot->bounce, &writer->layout, slot->skew);
+  if (!(slot->transfer = gst_gpu_transfer_start (element_queue, frame, &bounced, error)))
     return FALSE;
 
   gst_gpu_index_append_frame (
-      g_string_assign (slot->lines, writer->take_lines->str), slot->offset, frame->buffer);
-  g_string_truncate (writer->take_lines, 0);
+      g_string_assign (slot->lines, writer->section_lines->str), slot->offset, frame->buffer);
+  g_string_truncate (writer->section_lines, 0);
   writer->end = slot->offset + slot->size;
   gst_gpu_store_expect (writer->store, slot->offset, slot->size);
 
   g_mutex_lock (&writer->lock);
   writer->n_added++;
   g_mutex_unlock (&writer->lock);
-  gst_gpu_crew_add (writer->workers, slot);
+  gst_gpu_thread_group_add (writer->workers, slot);
   return TRUE;
 }
 

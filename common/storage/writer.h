@@ -19,9 +19,9 @@ void gst_gpu_writer_free (GstGpuWriter *writer);
 gboolean gst_gpu_writer_set_caps (
     GstGpuWriter *writer, const GstCaps *caps, const GstGpuFrameInfo *info, GError **error);
 
-/* Holds the frame until it has been copied. The store is attached to @lane. */
-gboolean gst_gpu_writer_add (
-    GstGpuWriter *writer, const GstGpuLane *lane, const GstGpuFrame *frame, GError **error);
+/* Holds the frame until it has been copied. The store is attached to @element_queue. */
+gboolean gst_gpu_writer_add (GstGpuWriter *writer, const GstGpuElementQueue *element_queue,
+    const GstGpuFrame *frame, GError **error);
 
 /* Waits until all frames are in the file. */
 gboolean gst_gpu_writer_drain (GstGpuWriter *writer, GError **error);

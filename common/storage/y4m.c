@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "storage/io.h"
+#include "util/io.h"
 
 #define MAGIC "YUV4MPEG2 "
 #define FRAME "FRAME"
@@ -165,7 +165,7 @@ set_range (GstCaps *caps, GStrv words)
     gst_caps_set_simple (caps, "colorimetry", G_TYPE_STRING, name, NULL);
 }
 
-static GstGpuTake *
+static GstGpuSection *
 read_header (GstGpuCatalog *catalog, GStrv words, GError **error)
 {
   g_autoptr (GstCaps) caps = gst_caps_new_empty_simple ("video/x-raw");
@@ -182,11 +182,12 @@ read_header (GstGpuCatalog *catalog, GStrv words, GError **error)
   }
   set_range (caps, words);
 
-  GstGpuTake *take = gst_gpu_catalog_add_take (catalog, caps, GST_GPU_PACKING_TIGHT, error);
-  if (take)
-    take->planar = planar;
+  GstGpuSection *section =
+      gst_gpu_catalog_add_section (catalog, caps, GST_GPU_PACKING_TIGHT, error);
+  if (section)
+    section->planar = planar;
   catalog->needs_repacking = planar.depth > 0;
-  return take;
+  return section;
 }
 
 /* In mixed streams, "Itii" is a frame of two fields with the top one first. */
@@ -217,9 +218,9 @@ gst_gpu_y4m_load (GstGpuCatalog *catalog, int fd, guint64 file_size, GError **er
     return gst_gpu_catalog_refuse (
         error, "Its Y4M header does not end within %d bytes.", LONGEST_HEADER);
 
-  GstGpuTake *take = read_header (catalog, header, error);
-  for (guint number = 0; take && offset < file_size;
-       number++, offset += gst_gpu_take_get_stored_size (take)) {
+  GstGpuSection *section = read_header (catalog, header, error);
+  for (guint number = 0; section && offset < file_size;
+       number++, offset += gst_gpu_section_get_stored_size (section)) {
     g_auto (GStrv) words = read_words (fd, &offset, file_size);
 
     if (!words && file_size - offset < LONGEST_HEADER)
@@ -232,45 +233,23 @@ gst_gpu_y4m_load (GstGpuCatalog *catalog, int fd, guint64 file_size, GError **er
 
     /* y4menc used to write GStreamer's padding too. */
     if (number == 0 && !catalog->needs_repacking &&
-        !is_boundary (fd, offset + take->layout.size, file_size) &&
-        is_boundary (fd, offset + take->info.layout.size, file_size))
-      take->layout = take->info.layout;
+        !is_boundary (fd, offset + section->layout.size, file_size) &&
+        is_boundary (fd, offset + section->info.layout.size, file_size))
+      section->layout = section->info.layout;
 
     GstGpuEntry entry = gst_gpu_catalog_make_entry (catalog, number, offset);
     entry.flags = words ? get_flags (words) : 0;
     g_array_append_val (catalog->entries, entry);
   }
-  return take != NULL;
-}
-
-static gsize
-get_stored_width (const GstGpuTake *take, guint component)
-{
-  return GST_VIDEO_SUB_SCALE (component > 0 ? take->planar.sub_x : 0, (gint) take->layout.width);
-}
-
-static gsize
-get_stored_height (const GstGpuTake *take, guint component)
-{
-  return GST_VIDEO_SUB_SCALE (component > 0 ? take->planar.sub_y : 0, (gint) take->layout.height);
-}
-
-gsize
-gst_gpu_y4m_get_planar_size (const GstGpuTake *take)
-{
-  gsize n_samples = 0;
-
-  for (guint c = 0; c < take->layout.format->n_components; c++)
-    n_samples += get_stored_width (take, c) * get_stored_height (take, c);
-  return take->planar.depth > 8 ? 2 * n_samples : n_samples;
+  return section != NULL;
 }
 
 /* The code of 16 bits that means what each stored code does, as ITU-T H.273 defines them. */
 static guint16 *
-make_codes (const GstGpuTake *take, guint component)
+make_codes (const GstGpuSection *section, guint component)
 {
-  const guint depth = take->planar.depth;
-  const gboolean is_full = take->info.video.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255;
+  const guint depth = section->planar.depth;
+  const gboolean is_full = section->info.video.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255;
   const double gain = is_full ? 65535.0 / ((1 << depth) - 1) : 1 << (16 - depth);
   const int from = component > 0 ? 1 << (depth - 1) : 0, to = component > 0 ? 32768 : 0;
   guint16 *codes = g_new (guint16, 1 << depth);
@@ -282,14 +261,15 @@ make_codes (const GstGpuTake *take, guint component)
 
 /* Returns the end of the stored plane. */
 static const guint8 *
-repack_component (const GstGpuTake *take, guint c, const guint8 *stored, guint8 *frame)
+repack_component (const GstGpuSection *section, guint c, const guint8 *stored, guint8 *frame)
 {
-  const GstVideoFormatInfo *format = take->layout.format;
-  const GstGpuPlane *plane = &take->layout.planes[format->plane[c]];
-  const gsize n_stored = get_stored_width (take, c), step = format->pixel_stride[c];
-  const gsize width = GST_VIDEO_FORMAT_INFO_SCALE_WIDTH (format, c, (gint) take->layout.width);
-  const guint largest = (1u << take->planar.depth) - 1;
-  g_autofree guint16 *codes = take->planar.depth > 8 ? make_codes (take, c) : NULL;
+  const GstVideoFormatInfo *format = section->layout.format;
+  const GstGpuPlane *plane = &section->layout.planes[format->plane[c]];
+  const gsize n_stored = gst_gpu_section_get_stored_width (section, c),
+              step = format->pixel_stride[c];
+  const gsize width = GST_VIDEO_FORMAT_INFO_SCALE_WIDTH (format, c, (gint) section->layout.width);
+  const guint largest = (1u << section->planar.depth) - 1;
+  g_autofree guint16 *codes = section->planar.depth > 8 ? make_codes (section, c) : NULL;
 
   /* GStreamer gives the place of P016's Cr in samples, and not in bytes. */
   const gsize offset = codes ? GST_ROUND_UP_2 (format->poffset[c]) : format->poffset[c];
@@ -297,7 +277,8 @@ repack_component (const GstGpuTake *take, guint c, const guint8 *stored, guint8 
   /* Where 4:2:2 becomes 4:4:4, each sample stays, and the mean of two goes between them. */
   const guint spread = width > n_stored;
 
-  for (gsize y = 0; y < get_stored_height (take, c); y++, stored += n_stored * (codes ? 2 : 1)) {
+  for (gsize y = 0; y < gst_gpu_section_get_stored_height (section, c);
+       y++, stored += n_stored * (codes ? 2 : 1)) {
     guint8 *row = frame + plane->offset + y * plane->stride + offset;
 
     for (gsize x = 0; !codes && x < width; x++)
@@ -315,8 +296,8 @@ repack_component (const GstGpuTake *take, guint c, const guint8 *stored, guint8 
 }
 
 void
-gst_gpu_y4m_repack (const GstGpuTake *take, const guint8 *stored, guint8 *frame)
+gst_gpu_y4m_repack (const GstGpuSection *section, const guint8 *stored, guint8 *frame)
 {
-  for (guint c = 0; c < take->layout.format->n_components; c++)
-    stored = repack_component (take, c, stored, frame);
+  for (guint c = 0; c < section->layout.format->n_components; c++)
+    stored = repack_component (section, c, stored, frame);
 }

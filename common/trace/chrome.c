@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "storage/io.h"
+#include "util/io.h"
 
 #define MOST_BUFFERED (16 << 20)
 #define HOST 1

@@ -1,6 +1,194 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "trace/summary.h"
 
+/* Whatever a frame passes through can be busy for all of the time at most. The one that is nearest
+ * to that is the limit. */
+
+typedef enum {
+  LINK_IN = GST_GPU_WORK_UPLOAD,
+  KERNEL = GST_GPU_WORK_COMPUTE,
+  LINK_OUT = GST_GPU_WORK_DOWNLOAD,
+  SOURCE,
+  SINK,
+  CLOCK,
+  STAGING,
+  DISK,
+  SUBMISSION,
+} Limit;
+
+typedef struct {
+  Limit limit;
+  gint64 time;
+  const GstGpuAccount *account;
+} Suspect;
+
+#define FOR_EACH_ACCOUNT(a, tally) \
+  for (GstGpuAccount * *(a) = (GstGpuAccount **) (tally)->accounts->pdata; \
+       (a) < (GstGpuAccount **) (tally)->accounts->pdata + (tally)->accounts->len; (a)++)
+
+static void
+consider (Suspect *worst, Limit limit, gint64 time, const GstGpuAccount *account)
+{
+  if (time > worst->time)
+    *worst = (Suspect){ limit, time, account };
+}
+
+/* What none of a sink's own ranges explains is its wait for the clock. */
+static gint64
+get_clock_wait (const GstGpuAccount *account)
+{
+  gint64 time = account->receiving;
+
+  for (int kind = 0; kind < GST_GPU_N_RANGES; kind++)
+    time -= account->spent[kind];
+  return time;
+}
+
+static Suspect
+find_suspect (const GstGpuTally *tally)
+{
+  Suspect worst = { .time = -1 };
+  gint64 submitting = 0, n_streams = 0;
+
+  FOR_EACH_ACCOUNT (a, tally) {
+    const gint64 *spent = (*a)->spent;
+
+    if ((*a)->source)
+      consider (&worst, SOURCE, (*a)->upstream, *a);
+    if ((*a)->sink)
+      consider (&worst, SINK, MAX ((*a)->downstream, spent[GST_GPU_WAIT_POOL]), *a);
+    if ((*a)->keeps_time)
+      consider (&worst, CLOCK, get_clock_wait (*a), *a);
+    consider (&worst, STAGING, spent[GST_GPU_RANGE_STAGING], *a);
+    consider (&worst, DISK, spent[GST_GPU_WAIT_DISK], *a);
+    submitting += spent[GST_GPU_RANGE_FRAME] + spent[GST_GPU_RANGE_SUBMIT];
+    n_streams += (*a)->source != NULL;
+  }
+  consider (&worst, SUBMISSION, submitting / MAX (n_streams, 1), NULL);
+  for (int kind = 0; kind < GST_GPU_N_WORK; kind++)
+    consider (&worst, (Limit) kind, tally->busy[kind], NULL);
+  return worst;
+}
+
+static void
+blame_kernel (GString *text, const GstGpuTally *tally, double percent)
+{
+  const gchar *element = "", *kernel = "";
+  gsize longest = 0;
+
+  FOR_EACH_ACCOUNT (a, tally) {
+    GHashTableIter iter;
+    gpointer name, time;
+
+    for (g_hash_table_iter_init (&iter, (*a)->kernels);
+         g_hash_table_iter_next (&iter, &name, &time);) {
+      if (GPOINTER_TO_SIZE (time) > longest) {
+        longest = GPOINTER_TO_SIZE (time);
+        element = (*a)->name;
+        kernel = name;
+      }
+    }
+  }
+  g_string_append_printf (text,
+      "a kernel is the limit, %s in %s (kernels ran for %.0f%% of the time, and this one "
+      "for %.0f%%); give it fewer pixels, by cropping or scaling before it, or a cheaper setting",
+      kernel, element, percent, 100 * (double) longest / (double) gst_gpu_tally_get_length (tally));
+}
+
+static void
+blame_link (GString *text, const GstGpuTally *tally, GstGpuWork kind, double percent)
+{
+  g_string_append_printf (text,
+      "the link %s is the limit (busy for %.0f%% of the time, at %.1f GB/s); %s",
+      kind == GST_GPU_WORK_UPLOAD ? "in" : "out", percent,
+      (double) tally->bytes[kind] / (double) MAX (tally->busy[kind], 1),
+      kind == GST_GPU_WORK_UPLOAD
+          ? "upload a more compact format such as NV12, or decode on the GPU"
+          : "download a smaller picture or a more compact format, or keep the frames on the GPU");
+}
+
+static void
+blame (GString *text, const GstGpuTally *tally, const Suspect *suspect)
+{
+  const double percent = 100 * (double) suspect->time / (double) gst_gpu_tally_get_length (tally);
+  const GstGpuAccount *a = suspect->account;
+
+  switch (suspect->limit) {
+    case LINK_IN:
+    case LINK_OUT:
+      blame_link (text, tally, (GstGpuWork) suspect->limit, percent);
+      break;
+    case KERNEL:
+      blame_kernel (text, tally, percent);
+      break;
+    case SOURCE:
+      g_string_append_printf (text,
+          "the source is the limit (%s waited for %.0f%% of the time for frames from %s); "
+          "unless that is live, speed up what comes before %s, or split it with queues",
+          a->name, percent, a->source, a->name);
+      break;
+    case SINK:
+      g_string_append_printf (text,
+          "the sink is the limit (%s waited for %.0f%% of the time to pass frames to %s); "
+          "set sync=false if that need not keep time, or else speed up what comes after %s",
+          a->name, percent, a->sink, a->name);
+      break;
+    case CLOCK:
+      g_string_append_printf (text,
+          "the sink is the limit (%s waited for the clock for %.0f%% of the time); set sync=false "
+          "if it need not keep time",
+          a->name, percent);
+      break;
+    case STAGING:
+      g_string_append_printf (text,
+          "staging is the limit (the CPU copied frames in %s for %.0f%% of the time), because %s",
+          a->name, percent,
+          a->why_staged ? a->why_staged : "they come from another device; keep them on one");
+      break;
+    case DISK:
+      g_string_append_printf (text,
+          "the disk is the limit (%s waited for it for %.0f%% of the time); use a faster one, or "
+          "smaller frames",
+          a->name, percent);
+      break;
+    case SUBMISSION:
+      g_string_append_printf (text,
+          "queuing the work is the limit (it took %.0f%% of the streaming thread's time); "
+          "use fewer and larger frames, or put a queue between the elements",
+          percent);
+      break;
+  }
+}
+
+gchar *
+gst_gpu_judge (const GstGpuTally *tally)
+{
+  const Suspect suspect = find_suspect (tally);
+  const gboolean is_transfer =
+      suspect.limit == LINK_IN || suspect.limit == LINK_OUT || suspect.limit == STAGING;
+  GString *text = g_string_new (NULL);
+
+  FOR_EACH_ACCOUNT (a, tally) {
+    if (is_transfer && (*a)->lacks_pinned_memory) {
+      g_string_printf (text,
+          "the pinned budget ran out, so %s moved frames through ordinary memory; raise "
+          "GST_GPU_PINNED_LIMIT, or hold fewer frames.",
+          (*a)->name);
+      return g_string_free (text, FALSE);
+    }
+  }
+
+  blame (text, tally, &suspect);
+  FOR_EACH_ACCOUNT (a, tally) {
+    if (suspect.limit <= LINK_OUT && (*a)->is_serial) {
+      g_string_append_printf (
+          text, "; but first remove max-in-flight=1 from %s, which turns overlap off", (*a)->name);
+      break;
+    }
+  }
+  return g_string_free (g_string_append_c (text, '.'), FALSE);
+}
+
 /* Shorter waits are left out. */
 #define LEAST_SHARE 0.005
 

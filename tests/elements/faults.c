@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Fails each call to the device in turn, in each element. Every time there must be one clear error
  * or every frame, no wrong frame, a way back to NULL, and no leak. */
-#include "gstgpureport.h"
+#include "base/messages.h"
 #include "support/numbered.h"
 #include "support/recording.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Frames to and from nvcodec's memory. It needs GStreamer 1.24's, and most of it a GPU. */
-#include "memory/nvcodec.h"
+#include "interop/nvcodec.h"
 #include "memory/allocator.h"
 #include "support/rig.h"
 

@@ -264,7 +264,7 @@ offer_pool (GstPad *pad, GstPadProbeInfo *info, gpointer pool)
 }
 
 static GstHarness *
-rig_with_sink_pool (const gchar *line, const gchar *caps, GstBufferPool *pool)
+rig_with_downstream_pool (const gchar *line, const gchar *caps, GstBufferPool *pool)
 {
   GstHarness *h = rig_new (line, caps, NULL);
 
@@ -275,7 +275,7 @@ rig_with_sink_pool (const gchar *line, const gchar *caps, GstBufferPool *pool)
 GST_START_TEST (downstreams_own_pool_is_filled)
 {
   g_autoptr (GstBufferPool) pool = gst_video_buffer_pool_new ();
-  g_autoptr (GstHarness) h = rig_with_sink_pool (ROUND_TRIP, VIDEO (NV12, 1920, 1080), pool);
+  g_autoptr (GstHarness) h = rig_with_downstream_pool (ROUND_TRIP, VIDEO (NV12, 1920, 1080), pool);
 
   for (guint32 i = 0; i < 6; i++) {
     g_autoptr (GstBuffer) input = noise_buffer_new (3110400, i);
@@ -297,7 +297,7 @@ push_one (gpointer h)
 GST_START_TEST (a_flush_ends_the_wait_for_downstreams_pool)
 {
   g_autoptr (GstBufferPool) pool = gst_video_buffer_pool_new ();
-  g_autoptr (GstHarness) h = rig_with_sink_pool (ROUND_TRIP, GREY, pool);
+  g_autoptr (GstHarness) h = rig_with_downstream_pool (ROUND_TRIP, GREY, pool);
   g_autoptr (GstBuffer) first = rig_convert (h, flat_buffer_new (SIZE, 1));
   g_autoptr (GstBuffer) second = rig_convert (h, flat_buffer_new (SIZE, 1));
   GThread *thread = g_thread_new ("push", push_one, h);

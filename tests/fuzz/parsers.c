@@ -9,8 +9,8 @@
 
 #include "process/parsers/cube.h"
 #include "process/parsers/npy.h"
-#include "storage/catalog.h"
 #include "storage/index.h"
+#include "storage/loader.h"
 #include "storage/y4m.h"
 
 /* Of the recording that an index describes. */
@@ -71,15 +71,15 @@ load_catalog (const gchar *path, guint64 file_size, GError **error)
   gst_gpu_store_close (store);
   for (guint64 i = 0; catalog && i < catalog->n_frames; i++) {
     const GstGpuEntry entry = gst_gpu_catalog_get (catalog, i);
-    const GstGpuTake *take = &g_array_index (catalog->takes, GstGpuTake, entry.take);
-    const GstGpuLayout *layout = &take->layout;
+    const GstGpuSection *section = &g_array_index (catalog->sections, GstGpuSection, entry.section);
+    const GstGpuLayout *layout = &section->layout;
 
-    g_assert_cmpuint (entry.offset + gst_gpu_take_get_stored_size (take), <=, file_size);
+    g_assert_cmpuint (entry.offset + gst_gpu_section_get_stored_size (section), <=, file_size);
     if (catalog->needs_repacking) {
-      g_autofree guint8 *stored = g_malloc0 (gst_gpu_take_get_stored_size (take));
+      g_autofree guint8 *stored = g_malloc0 (gst_gpu_section_get_stored_size (section));
       g_autofree guint8 *frame = g_malloc (layout->size);
 
-      gst_gpu_y4m_repack (take, stored, frame);
+      gst_gpu_y4m_repack (section, stored, frame);
     }
     g_assert_cmpuint (gst_gpu_layout_get_end (layout), <=, layout->size);
     g_assert_cmpuint (gst_gpu_catalog_find (catalog, entry.pts), <=, catalog->n_frames);

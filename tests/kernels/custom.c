@@ -170,18 +170,18 @@ GST_START_TEST (moving_parameters_neither_wait_nor_send_arrays_again)
   g_autoptr (GstCaps) caps = gst_caps_from_string (VIDEO (BGRx, 8, 8));
   const GstGpuOutputParams params = { .place = GST_GPU_PLACE_DEVICE };
   GstGpuStats *stats = gst_gpu_stats_new ();
-  GstGpuLane *lane = gst_gpu_lane_new (context, NULL, stats, NULL);
+  GstGpuElementQueue *element_queue = gst_gpu_element_queue_new (context, NULL, stats, NULL);
   g_auto (GstGpuFrame) src = { NULL }, dst = { NULL };
   GstGpuFrameInfo info;
 
   fail_unless (gst_gpu_frame_info_from_caps (&info, caps, NULL) &&
-      gst_gpu_lane_acquire (lane, &info.layout, &params, &src, NULL) &&
-      gst_gpu_lane_acquire (lane, &info.layout, &params, &dst, NULL));
+      gst_gpu_element_queue_acquire (element_queue, &info.layout, &params, &src, NULL) &&
+      gst_gpu_element_queue_acquire (element_queue, &info.layout, &params, &dst, NULL));
   g_free (first->program->declarations);
   first->program->declarations = g_strdup ("int shift; GpuArray grid;");
   first->program->uses_previous = FALSE;
 
-  GstGpuEngine *engine = gst_gpu_engine_new (lane, &info);
+  GstGpuEngine *engine = gst_gpu_engine_new (element_queue, &info);
   const guint copies = gst_gpu_cpu_device_count (mock_device (), GST_GPU_CALL_COPY);
   mock_close_gate (GST_GPU_WORK_COMPUTE);
   for (int i = 0; i < 5; i++) {
@@ -195,7 +195,7 @@ GST_START_TEST (moving_parameters_neither_wait_nor_send_arrays_again)
   fail_unless_equals_int (gst_gpu_cpu_device_count (mock_device (), GST_GPU_CALL_COPY), copies + 1);
 
   gst_gpu_engine_free (engine);
-  gst_gpu_lane_free (lane);
+  gst_gpu_element_queue_free (element_queue);
   gst_gpu_stats_unref (stats);
 }
 GST_END_TEST;

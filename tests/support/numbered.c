@@ -2,7 +2,7 @@
 #include "support/numbered.h"
 
 static guint8
-shade_of (GstBuffer *buffer)
+grey_level_of (GstBuffer *buffer)
 {
   return (guint8) (GST_BUFFER_PTS (buffer) / NUMBERED_TIME * 37 + 1);
 }
@@ -12,7 +12,7 @@ paint (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
 {
   GstBuffer *buffer = info->data = gst_buffer_make_writable (info->data);
 
-  gst_buffer_memset (buffer, 0, shade_of (buffer), gst_buffer_get_size (buffer));
+  gst_buffer_memset (buffer, 0, grey_level_of (buffer), gst_buffer_get_size (buffer));
   return GST_PAD_PROBE_OK;
 }
 
@@ -51,8 +51,9 @@ find_fault (const Checker *checker, GstPad *pad, GstBuffer *buffer)
       (!gst_gpu_frame_info_from_caps (&info, caps, NULL) ||
           info.layout.size != gst_buffer_get_size (buffer)))
     return g_strdup_printf ("frame %d does not fit its caps", number);
-  return buffer_is_flat (buffer, shade_of (buffer)) ? NULL
-                                                    : g_strdup_printf ("frame %d is torn", number);
+  return buffer_is_flat (buffer, grey_level_of (buffer))
+      ? NULL
+      : g_strdup_printf ("frame %d is torn", number);
 }
 
 static GstPadProbeReturn

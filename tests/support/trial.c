@@ -46,10 +46,11 @@ guarded (GstGpuLayout layout, int skew)
 
 /* The same bytes on the device. */
 static GstGpuFrame
-device_frame (const GstGpuLane *lane, const GstGpuLayout *layout, GstBuffer *contents)
+device_frame (
+    const GstGpuElementQueue *element_queue, const GstGpuLayout *layout, GstBuffer *contents)
 {
   g_autoptr (GstAllocator) allocator =
-      gst_gpu_allocator_new (lane->context, GST_GPU_PLACE_DEVICE, lane->stats);
+      gst_gpu_allocator_new (element_queue->context, GST_GPU_PLACE_DEVICE, element_queue->stats);
   GstBuffer *buffer = gst_buffer_new_allocate (allocator, layout->size, NULL);
   GstMapInfo map;
 
@@ -110,10 +111,10 @@ run_engine (const Case *c, const GstGpuFrameInfo *in, const GstGpuFrameInfo *out
   GstGpuStats *stats = gst_gpu_stats_new ();
   g_autoptr (GstGpuContext) context =
       c->device ? gst_gpu_context_get (c->device, NULL) : gst_object_ref (suite_context ());
-  GstGpuLane *lane = gst_gpu_lane_new (context, NULL, stats, NULL);
-  GstGpuEngine *engine = gst_gpu_engine_new (lane, out);
-  g_auto (GstGpuFrame) src = device_frame (lane, &layouts[0], input);
-  g_auto (GstGpuFrame) dst = device_frame (lane, &layouts[1], output);
+  GstGpuElementQueue *element_queue = gst_gpu_element_queue_new (context, NULL, stats, NULL);
+  GstGpuEngine *engine = gst_gpu_engine_new (element_queue, out);
+  g_auto (GstGpuFrame) src = device_frame (element_queue, &layouts[0], input);
+  g_auto (GstGpuFrame) dst = device_frame (element_queue, &layouts[1], output);
   Reference asked = c->reference;
   g_autoptr (GError) error = NULL;
   GstMapInfo map;
@@ -126,7 +127,7 @@ run_engine (const Case *c, const GstGpuFrameInfo *in, const GstGpuFrameInfo *out
   for (int i = 0; i < c->n_more_runs; i++)
     fail_unless (gst_gpu_engine_run (engine, &request, 1, &dst, NULL));
   g_autoptr (GstGpuFence) done = gst_gpu_engine_run (engine, &request, 1, &dst, &error)
-      ? gst_gpu_lane_commit (lane, &dst, &error)
+      ? gst_gpu_element_queue_commit (element_queue, &dst, &error)
       : NULL;
   fail_unless (done && gst_gpu_fence_wait (done, &error), "%s", error ? error->message : "");
   check_kernels (c, gst_gpu_engine_get_plan (engine));
@@ -135,7 +136,7 @@ run_engine (const Case *c, const GstGpuFrameInfo *in, const GstGpuFrameInfo *out
   gst_buffer_fill (output, 0, map.data, map.size);
   gst_buffer_unmap (dst.buffer, &map);
   gst_gpu_engine_free (engine);
-  gst_gpu_lane_free (lane);
+  gst_gpu_element_queue_free (element_queue);
   gst_gpu_stats_unref (stats);
 }
 

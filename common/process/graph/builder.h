@@ -19,7 +19,7 @@ typedef struct {
 
   /* or a turn and linear filters. */
   GpuTurn turn;
-  GstGpuFilter filter;
+  GstGpuScaleFilter filter;
   GstGpuGaussian gaussians[2];
   guint n_gaussians;
 

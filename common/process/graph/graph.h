@@ -26,7 +26,7 @@ typedef enum {
 typedef struct {
   GstGpuScaleMethod method;
   gboolean antialias;
-} GstGpuFilter;
+} GstGpuScaleFilter;
 
 /* Gives @original times the picture, plus the rest of one times its blur. */
 typedef struct {
@@ -59,7 +59,7 @@ typedef struct {
   union {
     GstVideoRectangle crop;
     GpuTurn turn;
-    GstGpuFilter filter;
+    GstGpuScaleFilter filter;
     GstGpuGaussian gaussian;
     GstGpuAffine matrix;
     GpuLight light;

@@ -12,7 +12,7 @@
  * keeps its length, only chroma can move, and it does so bilinearly whatever the filter. */
 typedef struct {
   GstGpuSamples from, to;
-  GstGpuFilter filter;
+  GstGpuScaleFilter filter;
   gboolean is_mirrored;
   gboolean by_field; /* each row is made from rows of its own field */
 

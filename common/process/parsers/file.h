@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "device/error.h"
+#include "util/error.h"
 
 /* Opens a regular file of at most @limit bytes, and gives its @size. The error gives the cause
  * alone. */

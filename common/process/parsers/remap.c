@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "device/error.h"
+#include "util/error.h"
 
 /* Pieces of Python. The first three set a and b to the two maps that OpenCV's remap() takes. */
 #define FROM_FILES "a, b = map(n.load, sys.argv[1:])"

@@ -80,7 +80,7 @@ emit (GstGpuGraph *graph)
   graph->width = picture->w;
   graph->height = picture->h;
   gst_gpu_graph_add (graph, GST_GPU_OP_SCALE)->filter =
-      (GstGpuFilter){ settings->scale_method, settings->antialias };
+      (GstGpuScaleFilter){ settings->scale_method, settings->antialias };
   gst_gpu_graph_unpremultiply (graph);
 }
 

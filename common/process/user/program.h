@@ -3,8 +3,8 @@
  * to say of what. The objects never change, and are refcounted with g_atomic_rc_box_acquire(). */
 #pragma once
 
-#include "device/fence.h"
-#include "device/module.h"
+#include "device/device.h"
+#include "device/queue.h"
 
 /* CUDA source, PTX or a fatbin. */
 typedef struct {

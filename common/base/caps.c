@@ -1,0 +1,228 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "base/caps.h"
+
+#include "interop/nvcodec.h"
+#include "memory/allocator.h"
+#include "memory/layout.h"
+#include "process/formats/format.h"
+
+static GstStructure *
+picture_new (const gchar *media_type, const GPtrArray *formats)
+{
+  GstStructure *structure = gst_structure_new_empty (media_type);
+  GValue list = G_VALUE_INIT;
+
+  gst_value_list_init (&list, formats->len);
+  for (guint i = 0; i < formats->len; i++) {
+    GValue name = G_VALUE_INIT;
+
+    g_value_set_string (g_value_init (&name, G_TYPE_STRING), formats->pdata[i]);
+    gst_value_list_append_and_take_value (&list, &name);
+  }
+  gst_structure_take_value (structure, "format", &list);
+  gst_structure_set (structure, "width", GST_TYPE_INT_RANGE, 1, GST_GPU_MAX_SIDE, "height",
+      GST_TYPE_INT_RANGE, 1, GST_GPU_MAX_SIDE, "framerate", GST_TYPE_FRACTION_RANGE, 0, 1, G_MAXINT,
+      1, NULL);
+  return structure;
+}
+
+static GstStructure *
+linear_video_new (void)
+{
+  g_autoptr (GPtrArray) names = g_ptr_array_new ();
+  guint n_formats;
+  const GstVideoFormat *formats = gst_video_formats_raw (&n_formats);
+
+  for (guint i = 0; i < n_formats; i++) {
+    const GstVideoFormatInfo *format = gst_video_format_get_info (formats[i]);
+
+    if (!GST_VIDEO_FORMAT_INFO_IS_TILED (format))
+      g_ptr_array_add (names, (gpointer) format->name);
+  }
+  return picture_new ("video/x-raw", names);
+}
+
+static GstStructure *
+bayer_new (void)
+{
+  static const gchar *const orders[] = { "bggr", "rggb", "grbg", "gbrg" };
+  g_autoptr (GPtrArray) names = g_ptr_array_new_with_free_func (g_free);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (orders); i++) {
+    g_ptr_array_add (names, g_strdup (orders[i]));
+    for (int depth = 10; depth <= 16; depth += 2) {
+      g_ptr_array_add (names, g_strdup_printf ("%s%dle", orders[i], depth));
+      g_ptr_array_add (names, g_strdup_printf ("%s%dbe", orders[i], depth));
+    }
+  }
+  return picture_new ("video/x-bayer", names);
+}
+
+/* Adds the single fields of what the first entry of @caps describes. They come last, as few want
+ * them. */
+static void
+append_fields (GstCaps *caps)
+{
+  GstStructure *fields = gst_structure_copy (gst_caps_get_structure (caps, 0));
+
+  gst_structure_set (fields, "interlace-mode", G_TYPE_STRING, "alternate", NULL);
+  gst_caps_append_structure (caps, fields);
+}
+
+static GstStructure *
+tensor_new (void)
+{
+  return gst_structure_new (
+      "other/tensors", "format", G_TYPE_STRING, "static", "num_tensors", G_TYPE_INT, 1, NULL);
+}
+
+GstCaps *
+gst_gpu_caps_new_tensor (void)
+{
+  g_autoptr (GstCaps) caps = gst_caps_new_full (tensor_new (), NULL);
+
+  return gst_gpu_caps_move (caps, GST_GPU_CAPS_GPU, NULL);
+}
+
+GstCaps *
+gst_gpu_caps_new_transferable (GstGpuCapsMemory memory)
+{
+  g_autoptr (GstCaps) caps =
+      gst_caps_new_full (linear_video_new (), bayer_new (), tensor_new (), NULL);
+
+  append_fields (caps);
+  return gst_gpu_caps_move (caps, memory, NULL);
+}
+
+GstCaps *
+gst_gpu_caps_new_processable (GstPadDirection side)
+{
+  g_autoptr (GPtrArray) names = g_ptr_array_new ();
+
+  for (const GstGpuFormat *format = gst_gpu_formats (); format->name; format++) {
+    if (gst_video_format_from_string (format->name) != GST_VIDEO_FORMAT_UNKNOWN)
+      g_ptr_array_add (names, (gpointer) format->name);
+  }
+
+  g_autoptr (GstCaps) caps = gst_caps_new_full (picture_new ("video/x-raw", names), NULL);
+  if (side == GST_PAD_SINK)
+    gst_caps_append_structure (caps, bayer_new ());
+  append_fields (caps);
+  return gst_gpu_caps_move (caps, GST_GPU_CAPS_GPU, NULL);
+}
+
+void
+gst_gpu_add_pad_template (GstElementClass *klass, GstPadDirection side, GstCaps *caps)
+{
+  GST_MINI_OBJECT_FLAG_SET (caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  gst_element_class_add_pad_template (klass,
+      gst_pad_template_new (side == GST_PAD_SINK ? "sink" : "src", side, GST_PAD_ALWAYS, caps));
+  gst_caps_unref (caps);
+}
+
+void
+gst_gpu_add_pad_templates (GstElementClass *klass, GstCaps *sink, GstCaps *src)
+{
+  gst_gpu_add_pad_template (klass, GST_PAD_SINK, sink);
+  gst_gpu_add_pad_template (klass, GST_PAD_SRC, src);
+}
+
+static const gchar *
+get_feature (GstGpuCapsMemory memory)
+{
+  if (memory == GST_GPU_CAPS_HOST)
+    return GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY;
+  return memory == GST_GPU_CAPS_GPU ? GST_CAPS_FEATURE_MEMORY_GPU : GST_GPU_NVCODEC_FEATURE;
+}
+
+static gboolean
+names_a_memory (const GstCapsFeatures *features)
+{
+  for (guint i = 0; i < gst_caps_features_get_size (features); i++) {
+    if (g_str_has_prefix (gst_caps_features_get_nth (features, i), "memory:"))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static GstCaps *
+merge_entry (
+    GstCaps *result, const GstStructure *structure, GstGpuCapsMemory memory, gboolean is_field)
+{
+  GstCapsFeatures *features =
+      memory == GST_GPU_CAPS_HOST ? NULL : gst_caps_features_new_single (get_feature (memory));
+
+  if (is_field && features)
+    gst_caps_features_add (features, GST_CAPS_FEATURE_FORMAT_INTERLACED);
+  else if (is_field)
+    features = gst_caps_features_new_single (GST_CAPS_FEATURE_FORMAT_INTERLACED);
+  return gst_caps_merge_structure_full (result, gst_structure_copy (structure), features);
+}
+
+/* Of the other features, only the one that marks single fields means something to us. nvcodec has
+ * only whole frames of raw video. */
+static GstCaps *
+merge_in_memory (GstCaps *result, const GstCaps *caps, GstGpuCapsMemory memory)
+{
+  for (guint i = 0; i < gst_caps_get_size (caps); i++) {
+    const GstStructure *structure = gst_caps_get_structure (caps, i);
+    const GstCapsFeatures *features = gst_caps_get_features (caps, i);
+    const gboolean is_video = gst_structure_has_name (structure, "video/x-raw");
+    const gboolean is_any = gst_caps_features_is_any (features);
+    const gboolean is_field = is_video &&
+        (g_strcmp0 (gst_structure_get_string (structure, "interlace-mode"), "alternate") == 0 ||
+            (!is_any && gst_caps_features_contains (features, GST_CAPS_FEATURE_FORMAT_INTERLACED)));
+
+    if (!is_field && (is_video || memory != GST_GPU_CAPS_NVCODEC))
+      result = merge_entry (result, structure, memory, FALSE);
+    if ((is_field || (is_video && is_any)) && memory != GST_GPU_CAPS_NVCODEC)
+      result = merge_entry (result, structure, memory, TRUE);
+  }
+  return result;
+}
+
+GstCaps *
+gst_gpu_caps_move (const GstCaps *caps, GstGpuCapsMemory memory, GstCaps *filter)
+{
+  GstCaps *moved = gst_caps_is_any (caps) ? gst_caps_new_any () : gst_caps_new_empty ();
+
+  if (memory & GST_GPU_CAPS_GPU)
+    moved = merge_in_memory (moved, caps, GST_GPU_CAPS_GPU);
+  if (memory & GST_GPU_CAPS_HOST)
+    moved = merge_in_memory (moved, caps, GST_GPU_CAPS_HOST);
+  if (memory & GST_GPU_CAPS_NVCODEC && gst_gpu_nvcodec_is_available ())
+    moved = merge_in_memory (moved, caps, GST_GPU_CAPS_NVCODEC);
+  return gst_gpu_caps_filter (moved, filter);
+}
+
+GstCaps *
+gst_gpu_caps_select (const GstCaps *caps, GstGpuCapsMemory memory)
+{
+  GstCaps *part = gst_caps_new_empty ();
+
+  for (guint i = 0; i < gst_caps_get_size (caps); i++) {
+    const GstCapsFeatures *features = gst_caps_get_features (caps, i);
+
+    if (gst_caps_features_is_any (features) || !names_a_memory (features)
+            ? memory == GST_GPU_CAPS_HOST
+            : gst_caps_features_contains (features, get_feature (memory)))
+      gst_caps_append (part, gst_caps_copy_nth (caps, i));
+  }
+  return part;
+}
+
+GstCaps *
+gst_gpu_caps_filter (GstCaps *caps, GstCaps *filter)
+{
+  g_autoptr (GstCaps) owned = caps;
+
+  return filter ? gst_caps_intersect_full (filter, owned, GST_CAPS_INTERSECT_FIRST)
+                : g_steal_pointer (&owned);
+}
+
+gboolean
+gst_gpu_caps_are_on_gpu (const GstCaps *caps)
+{
+  return gst_caps_get_size (caps) > 0 &&
+      gst_caps_features_contains (gst_caps_get_features (caps, 0), GST_CAPS_FEATURE_MEMORY_GPU);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Moves the detections in GStreamer's analytics meta, which exists from version 1.24. Its library
+ * is found at run time, so one build serves every version. */
+#pragma once
+
+#include "memory/layout.h"
+#include "process/geometry.h"
+
+gboolean gst_gpu_meta_is_analytics (const GstMeta *meta);
+
+/* Copies such a @meta of @src to @dst, by scaling it to the same size. The plain copy of GStreamer
+ * 1.28.1 loses every detection. */
+gboolean gst_gpu_analytics_copy (GstBuffer *dst, GstMeta *meta, GstBuffer *src);
+
+/* For where GStreamer cannot do it: copies such a @meta of @src to @dst, and moves its boxes. One
+ * that a warp leaves nothing of becomes empty. Does nothing if the meta holds other results that
+ * depend on the position, such as masks. */
+void gst_gpu_analytics_move (
+    GstBuffer *dst, GstMeta *meta, GstBuffer *src, const GstGpuGeometry *geometry);
+
+/* GStreamer's matrix transform leaves a box's angle as it is. This reverses the angles in the meta
+ * of @dst that has the type of @meta, if @turn mirrors the picture. */
+void gst_gpu_analytics_mirror_angles (GstBuffer *dst, const GstMeta *meta, const GpuTurn *turn);
+
+/* Carries timestamps, flags and metas from an input buffer to its output. */
+
+typedef struct {
+  GstGpuGeometry geometry;
+  gboolean keep_crop; /* a crop meta has not been applied */
+
+  /* Set if the pixels were converted or scaled. */
+  const GstGpuFrameInfo *in, *out;
+} GstGpuChange;
+
+/* Metas about the input's memory stay behind. Regions of interest, overlays and detections follow
+ * the picture. Other metas that the change makes untrue follow if they know how, and else are
+ * dropped. */
+void gst_gpu_copy_metadata (GstBuffer *dst, GstBuffer *src, const GstGpuChange *change);

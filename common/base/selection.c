@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "base/selection.h"
+
+#include "interop/nvcodec.h"
+#include "memory/log.h"
+
+static GstGpuContext *
+get_own_context (GstElement *element)
+{
+  g_autoptr (GstContext) selector = gst_element_get_context (element, GST_GPU_CONTEXT_TYPE);
+
+  return selector ? gst_gpu_context_from_selector (selector) : NULL;
+}
+
+/* Returns whether to go on to the next pad. */
+static gboolean
+ask_peer (GstElement *element, GstPad *pad, gpointer unused)
+{
+  g_autoptr (GstQuery) query = gst_query_new_context (GST_GPU_CONTEXT_TYPE);
+  GstContext *selector = NULL;
+
+  if (gst_pad_peer_query (pad, query))
+    gst_query_parse_context (query, &selector);
+  if (selector)
+    gst_element_set_context (element, selector);
+  return !selector;
+}
+
+static GstGpuContext *
+find_pipeline_context (GstElement *element)
+{
+  GstGpuContext *context = get_own_context (element);
+
+  if (context)
+    return context;
+
+  if (gst_element_foreach_src_pad (element, ask_peer, NULL) &&
+      (element->numsinkpads == 0 || gst_element_foreach_sink_pad (element, ask_peer, NULL)))
+    gst_element_post_message (
+        element, gst_message_new_need_context (GST_OBJECT (element), GST_GPU_CONTEXT_TYPE));
+  return get_own_context (element);
+}
+
+/* Takes over @selector, which may be NULL. */
+static void
+announce (GstElement *element, GstContext *selector)
+{
+  if (selector) {
+    gst_element_set_context (element, selector);
+    gst_element_post_message (
+        element, gst_message_new_have_context (GST_OBJECT (element), selector));
+  }
+}
+
+/* NULL if the pipeline has one. A decoder that decodebin plugs asks there, not being linked yet. */
+static GstContext *
+get_nvcodec_selector (GstElement *element, GstGpuContext *context)
+{
+  g_autoptr (GstContext) earlier = gst_element_get_context (element, GST_GPU_NVCODEC_CONTEXT_TYPE);
+
+  return earlier ? NULL : gst_gpu_nvcodec_share (context);
+}
+
+static GstGpuContext *
+open_best_device (GstElement *element, GError **error)
+{
+  g_autoptr (GError) no_gpu = NULL;
+  GstGpuContext *context = gst_gpu_context_get_best (&no_gpu, error);
+
+  if (context && no_gpu)
+    GST_ELEMENT_WARNING (element, RESOURCE, NOT_FOUND,
+        ("Running on the CPU, which is much slower. %s", no_gpu->message), (NULL));
+  return context;
+}
+
+static gboolean
+is_gpu (GstGpuContext *context)
+{
+  return g_str_has_prefix (gst_gpu_context_get_device_name (context), "cuda");
+}
+
+GstGpuContext *
+gst_gpu_select_context (GstElement *element, const gchar *device, GError **error)
+{
+  g_autoptr (GstGpuContext) shared = find_pipeline_context (element);
+  const gboolean any = g_str_equal (device, "auto");
+
+  GstGpuContext *context;
+
+  if (shared && (any || (g_str_equal (device, "cuda") && is_gpu (shared))))
+    context = gst_object_ref (shared);
+  else
+    context = any ? open_best_device (element, error) : gst_gpu_context_get (device, error);
+
+  if (context && !shared)
+    announce (element, gst_gpu_context_to_selector (context, FALSE));
+  if (context)
+    announce (element, get_nvcodec_selector (element, context));
+  return context;
+}
+
+static gboolean
+asks_for (GstQuery *query, const gchar *wanted)
+{
+  const gchar *type;
+
+  return GST_QUERY_TYPE (query) == GST_QUERY_CONTEXT &&
+      gst_query_parse_context_type (query, &type) && g_str_equal (type, wanted);
+}
+
+static gboolean
+answer (GstElement *element, GstQuery *query, const gchar *type)
+{
+  g_autoptr (GstContext) selector = gst_element_get_context (element, type);
+
+  if (selector)
+    gst_query_set_context (query, selector);
+  return selector != NULL;
+}
+
+gboolean
+gst_gpu_answer_context_query (GstElement *element, GstQuery *query)
+{
+  return asks_for (query, GST_GPU_CONTEXT_TYPE) && answer (element, query, GST_GPU_CONTEXT_TYPE);
+}
+
+gboolean
+gst_gpu_answer_nvcodec_query (GstElement *element, const gchar *device, GstQuery *query)
+{
+  if (!asks_for (query, GST_GPU_NVCODEC_CONTEXT_TYPE) || !gst_gpu_nvcodec_is_available ())
+    return FALSE;
+
+  /* The start reports any failure. */
+  g_autoptr (GstGpuContext) context = gst_gpu_select_context (element, device, NULL);
+  return context && answer (element, query, GST_GPU_NVCODEC_CONTEXT_TYPE);
+}

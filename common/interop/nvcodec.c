@@ -1,0 +1,234 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "interop/nvcodec.h"
+
+#include <dlfcn.h>
+
+#include "device/queue.h"
+
+#define MAP_CUDA (GST_MAP_FLAG_LAST << 1)
+
+/* The public start of GstCudaMemory. */
+typedef struct {
+  GstMemory parent;
+  GstObject *context;
+  GstVideoInfo info;
+} CudaMemory;
+
+/* Each is called gst_ and its name. */
+typedef struct {
+  gboolean (*cuda_load_library) (void);
+  gboolean (*is_cuda_memory) (GstMemory *memory);
+  gpointer (*cuda_memory_get_stream) (GstMemory *memory);
+  gpointer (*cuda_stream_get_handle) (gpointer stream);
+  GstObject *(*cuda_context_new_wrapped) (gpointer handle, int gpu);
+  gpointer (*cuda_context_get_handle) (GstObject *context);
+  gboolean (*cuda_context_push) (GstObject *context);
+  gboolean (*cuda_context_pop) (gpointer *handle);
+  GstBufferPool *(*cuda_buffer_pool_new) (GstObject *context);
+  GType (*cuda_buffer_pool_get_type) (void);
+} Library;
+
+static gpointer
+open_library (gpointer unused)
+{
+  static Library found;
+  guint major, minor, micro, nano;
+
+  gst_version (&major, &minor, &micro, &nano);
+  gpointer library = minor >= 24 ? dlopen ("libgstcuda-1.0.so.0", RTLD_NOW) : NULL;
+
+#define FIND(name) (found.name = dlsym (library, "gst_" #name))
+  return library && FIND (cuda_load_library) && FIND (is_cuda_memory) &&
+          FIND (cuda_memory_get_stream) && FIND (cuda_stream_get_handle) &&
+          FIND (cuda_context_new_wrapped) && FIND (cuda_context_get_handle) &&
+          FIND (cuda_context_push) && FIND (cuda_context_pop) && FIND (cuda_buffer_pool_new) &&
+          FIND (cuda_buffer_pool_get_type)
+      ? &found
+      : NULL;
+#undef FIND
+}
+
+static const Library *
+get_library (void)
+{
+  static GOnce once = G_ONCE_INIT;
+
+  return g_once (&once, open_library, NULL);
+}
+
+gboolean
+gst_gpu_nvcodec_is_available (void)
+{
+  return get_library () != NULL;
+}
+
+static void
+free_weak_ref (gpointer ref)
+{
+  g_weak_ref_clear (ref);
+  g_free (ref);
+}
+
+/* Returns the GstCudaContext. There is one at a time, because nvcodec compares them by address. */
+static GstObject *
+wrap_context (GstGpuContext *context)
+{
+  static GMutex lock;
+  GstGpuDevice *device = gst_gpu_context_get_device (context);
+  gpointer handle = gst_gpu_device_get_cuda_context (device);
+  const Library *gst = handle ? get_library () : NULL;
+
+  if (!gst || !gst->cuda_load_library ())
+    return NULL;
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  GWeakRef *ref = g_object_get_data (G_OBJECT (context), "nvcodec");
+  if (!ref) {
+    ref = g_new0 (GWeakRef, 1);
+    g_object_set_data_full (G_OBJECT (context), "nvcodec", ref, free_weak_ref);
+  }
+
+  GstObject *wrapped = g_weak_ref_get (ref);
+  if (!wrapped &&
+      (wrapped = gst->cuda_context_new_wrapped (handle, (int) gst_gpu_device_get_index (device)))) {
+    g_object_set_data_full (
+        G_OBJECT (wrapped), "gst-gpu-owner", gst_object_ref (context), gst_object_unref);
+    g_weak_ref_set (ref, wrapped);
+  }
+  return wrapped;
+}
+
+GstContext *
+gst_gpu_nvcodec_share (GstGpuContext *context)
+{
+  g_autoptr (GstObject) wrapped = wrap_context (context);
+
+  if (!wrapped)
+    return NULL;
+
+  /* The library would make a persistent one, which keeps the device open in a stopped pipeline. */
+  GstContext *selector = gst_context_new (GST_GPU_NVCODEC_CONTEXT_TYPE, FALSE);
+  gst_structure_set (gst_context_writable_structure (selector), GST_GPU_NVCODEC_CONTEXT_TYPE,
+      G_OBJECT_TYPE (wrapped), wrapped, "cuda-device-id", G_TYPE_UINT,
+      gst_gpu_device_get_index (gst_gpu_context_get_device (context)), NULL);
+  return selector;
+}
+
+GstBufferPool *
+gst_gpu_nvcodec_pool_new (GstGpuContext *context)
+{
+  g_autoptr (GstObject) wrapped = wrap_context (context);
+
+  return wrapped ? get_library ()->cuda_buffer_pool_new (wrapped) : NULL;
+}
+
+gboolean
+gst_gpu_nvcodec_is_pool (GstBufferPool *pool)
+{
+  return get_library () &&
+      G_TYPE_CHECK_INSTANCE_TYPE (pool, get_library ()->cuda_buffer_pool_get_type ());
+}
+
+static const CudaMemory *
+as_cuda_memory (GstMemory *memory)
+{
+  return memory->allocator && gst_memory_is_type (memory, "gst.cuda.memory") && get_library () &&
+          get_library ()->is_cuda_memory (memory)
+      ? (CudaMemory *) memory
+      : NULL;
+}
+
+const GstVideoInfo *
+gst_gpu_nvcodec_get_layout (GstMemory *memory)
+{
+  const CudaMemory *cuda = as_cuda_memory (memory);
+
+  return cuda ? &cuda->info : NULL;
+}
+
+gboolean
+gst_gpu_nvcodec_is_on_device (GstMemory *memory, GstGpuContext *context)
+{
+  GstGpuDevice *device = gst_gpu_context_get_device (context);
+  const CudaMemory *cuda = as_cuda_memory (memory);
+  guint gpu = 0;
+
+  if (!cuda || !gst_gpu_device_get_cuda_context (device))
+    return FALSE;
+  g_object_get (cuda->context, "cuda-device-id", &gpu, NULL);
+  return gpu == gst_gpu_device_get_index (device);
+}
+
+/* Also makes the memory's context current, so that a @stream of NULL is the default one there. */
+static gboolean
+enter (GstMemory *memory, GstMapFlags access, GstMapInfo *map, gpointer *stream, GError **error)
+{
+  const Library *gst = get_library ();
+  gpointer own = gst->cuda_memory_get_stream (memory);
+
+  *stream = own ? gst->cuda_stream_get_handle (own) : NULL;
+  if (gst_memory_map (memory, map, access | MAP_CUDA)) {
+    if (gst->cuda_context_push (as_cuda_memory (memory)->context))
+      return TRUE;
+    gst_memory_unmap (memory, map);
+  }
+  return gst_gpu_fail (error, GST_GPU_ERROR_DEVICE, "Cannot map a frame in CUDA memory.");
+}
+
+GstGpuFence *
+gst_gpu_nvcodec_map (
+    GstMemory *memory, GstMapFlags access, GstGpuContext *context, GstMapInfo *map, GError **error)
+{
+  GstMapInfo mapped;
+  gpointer stream;
+
+  if (!enter (memory, access, &mapped, &stream, error))
+    return NULL;
+
+  GstGpuFence *ready = gst_gpu_foreign_signal (gst_gpu_context_get_device (context), stream, error);
+  get_library ()->cuda_context_pop (NULL);
+  if (!ready) {
+    gst_memory_unmap (memory, &mapped);
+    return NULL;
+  }
+  gst_memory_ref (memory);
+  *map = mapped;
+  return ready;
+}
+
+gboolean
+gst_gpu_nvcodec_can_lend (GstBuffer *buffer, GstGpuContext *context)
+{
+  const CudaMemory *cuda = gst_buffer_n_memory (buffer) == 1
+      ? as_cuda_memory (gst_buffer_peek_memory (buffer, 0))
+      : NULL;
+  guint most = 0;
+
+  if (!cuda || !gst_gpu_nvcodec_is_pool (buffer->pool) ||
+      get_library ()->cuda_context_get_handle (cuda->context) !=
+          gst_gpu_device_get_cuda_context (gst_gpu_context_get_device (context)))
+    return FALSE;
+
+  g_autoptr (GstStructure) config = gst_buffer_pool_get_config (buffer->pool);
+  return gst_buffer_pool_config_get_params (config, NULL, NULL, NULL, &most) && most == 0;
+}
+
+GstBuffer *
+gst_gpu_nvcodec_lend (GstBuffer *buffer, GstGpuContext *context, GError **error)
+{
+  GstMemory *memory = gst_buffer_peek_memory (buffer, 0);
+  GstMapInfo map;
+  gpointer stream;
+
+  if (!enter (memory, GST_MAP_READ, &map, &stream, error))
+    return NULL;
+
+  /* The address stays valid for as long as the memory does. */
+  GstBuffer *lent = gst_gpu_buffer_new_wrapped (context, GST_MEMORY_FLAG_READONLY, map.data,
+      map.size, stream, buffer, (GDestroyNotify) gst_buffer_unref, error);
+  get_library ()->cuda_context_pop (NULL);
+  gst_memory_unmap (memory, &map);
+  if (lent)
+    gst_buffer_ref (buffer);
+  return lent;
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "memory/log.h"
+
+#define GST_GPU_AUTHOR "The gst-gpu maintainers"
+
+GST_ELEMENT_REGISTER_DECLARE (gpuupload);
+GST_ELEMENT_REGISTER_DECLARE (gpuprocess);
+GST_ELEMENT_REGISTER_DECLARE (gputensor);
+GST_ELEMENT_REGISTER_DECLARE (gpudownload);
+GST_ELEMENT_REGISTER_DECLARE (gpufilesrc);
+GST_ELEMENT_REGISTER_DECLARE (gpufilesink);
+
+gboolean gst_gpu_tracer_register (GstPlugin *plugin);
