@@ -19,6 +19,7 @@ common_sources = files(
   'device/range.c',
   'device/release-queue.c',
   'device/timeline.c',
+  'device/timer.c',
   'device/toolkit.c',
   'interop/nvcodec.c',
   'memory/allocator.c',

@@ -49,12 +49,11 @@ gst_gpu_filter_use_context (GstGpuFilter *self, GstGpuContext *context, GError *
   if (self->element_queue && self->element_queue->context == context)
     return TRUE;
 
-  g_autofree gchar *name = gst_element_get_name (self);
   leave_context (self);
   GST_INFO_OBJECT (self, "on %s", gst_gpu_device_get_name (gst_gpu_context_get_device (context)));
   self->element_queue = gst_gpu_element_queue_new (context, GST_ELEMENT (self), self->stats, error);
   if (self->element_queue)
-    self->release_queue = gst_gpu_release_queue_new (name);
+    self->release_queue = gst_gpu_release_queue_new ();
   return self->element_queue != NULL;
 }
 
