@@ -1,6 +1,8 @@
 common_sources = files(
+  'base/aggregator.c',
   'base/allocation.c',
   'base/caps.c',
+  'base/executor.c',
   'base/fields.c',
   'base/filter.c',
   'base/messages.c',
@@ -108,14 +110,14 @@ gstgpu_dep = declare_dependency(
   dependencies: [gst_deps, libm],
 )
 
-public_header = files('gst/gpu/gpu.h')
-install_headers(public_header, subdir: 'gstreamer-1.0/gst/gpu')
+public_headers = files('gst/gpu/aggregator.h', 'gst/gpu/filter.h', 'gst/gpu/gpu.h')
+install_headers(public_headers, subdir: 'gstreamer-1.0/gst/gpu')
 
 import('pkgconfig').generate(libgstgpu,
   filebase: 'gstreamer-gpu-1.0',
   name: 'GStreamer GPU',
-  description: 'Frames on an NVIDIA GPU, for applications',
-  requires: ['gstreamer-1.0', 'gstreamer-video-1.0'],
+  description: 'Frames on an NVIDIA GPU, for applications and elements',
+  requires: ['gstreamer-1.0', 'gstreamer-base-1.0', 'gstreamer-video-1.0'],
   subdirs: 'gstreamer-1.0',
 )
 
@@ -124,14 +126,14 @@ introspection = get_option('introspection').disable_auto_if(get_option('b_saniti
 typelib = []
 if dependency('gobject-introspection-1.0', required: introspection).found()
   typelib = import('gnome').generate_gir(libgstgpu,
-    sources: public_header,
+    sources: public_headers,
     namespace: 'GstGpu',
     nsversion: '1.0',
     identifier_prefix: 'Gst',
     symbol_prefix: 'gst',
     export_packages: 'gstreamer-gpu-1.0',
-    header: 'gst/gpu/gpu.h',
-    includes: ['Gst-1.0', 'GstVideo-1.0'],
+    header: ['gst/gpu/aggregator.h', 'gst/gpu/filter.h', 'gst/gpu/gpu.h'],
+    includes: ['Gst-1.0', 'GstBase-1.0', 'GstVideo-1.0'],
     dependencies: gst_deps,
     extra_args: '--quiet',
     install: true,

@@ -13,7 +13,7 @@ if have_cuda and gst_app.found() and not get_option('tests').disabled() and get_
       command: [nvcc, gencode, includes, '-I', meson.project_source_root() / 'common',
                 '-diag-suppress=1217', # GLib's printf attributes
                 '-c', '-o', '@OUTPUT@', '@INPUT@'],
-      depend_files: public_header,
+      depend_files: public_headers,
     )
     executable(name, object, dependencies: [gstgpu_dep, gst_app, runtime])
   endforeach

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "memory/log.h"
+#include <gst/gst.h>
 
 #define GST_GPU_AUTHOR "The gst-gpu maintainers"
 

@@ -56,6 +56,20 @@ gst_gpu_allocation_to_query (const GstGpuAllocation *allocation, GstQuery *query
   }
 }
 
+void
+gst_gpu_query_decline_pools (GstQuery *query)
+{
+  while (gst_query_get_n_allocation_pools (query) > 0)
+    gst_query_remove_nth_allocation_pool (query, 0);
+}
+
+gboolean
+gst_gpu_query_wants_buffers_back (GstQuery *query)
+{
+  return GST_QUERY_TYPE (query) == GST_QUERY_DRAIN ||
+      GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION;
+}
+
 gboolean
 gst_gpu_allocation_accepts (
     const GstGpuAllocation *allocation, const GstGpuFrame *frame, const GstGpuFrameInfo *info)

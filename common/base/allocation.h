@@ -20,6 +20,12 @@ GstGpuAllocation gst_gpu_allocation_from_query (GstQuery *query);
 void gst_gpu_allocation_to_query (const GstGpuAllocation *allocation, GstQuery *query,
     const GstGpuFrameInfo *info, GstBufferPool *pool);
 
-/* Whether an element with these needs can take @frame just as it is. */
+/* Removes the pools from downstream's answer, so that no base class activates one. */
+void gst_gpu_query_decline_pools (GstQuery *query);
+
+/* Whether upstream expects its buffers back before @query is answered. */
+gboolean gst_gpu_query_wants_buffers_back (GstQuery *query);
+
+/* Whether an element that announced @allocation can take @frame just as it is. */
 gboolean gst_gpu_allocation_accepts (
     const GstGpuAllocation *allocation, const GstGpuFrame *frame, const GstGpuFrameInfo *info);

@@ -109,13 +109,6 @@ gst_gpu_report_error (GstElement *element, GstGpuStats *stats, const GError *err
 }
 
 void
-gst_gpu_report_frame (GstGpuRange *range, gpointer element, GstGpuStats *stats, gsize size)
-{
-  gst_gpu_range_begin_task (range, GST_GPU_RANGE_FRAME, GST_OBJECT_NAME (element),
-      (GstGpuTask){ element, gst_gpu_stats_get (stats, GST_GPU_STAT_FRAMES), size });
-}
-
-void
 gst_gpu_report_bad_value (GstElement *element, const GError *error)
 {
   GST_ELEMENT_WARNING (

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Whether a flush or a stop has overtaken what a pad is doing. */
+/* What the elements post on the bus, and when a flush means that they must keep quiet. */
 #pragma once
 
 #include <gst/base/gstbasetransform.h>
 #include <gst/gst.h>
 
-#include "device/range.h"
 #include "memory/stats.h"
 
 gboolean gst_gpu_pad_is_flushing (GstPad *pad);
@@ -14,8 +13,6 @@ gboolean gst_gpu_pad_is_flushing (GstPad *pad);
  * even after its element has stopped. */
 gboolean gst_gpu_query_is_late (GstPad *pad, GstQuery *query);
 
-/* What the elements post on the bus, and tell profilers. */
-
 /* A reference to the outermost bin around @element, or to itself. */
 GstObject *gst_gpu_get_pipeline (GstElement *element);
 
@@ -23,9 +20,6 @@ GstObject *gst_gpu_get_pipeline (GstElement *element);
  * counted as dropped, and gives GST_BASE_TRANSFORM_FLOW_DROPPED. A failed device is reported once
  * per pipeline, however many elements notice. */
 GstFlowReturn gst_gpu_report_error (GstElement *element, GstGpuStats *stats, const GError *error);
-
-/* Begins the range of @element's work on its next frame, which has @size bytes. */
-void gst_gpu_report_frame (GstGpuRange *range, gpointer element, GstGpuStats *stats, gsize size);
 
 /* Warns of a property's value that came while playing, and is not used. */
 void gst_gpu_report_bad_value (GstElement *element, const GError *error);

@@ -4,10 +4,30 @@
 #include "interop/nvcodec.h"
 #include "memory/log.h"
 
-static GstGpuContext *
-get_own_context (GstElement *element)
+GstGpuContext *
+gst_gpu_get_selected_context (GstElement *element)
 {
   g_autoptr (GstContext) selector = gst_element_get_context (element, GST_GPU_CONTEXT_TYPE);
+
+  return selector ? gst_gpu_context_from_selector (selector) : NULL;
+}
+
+/* Returns a reference to the GstContext that the peer of @pad answers with, or NULL. */
+static GstContext *
+query_selector (GstPad *pad)
+{
+  g_autoptr (GstQuery) query = gst_query_new_context (GST_GPU_CONTEXT_TYPE);
+  GstContext *selector = NULL;
+
+  if (gst_pad_peer_query (pad, query))
+    gst_query_parse_context (query, &selector);
+  return selector ? gst_context_ref (selector) : NULL;
+}
+
+GstGpuContext *
+gst_gpu_ask_peer_for_context (GstPad *pad)
+{
+  g_autoptr (GstContext) selector = query_selector (pad);
 
   return selector ? gst_gpu_context_from_selector (selector) : NULL;
 }
@@ -16,11 +36,8 @@ get_own_context (GstElement *element)
 static gboolean
 ask_peer (GstElement *element, GstPad *pad, gpointer unused)
 {
-  g_autoptr (GstQuery) query = gst_query_new_context (GST_GPU_CONTEXT_TYPE);
-  GstContext *selector = NULL;
+  g_autoptr (GstContext) selector = query_selector (pad);
 
-  if (gst_pad_peer_query (pad, query))
-    gst_query_parse_context (query, &selector);
   if (selector)
     gst_element_set_context (element, selector);
   return !selector;
@@ -29,7 +46,7 @@ ask_peer (GstElement *element, GstPad *pad, gpointer unused)
 static GstGpuContext *
 find_pipeline_context (GstElement *element)
 {
-  GstGpuContext *context = get_own_context (element);
+  GstGpuContext *context = gst_gpu_get_selected_context (element);
 
   if (context)
     return context;
@@ -38,7 +55,7 @@ find_pipeline_context (GstElement *element)
       (element->numsinkpads == 0 || gst_element_foreach_sink_pad (element, ask_peer, NULL)))
     gst_element_post_message (
         element, gst_message_new_need_context (GST_OBJECT (element), GST_GPU_CONTEXT_TYPE));
-  return get_own_context (element);
+  return gst_gpu_get_selected_context (element);
 }
 
 /* Takes over @selector, which may be NULL. */
@@ -80,17 +97,24 @@ is_gpu (GstGpuContext *context)
 }
 
 GstGpuContext *
-gst_gpu_select_context (GstElement *element, const gchar *device, GError **error)
+gst_gpu_select_context (
+    GstElement *element, const gchar *device, const gchar **reason, GError **error)
 {
   g_autoptr (GstGpuContext) shared = find_pipeline_context (element);
   const gboolean any = g_str_equal (device, "auto");
 
   GstGpuContext *context;
 
-  if (shared && (any || (g_str_equal (device, "cuda") && is_gpu (shared))))
+  if (shared && (any || (g_str_equal (device, "cuda") && is_gpu (shared)))) {
+    *reason = "the pipeline already uses it";
     context = gst_object_ref (shared);
-  else
-    context = any ? open_best_device (element, error) : gst_gpu_context_get (device, error);
+  } else if (any) {
+    context = open_best_device (element, error);
+    *reason = context && is_gpu (context) ? "it is the first GPU" : "no GPU can be used";
+  } else {
+    *reason = "the device property or GST_GPU_DEVICE names it";
+    context = gst_gpu_context_get (device, error);
+  }
 
   if (context && !shared)
     announce (element, gst_gpu_context_to_selector (context, FALSE));
@@ -99,8 +123,8 @@ gst_gpu_select_context (GstElement *element, const gchar *device, GError **error
   return context;
 }
 
-static gboolean
-asks_for (GstQuery *query, const gchar *wanted)
+gboolean
+gst_gpu_query_asks_for_context (GstQuery *query, const gchar *wanted)
 {
   const gchar *type;
 
@@ -121,16 +145,19 @@ answer (GstElement *element, GstQuery *query, const gchar *type)
 gboolean
 gst_gpu_answer_context_query (GstElement *element, GstQuery *query)
 {
-  return asks_for (query, GST_GPU_CONTEXT_TYPE) && answer (element, query, GST_GPU_CONTEXT_TYPE);
+  return gst_gpu_query_asks_for_context (query, GST_GPU_CONTEXT_TYPE) &&
+      answer (element, query, GST_GPU_CONTEXT_TYPE);
 }
 
 gboolean
 gst_gpu_answer_nvcodec_query (GstElement *element, const gchar *device, GstQuery *query)
 {
-  if (!asks_for (query, GST_GPU_NVCODEC_CONTEXT_TYPE) || !gst_gpu_nvcodec_is_available ())
+  if (!gst_gpu_query_asks_for_context (query, GST_GPU_NVCODEC_CONTEXT_TYPE) ||
+      !gst_gpu_nvcodec_is_available ())
     return FALSE;
 
-  /* The start reports any failure. */
-  g_autoptr (GstGpuContext) context = gst_gpu_select_context (element, device, NULL);
+  /* A failure is reported when the element starts. */
+  const gchar *reason;
+  g_autoptr (GstGpuContext) context = gst_gpu_select_context (element, device, &reason, NULL);
   return context && answer (element, query, GST_GPU_NVCODEC_CONTEXT_TYPE);
 }

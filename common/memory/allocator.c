@@ -3,13 +3,19 @@
 
 #include <string.h>
 
+#include "memory/log.h"
+
 struct _GstGpuAllocator {
   GstAllocator parent;
 
-  GstGpuContext *context;
+  GstGpuContext *context; /* set once, and before any memory exists */
   GstGpuPlace place;
   GstGpuStats *stats;
-  GError *error; /* under the object lock */
+  GstMemoryCopyFunction copy_on_host;
+
+  /* Under the object lock. */
+  GError *error;
+  GstGpuQueue *copy_queue; /* made for the first copy on the device */
 };
 
 typedef struct {
@@ -89,6 +95,8 @@ memory_map (GstMemory *memory, GstMapInfo *info, gsize maxsize)
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&root->lock);
   GError *error = NULL;
 
+  if (info->flags & GST_MAP_WRITE)
+    gst_gpu_block_begin_write (root->block);
   if (!gst_gpu_fence_wait (root->block->written, &error) ||
       !(root->block->host || root->shadow || make_shadow (root, &error))) {
     keep_error (GST_GPU_ALLOCATOR (memory->allocator), error);
@@ -156,10 +164,16 @@ zero_margins (GstMemory *memory)
 }
 
 static GstGpuBlock *
-acquire_block (const GstGpuAllocator *self, gsize size, GError **error)
+acquire_block (GstGpuAllocator *self, gsize size, GError **error)
 {
-  GstGpuDevice *device = gst_gpu_context_get_device (self->context);
+  GST_OBJECT_LOCK (self);
+  if (!self->context)
+    self->context = gst_gpu_context_new (NULL, error);
+  GstGpuDevice *device = self->context ? gst_gpu_context_get_device (self->context) : NULL;
+  GST_OBJECT_UNLOCK (self);
 
+  if (!device)
+    return NULL;
   if (self->place == GST_GPU_PLACE_DEVICE)
     return gst_gpu_block_acquire (device, GST_GPU_BLOCK_DEVICE, size, self->stats, error);
 
@@ -202,6 +216,95 @@ gst_gpu_allocator_alloc (GstAllocator *allocator, gsize size, GstAllocationParam
   return memory;
 }
 
+/* Each allocator has a queue of its own, so that a copy which waits for a slow frame holds up only
+ * copies of frames from the same element. */
+static GstGpuQueue *
+get_copy_queue (GstGpuAllocator *self, GError **error)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (self));
+
+  if (!self->copy_queue)
+    self->copy_queue =
+        gst_gpu_queue_new (gst_gpu_context_get_device (self->context), "gpu:copy", error);
+  return self->copy_queue;
+}
+
+/* Returns device memory that will hold @size bytes from @offset of @memory. Does not wait. */
+static GstMemory *
+copy_on_device (GstMemory *memory, gssize offset, gsize size, GError **error)
+{
+  GstGpuAllocator *self = GST_GPU_ALLOCATOR (memory->allocator);
+  GstGpuMemory *root = get_root (memory);
+  GstGpuQueue *queue = get_copy_queue (self, error);
+  g_autoptr (GstGpuBlock) block = queue
+      ? gst_gpu_block_acquire (root->block->device, GST_GPU_BLOCK_DEVICE, size, self->stats, error)
+      : NULL;
+
+  if (!block)
+    return NULL;
+
+  const GstGpuCopy copy = {
+    .dst = block->address,
+    .src = root->block->address + gst_gpu_memory_get_block_offset (memory) + offset,
+    .width = size,
+    .rows = 1,
+  };
+
+  /* The lock makes the last fence that is recorded on the source the last one in the queue. */
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&root->lock);
+  g_autoptr (GstGpuFence) done = gst_gpu_queue_wait (queue, root->block->written, error) &&
+          gst_gpu_queue_wait (queue, block->written, error) &&
+          gst_gpu_queue_copy (queue, &copy, error)
+      ? gst_gpu_queue_signal (queue, error)
+      : NULL;
+
+  if (!done)
+    return NULL;
+  GST_LOG_OBJECT (self, "Copying %" G_GSIZE_FORMAT " shared bytes on the device.", size);
+  gst_gpu_block_set_read (root->block, done);
+  gst_gpu_block_set_written (block, done);
+  return root_new (memory->allocator, g_steal_pointer (&block), size, &(GstAllocationParams){ 0 });
+}
+
+static GstMemory *
+memory_copy (GstMemory *memory, gssize offset, gssize size)
+{
+  GstGpuAllocator *self = GST_GPU_ALLOCATOR (memory->allocator);
+  GError *error = NULL;
+
+  if (size < 0)
+    size = MAX ((gssize) memory->size - offset, 0);
+  if (get_root (memory)->block->host || size == 0)
+    return self->copy_on_host (memory, offset, size);
+
+  GstMemory *copy = copy_on_device (memory, offset, (gsize) size, &error);
+  if (!copy)
+    keep_error (self, error);
+  return copy;
+}
+
+gboolean
+gst_gpu_buffer_begin_write (GstBuffer *buffer, GError **error)
+{
+  for (guint i = 0; i < gst_buffer_n_memory (buffer); i++) {
+    GstMemory *memory = gst_buffer_peek_memory (buffer, i);
+    GstGpuBlock *block = gst_gpu_memory_get_block (memory);
+
+    if (!block || !block->address || memory->size == 0)
+      continue;
+    if (gst_memory_is_writable (memory) && !GST_MEMORY_IS_READONLY (memory)) {
+      gst_gpu_block_begin_write (block);
+      continue;
+    }
+
+    GstMemory *copy = copy_on_device (memory, 0, memory->size, error);
+    if (!copy)
+      return FALSE;
+    gst_buffer_replace_memory (buffer, i, copy);
+  }
+  return TRUE;
+}
+
 static void
 gst_gpu_allocator_free (GstAllocator *allocator, GstMemory *memory)
 {
@@ -219,7 +322,7 @@ gst_gpu_allocator_new (GstGpuContext *context, GstGpuPlace place, GstGpuStats *s
 {
   GstGpuAllocator *self = gst_object_ref_sink (g_object_new (GST_TYPE_GPU_ALLOCATOR, NULL));
 
-  self->context = gst_object_ref (context);
+  self->context = context ? gst_object_ref (context) : NULL;
   self->place = place;
   self->stats = gst_gpu_stats_ref (stats);
   self->parent.mem_type = place == GST_GPU_PLACE_HOST ? "GPUHostMemory" : "GPUMemory";
@@ -244,7 +347,7 @@ gst_gpu_buffer_new_wrapped (GstGpuContext *context, GstMemoryFlags flags, gpoint
 
   gst_gpu_stats_unref (stats);
   gst_buffer_append_memory (
-      buffer, root_new (allocator, block, size, &(GstAllocationParams){ flags }));
+      buffer, root_new (allocator, block, size, &(GstAllocationParams){ .flags = flags }));
   return buffer;
 }
 
@@ -300,7 +403,8 @@ gst_gpu_allocator_finalize (GObject *object)
 
   g_clear_error (&self->error);
   gst_gpu_stats_unref (self->stats);
-  gst_object_unref (self->context);
+  g_clear_pointer (&self->copy_queue, gst_gpu_queue_free);
+  gst_clear_object (&self->context);
 
   G_OBJECT_CLASS (gst_gpu_allocator_parent_class)->finalize (object);
 }
@@ -319,4 +423,6 @@ gst_gpu_allocator_init (GstGpuAllocator *self)
   self->parent.mem_map_full = memory_map;
   self->parent.mem_unmap_full = memory_unmap;
   self->parent.mem_share = memory_share;
+  self->copy_on_host = self->parent.mem_copy;
+  self->parent.mem_copy = memory_copy;
 }

@@ -2,7 +2,8 @@
 /* GstMemory on top of blocks. Each memory keeps its context alive.
  *
  * Any of it can be mapped for the CPU, which first waits for the device's last write. Device memory
- * is then copied to the host, and back at the last unmap if it was mapped for writing. */
+ * is then copied to the host, and back at the last unmap if it was mapped for writing. A copy of
+ * device memory stays on the device, and is made without waiting. */
 #pragma once
 
 #include "memory/block.h"
@@ -18,11 +19,15 @@ typedef enum {
 } GstGpuPlace;
 
 /* An allocator is only a context, a place and somebody's counters, so each element makes its own.
- */
+ * If @context is NULL, the first allocation opens the default device. */
 GstAllocator *gst_gpu_allocator_new (GstGpuContext *context, GstGpuPlace place, GstGpuStats *stats);
 
 /* Moves the reason for the last failed allocation or map to @error. */
 void gst_gpu_allocator_take_error (GstAllocator *allocator, GError **error);
+
+/* Prepares a writable @buffer for kernels that write to it. Memory that is shared or read-only is
+ * replaced by a copy on the device. The kernels must still wait for each block's last write. */
+gboolean gst_gpu_buffer_begin_write (GstBuffer *buffer, GError **error);
 
 /* The next two return NULL for memory from any other allocator. */
 GstGpuContext *gst_gpu_memory_get_context (GstMemory *memory);

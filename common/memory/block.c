@@ -218,8 +218,12 @@ gst_gpu_block_wrap (GstGpuDevice *device, guint8 *address, gsize size, gpointer 
     return NULL;
 
   GstGpuBlock *block = g_new (GstGpuBlock, 1);
-  *block = (GstGpuBlock){ g_object_ref (device), GST_GPU_BLOCK_FOREIGN, size, .address = address,
-    .notify = notify, .user_data = user_data };
+  *block = (GstGpuBlock){ .device = g_object_ref (device),
+    .kind = GST_GPU_BLOCK_FOREIGN,
+    .size = size,
+    .address = address,
+    .notify = notify,
+    .user_data = user_data };
   gst_gpu_block_set_written (block, ready);
   return block;
 }
@@ -227,6 +231,8 @@ gst_gpu_block_wrap (GstGpuDevice *device, guint8 *address, gsize size, gpointer 
 void
 gst_gpu_block_release (GstGpuBlock *block)
 {
+  gst_gpu_block_begin_write (block);
+
   /* malloc has a cache of its own. */
   if (block->kind == GST_GPU_BLOCK_ORDINARY || block->kind == GST_GPU_BLOCK_FOREIGN ||
       gst_gpu_fence_has_failed (block->written)) {
@@ -251,4 +257,20 @@ gst_gpu_block_set_written (GstGpuBlock *block, GstGpuFence *fence)
   block->written = fence ? gst_gpu_fence_ref (fence) : NULL;
   block->has_contents = fence != NULL;
   gst_gpu_fence_unref (old);
+}
+
+void
+gst_gpu_block_set_read (GstGpuBlock *block, GstGpuFence *fence)
+{
+  gst_gpu_fence_unref (
+      __atomic_exchange_n (&block->read, gst_gpu_fence_ref (fence), __ATOMIC_ACQ_REL));
+}
+
+void
+gst_gpu_block_begin_write (GstGpuBlock *block)
+{
+  g_autoptr (GstGpuFence) read = __atomic_exchange_n (&block->read, NULL, __ATOMIC_ACQ_REL);
+
+  if (read)
+    gst_gpu_block_set_written (block, read);
 }

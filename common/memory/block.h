@@ -28,6 +28,7 @@ typedef struct {
   gboolean has_contents; /* that write was for its present user */
 
   /*< private >*/
+  GstGpuFence *read; /* atomic: the last copy that was made of it since that write, or NULL */
   GList link;
   gint64 expiry;
   GDestroyNotify notify;
@@ -53,6 +54,14 @@ void gst_gpu_block_release (GstGpuBlock *block);
 
 /* Only the block's sole user may call this. */
 void gst_gpu_block_set_written (GstGpuBlock *block, GstGpuFence *fence);
+
+/* Records a reader that does not hold the block's buffer until it is done. Its @fence must come
+ * after the block's last write, and after any fence that was recorded here before. */
+void gst_gpu_block_set_read (GstGpuBlock *block, GstGpuFence *fence);
+
+/* The block's sole user calls this before writing. Afterwards, waiting for the last write also
+ * waits for such a reader. */
+void gst_gpu_block_begin_write (GstGpuBlock *block);
 
 /* As gst_gpu_budget_take(), freeing cached blocks as far as that takes. */
 gboolean gst_gpu_block_cache_make_room (GstGpuBudgetUse use, gsize size);

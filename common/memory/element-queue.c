@@ -7,7 +7,7 @@ GstGpuElementQueue *
 gst_gpu_element_queue_new (
     GstGpuContext *context, GstElement *owner, GstGpuStats *stats, GError **error)
 {
-  g_autofree gchar *name = owner ? gst_element_get_name (owner) : g_strdup ("lane");
+  g_autofree gchar *name = owner ? gst_element_get_name (owner) : g_strdup ("queue");
   GstGpuQueue *queue = gst_gpu_queue_new (gst_gpu_context_get_device (context), name, error);
 
   if (!queue)
@@ -70,7 +70,7 @@ gst_gpu_element_queue_acquire (GstGpuElementQueue *element_queue, const GstGpuLa
 {
   *frame = (GstGpuFrame){
     .layout = *layout,
-    .visible = { 0, 0, (gint) layout->width, (gint) layout->height },
+    .visible = { .w = (gint) layout->width, .h = (gint) layout->height },
   };
 
   if (!ensure_pool (element_queue, layout, params) ||
@@ -80,6 +80,7 @@ gst_gpu_element_queue_acquire (GstGpuElementQueue *element_queue, const GstGpuLa
     gst_gpu_element_queue_drop_pool (element_queue);
     return FALSE;
   }
+  gst_gpu_block_begin_write (gst_gpu_memory_get_block (gst_buffer_peek_memory (frame->buffer, 0)));
   if (params->video_meta)
     gst_gpu_buffer_describe (frame->buffer, layout);
   return TRUE;
@@ -92,7 +93,6 @@ gst_gpu_element_queue_commit (
   GstGpuFence *done = gst_gpu_queue_signal (element_queue->queue, error);
 
   if (done)
-    gst_gpu_block_set_written (
-        gst_gpu_memory_get_block (gst_buffer_peek_memory (frame->buffer, 0)), done);
+    gst_gpu_buffer_set_written (frame->buffer, element_queue->context, done);
   return done;
 }

@@ -376,6 +376,49 @@ gst_gpu_frame_locate (const GstGpuFrame *frame, guint plane, guint8 **address)
 }
 
 gboolean
+gst_gpu_frame_get_planes (const GstGpuFrame *frame, const GstGpuFrameInfo *info,
+    GstGpuPlanes *planes, GstGpuFence *writes[GST_VIDEO_MAX_PLANES], GError **error)
+{
+  GstGpuFrame picture = *frame;
+
+  if (gst_gpu_frame_crop_needs_copy (frame, info))
+    return gst_gpu_fail (error, GST_GPU_ERROR_FORMAT,
+        "The buffer's crop starts inside a group of packed pixels. A gpuprocess can apply it.");
+  if (!gst_gpu_frame_apply_crop (&picture, info, error))
+    return FALSE;
+
+  *planes = (GstGpuPlanes){
+    .buffer = frame->buffer,
+    .context = gst_gpu_frame_get_context (frame),
+    .width = picture.layout.width,
+    .height = picture.layout.height,
+    .n_planes = picture.layout.n_planes,
+  };
+  for (guint p = 0; p < planes->n_planes; p++) {
+    const GstGpuPlane *plane = &picture.layout.planes[p];
+    guint8 *address;
+
+    writes[p] = gst_gpu_frame_locate (&picture, p, &address)->written;
+    planes->address[p] = (guintptr) address;
+    planes->stride[p] = plane->stride;
+    planes->row_size[p] = plane->row_size;
+    planes->rows[p] = plane->rows;
+  }
+  return TRUE;
+}
+
+void
+gst_gpu_buffer_set_written (GstBuffer *buffer, const GstGpuContext *context, GstGpuFence *fence)
+{
+  for (guint i = 0; i < gst_buffer_n_memory (buffer); i++) {
+    GstMemory *memory = gst_buffer_peek_memory (buffer, i);
+
+    if (gst_gpu_memory_get_context (memory) == context)
+      gst_gpu_block_set_written (gst_gpu_memory_get_block (memory), fence);
+  }
+}
+
+gboolean
 gst_gpu_buffer_is_on_host (GstBuffer *buffer)
 {
   for (guint i = 0; i < gst_buffer_n_memory (buffer); i++) {

@@ -52,6 +52,15 @@ GstGpuContext *gst_gpu_frame_get_context (const GstGpuFrame *frame);
 /* For a frame that has a context: the block that holds a plane, and the address of its top row. */
 GstGpuBlock *gst_gpu_frame_locate (const GstGpuFrame *frame, guint plane, guint8 **address);
 
+/* For a frame that has a context: describes its picture in @planes, which get no reference, and
+ * sets @writes to the last write of each plane. Fails for a crop that addresses cannot express. */
+gboolean gst_gpu_frame_get_planes (const GstGpuFrame *frame, const GstGpuFrameInfo *info,
+    GstGpuPlanes *planes, GstGpuFence *writes[GST_VIDEO_MAX_PLANES], GError **error);
+
+/* Makes @fence the last write of all the memory in @buffer that belongs to @context. */
+void gst_gpu_buffer_set_written (
+    GstBuffer *buffer, const GstGpuContext *context, GstGpuFence *fence);
+
 /* Whether no part of @buffer is in device memory. */
 gboolean gst_gpu_buffer_is_on_host (GstBuffer *buffer);
 

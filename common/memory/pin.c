@@ -8,12 +8,22 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include "memory/log.h"
+
 typedef enum {
   SEEN,     /* not yet known to come back */
   UNPINNED, /* comes back, and waits for room in the budget */
   PINNED,
   REFUSED, /* for good */
 } State;
+
+/* Why the device cannot reach memory in each state, if it cannot. */
+static const gchar *const reasons[] = {
+  [SEEN] = "the memory is new, and is pinned only once it comes back",
+  [UNPINNED] = "the limit on pinned memory has been reached (GST_GPU_PINNED_LIMIT)",
+  [PINNED] = "the memory is pinned for another device, or only for reading",
+  [REFUSED] = "the memory is a private mapping, or the driver refused to pin it",
+};
 
 struct _GstGpuPin {
   GMutex lock;
@@ -155,7 +165,8 @@ try_to_pin (GstGpuPin *pin, const GstGpuElementQueue *element_queue)
     pin->read_only |= pin->address != NULL;
   }
   if (!pin->address) {
-    GST_INFO ("staging the memory at %p from now on: %s", pin->host, error->message);
+    GST_INFO ("The memory at %p cannot be pinned, so it is staged from now on. %s", pin->host,
+        error->message);
     gst_gpu_budget_give_back (GST_GPU_BUDGET_FRAMES, pin->size);
     return REFUSED;
   }
@@ -195,14 +206,17 @@ advance (GstGpuPin *pin, GstMemory *memory, gsize offset, const GstGpuElementQue
 
 GstGpuPin *
 gst_gpu_pin_begin (GstMemory *memory, gsize offset, GstMapFlags access,
-    const GstGpuElementQueue *element_queue, guint8 **host, guint8 **address)
+    const GstGpuElementQueue *element_queue, guint8 **host, guint8 **address, const gchar **why_not)
 {
   GstMemory *root = memory->parent ? memory->parent : memory;
   const gsize start = memory->offset + offset;
-  GstGpuPin *pin = qualifies (root)
-      ? find_or_note (root, gst_gpu_queue_get_id (element_queue->queue), start)
-      : NULL;
 
+  *why_not = "memory of that type may move, so it cannot be pinned";
+  if (!qualifies (root))
+    return NULL;
+
+  GstGpuPin *pin = find_or_note (root, gst_gpu_queue_get_id (element_queue->queue), start);
+  *why_not = reasons[SEEN];
   if (!pin)
     return NULL;
 
@@ -213,6 +227,7 @@ gst_gpu_pin_begin (GstMemory *memory, gsize offset, GstMapFlags access,
     *host = pin->host + start;
     *address = pin->context == element_queue->context ? pin->address + start : NULL;
   }
+  *why_not = reasons[pin->state];
   g_mutex_unlock (&pin->lock);
 
   if (!usable)

@@ -13,9 +13,11 @@ typedef struct _GstGpuPin GstGpuPin;
 
 /* Notes that @element_queue is about to use the bytes at @offset in @memory, and pins the memory if
  * it has used the same bytes before. Returns NULL if that is of no help this time. Otherwise @host
- * is set, and @address too unless the driver or the budget refused. */
+ * is set, and @address too unless the driver or the budget refused. Whenever there is no address,
+ * @why_not is a static clause that gives the reason. */
 GstGpuPin *gst_gpu_pin_begin (GstMemory *memory, gsize offset, GstMapFlags access,
-    const GstGpuElementQueue *element_queue, guint8 **host, guint8 **address);
+    const GstGpuElementQueue *element_queue, guint8 **host, guint8 **address,
+    const gchar **why_not);
 
 /* Ends the access. The caller has kept the memory alive until now. */
 void gst_gpu_pin_end (GstGpuPin *pin, GstMapFlags access);

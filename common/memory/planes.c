@@ -80,7 +80,9 @@ keep_sweeping (gpointer unused)
 static void
 add_pending_read (GstBuffer *buffer, GstGpuFence *fence, gpointer stream)
 {
-  const PendingRead read = { buffer, gst_gpu_fence_ref (fence), stream };
+  const PendingRead read = {
+    .buffer = buffer, .fence = gst_gpu_fence_ref (fence), .stream = stream
+  };
 
   g_mutex_lock (&reads.lock);
   g_queue_push_tail (&reads.pending, g_memdup2 (&read, sizeof read));
@@ -93,19 +95,17 @@ add_pending_read (GstBuffer *buffer, GstGpuFence *fence, gpointer stream)
   gst_gpu_fence_wait (oldest, NULL);
 }
 
+/* Fills in @frame, but leaves it without a reference, so that @buffer stays writable. */
 static gboolean
-read_frame (
-    GstGpuFrame *frame, GstBuffer *buffer, const GstCaps *caps, GstMapFlags access, GError **error)
+read_frame (GstGpuFrame *frame, GstGpuFrameInfo *info, GstBuffer *buffer, const GstCaps *caps,
+    GError **error)
 {
-  GstGpuFrameInfo info;
+  if (!gst_gpu_frame_info_from_caps (info, caps, error))
+    return FALSE;
 
-  if (access & GST_MAP_WRITE &&
-      !(gst_buffer_is_writable (buffer) && gst_buffer_is_all_memory_writable (buffer)))
-    return gst_gpu_refuse (
-        error, "The buffer cannot be written, because it is shared or its memory is read-only.");
-
-  if (!gst_gpu_frame_info_from_caps (&info, caps, error) ||
-      !gst_gpu_frame_init (frame, buffer, &info, error))
+  const gboolean is_valid = gst_gpu_frame_init (frame, buffer, info, error);
+  gst_buffer_unref (buffer);
+  if (!is_valid)
     return FALSE;
 
   /* gpudownload's pinned output is within the device's reach, but its readers wait for no fence. */
@@ -113,11 +113,8 @@ read_frame (
       !gst_caps_features_contains (gst_caps_get_features (caps, 0), GST_CAPS_FEATURE_MEMORY_GPU))
     return gst_gpu_fail (error, GST_GPU_ERROR_FORMAT,
         "The buffer is not in GPU memory. It must come from a gpuupload, with no gpudownload "
-        "after that.");
-  if (gst_gpu_frame_crop_needs_copy (frame, &info))
-    return gst_gpu_fail (error, GST_GPU_ERROR_FORMAT,
-        "The buffer's crop starts inside a group of packed pixels. A gpuprocess can apply it.");
-  return gst_gpu_frame_apply_crop (frame, &info, error);
+        "after that, or from the pool that a GPU element offers upstream.");
+  return TRUE;
 }
 
 gboolean
@@ -128,30 +125,31 @@ gst_gpu_planes_borrow (GstGpuPlanes *planes, GstBuffer *buffer, const GstCaps *c
   g_return_val_if_fail (GST_IS_BUFFER (buffer), FALSE);
   g_return_val_if_fail (GST_IS_CAPS (caps), FALSE);
 
-  g_auto (GstGpuFrame) frame = { NULL };
+  const gboolean writes = (access & GST_MAP_WRITE) != 0;
+  GstGpuFence *last_writes[GST_VIDEO_MAX_PLANES];
+  GstGpuFrameInfo info;
+  GstGpuFrame frame;
+  GstGpuPlanes found;
 
   *planes = (GstGpuPlanes){ .access = access };
-  if (!read_frame (&frame, buffer, caps, access, error))
+  if (writes && !gst_buffer_is_writable (buffer))
+    return gst_gpu_refuse (error,
+        "The buffer cannot be written, because it is shared. Call gst_buffer_make_writable() "
+        "first.");
+  if (!read_frame (&frame, &info, buffer, caps, error) ||
+      (writes && !gst_gpu_buffer_begin_write (buffer, error)) ||
+      !gst_gpu_frame_get_planes (&frame, &info, &found, last_writes, error))
     return FALSE;
 
-  for (guint p = 0; p < frame.layout.n_planes; p++) {
-    const GstGpuPlane *plane = &frame.layout.planes[p];
-    guint8 *address;
-    const GstGpuBlock *block = gst_gpu_frame_locate (&frame, p, &address);
-
-    if (!gst_gpu_foreign_wait (block->device, stream, block->written, error))
+  for (guint p = 0; p < found.n_planes; p++) {
+    if (!gst_gpu_foreign_wait (
+            gst_gpu_context_get_device (found.context), stream, last_writes[p], error))
       return FALSE;
-    planes->address[p] = (guintptr) address;
-    planes->stride[p] = plane->stride;
-    planes->row_size[p] = plane->row_size;
-    planes->rows[p] = plane->rows;
   }
 
-  planes->context = gst_gpu_frame_get_context (&frame);
-  planes->width = frame.layout.width;
-  planes->height = frame.layout.height;
-  planes->n_planes = frame.layout.n_planes;
-  planes->buffer = g_steal_pointer (&frame.buffer);
+  *planes = found;
+  planes->access = access;
+  gst_buffer_ref (buffer);
   return TRUE;
 }
 
@@ -169,13 +167,9 @@ gst_gpu_planes_give_back (GstGpuPlanes *planes, gpointer stream, GError **error)
     done = gst_gpu_fence_new_failed (failure);
 
   /* A written frame is guarded by its fence, and stays writable for its owner. */
-  if (!(planes->access & GST_MAP_WRITE))
+  if (planes->access & GST_MAP_WRITE)
+    gst_gpu_buffer_set_written (buffer, planes->context, done);
+  else
     add_pending_read (g_steal_pointer (&buffer), done, stream);
-  for (guint i = 0; buffer && i < gst_buffer_n_memory (buffer); i++) {
-    GstMemory *memory = gst_buffer_peek_memory (buffer, i);
-
-    if (gst_gpu_memory_get_context (memory) == planes->context)
-      gst_gpu_block_set_written (gst_gpu_memory_get_block (memory), done);
-  }
   return !gst_gpu_fence_has_failed (done) || gst_gpu_fence_wait (done, error);
 }

@@ -8,6 +8,7 @@ struct _GstGpuPool {
 
   GstAllocator *allocator;
   gboolean zeroed;
+  gboolean on_demand;
 
   /* Constant while the pool is active. */
   GstBufferPoolClass *base; /* the ancestor that understands the configured caps */
@@ -43,7 +44,7 @@ gst_gpu_pool_start (GstBufferPool *pool)
 {
   GstBufferPoolClass *parent = GST_BUFFER_POOL_CLASS (gst_gpu_pool_parent_class);
 
-  if (parent->start (pool))
+  if (GST_GPU_POOL (pool)->on_demand || parent->start (pool))
     return TRUE;
 
   /* GstBufferPool would leak the buffers that it did get, just when memory is short. */
@@ -85,6 +86,12 @@ gst_gpu_pool_new (
   if (!gst_buffer_pool_set_config (pool, config))
     gst_clear_object (&pool);
   return pool;
+}
+
+void
+gst_gpu_pool_allocate_on_demand (GstBufferPool *pool)
+{
+  GST_GPU_POOL (pool)->on_demand = TRUE;
 }
 
 gboolean

@@ -14,6 +14,9 @@ G_DECLARE_FINAL_TYPE (GstGpuPool, gst_gpu_pool, GST, GPU_POOL, GstVideoBufferPoo
 GstBufferPool *gst_gpu_pool_new (
     GstAllocator *allocator, GstCaps *caps, guint size, guint min_buffers, gboolean zeroed);
 
+/* Makes @pool allocate nothing when it is activated, whatever minimum it is configured with. */
+void gst_gpu_pool_allocate_on_demand (GstBufferPool *pool);
+
 /* Whether @buffer is from a pool of ours that can always make another, so that nobody is waiting
  * for this one to come back. */
 gboolean gst_gpu_buffer_has_unlimited_pool (GstBuffer *buffer);

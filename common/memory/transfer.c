@@ -13,6 +13,8 @@ typedef struct {
   /* Set if the memory is nvcodec's, on the element queue's GPU. Wait for it before any access. */
   GstGpuFence *ready;
 
+  const gchar *why_staged; /* a static clause, for when there is no address */
+
   GstMapFlags access;
   GstGpuPin *pin;
   GstMapInfo map;
@@ -57,24 +59,33 @@ span_open (Span *span, const GstGpuElementQueue *element_queue, GstBuffer *buffe
   gsize skip;
   GstMemory *memory = for_cpu ? NULL : gst_gpu_buffer_find_range (buffer, offset, size, &skip);
 
-  *span = (Span){ .access = access };
+  *span = (Span){
+    .access = access,
+    .why_staged =
+        for_cpu ? "its rows are stored bottom-up" : "a plane is spread over several memories",
+  };
   if (memory && gst_gpu_memory_get_context (memory) == element_queue->context) {
     GstGpuBlock *block = span->block = gst_gpu_memory_get_block (memory);
 
     skip += gst_gpu_memory_get_block_offset (memory);
     span->address = block->address ? block->address + skip : NULL;
     span->host = block->host ? block->host + skip : NULL;
+    if (access & GST_MAP_WRITE)
+      gst_gpu_block_begin_write (block);
     if (span->address)
       return TRUE;
     span->block = NULL;
+    span->why_staged = "our pool ran out of pinned memory (GST_GPU_PINNED_LIMIT)";
   } else if (memory && gst_gpu_nvcodec_is_on_device (memory, element_queue->context)) {
     span->ready = gst_gpu_nvcodec_map (memory, access, element_queue->context, &span->map, error);
     if (span->ready)
       span->address = span->map.data + skip;
     return span->ready != NULL;
+  } else if (memory && gst_gpu_memory_get_block (memory)) {
+    span->why_staged = "its memory belongs to another device";
   } else if (memory) {
-    span->pin =
-        gst_gpu_pin_begin (memory, skip, access, element_queue, &span->host, &span->address);
+    span->pin = gst_gpu_pin_begin (
+        memory, skip, access, element_queue, &span->host, &span->address, &span->why_staged);
   }
   return span->pin || map_range (span, buffer, offset, size, error);
 }
@@ -105,6 +116,8 @@ struct _GstGpuTransfer {
   const GstGpuElementQueue *element_queue;
   GstBuffer *source;
   GstGpuFence *fence;
+  GstGpuStat way;
+  const gchar *why_staged;
   guint n_parts;
   Part parts[];
 };
@@ -233,25 +246,48 @@ stays_on_device (const GstGpuTransfer *transfer)
   return (part->src.ready && !part->dst.host) || (part->dst.ready && !part->src.host);
 }
 
+/* Finds the worst way that any part takes, and counts the frame under that. */
 static void
-count (const GstGpuTransfer *transfer)
+count (GstGpuTransfer *transfer)
 {
-  GstGpuStat way = GST_GPU_STAT_FRAMES_POOLED;
+  GstGpuStats *stats = transfer->element_queue->stats;
   gsize size = 0;
 
-  if (stays_on_device (transfer)) {
-    gst_gpu_stats_add (transfer->element_queue->stats, GST_GPU_STAT_FRAMES_ON_DEVICE, 1);
-    return;
-  }
+  transfer->way = GST_GPU_STAT_FRAMES_POOLED;
+  for (const Part *part = transfer->parts; part < transfer->parts + transfer->n_parts; part++) {
+    const Span *worse = get_way (&part->src) > get_way (&part->dst) ? &part->src : &part->dst;
 
-  for (guint p = 0; p < transfer->n_parts; p++) {
-    const Part *part = &transfer->parts[p];
-
-    way = MAX (way, MAX (get_way (&part->src), get_way (&part->dst)));
+    if (get_way (worse) > transfer->way) {
+      transfer->way = get_way (worse);
+      transfer->why_staged = worse->why_staged;
+    }
     size += part->src_plane.row_size * part->src_plane.rows;
   }
-  gst_gpu_stats_add (transfer->element_queue->stats, way, 1);
-  gst_gpu_stats_add (transfer->element_queue->stats, GST_GPU_STAT_BYTES_TRANSFERRED, size);
+
+  if (stays_on_device (transfer))
+    transfer->way = GST_GPU_STAT_FRAMES_ON_DEVICE;
+  else
+    gst_gpu_stats_add (stats, GST_GPU_STAT_BYTES_TRANSFERRED, size);
+  gst_gpu_stats_add (stats, transfer->way, 1);
+}
+
+const gchar *
+gst_gpu_transfer_get_way (const GstGpuTransfer *transfer, const gchar **reason)
+{
+  switch (transfer->way) {
+    case GST_GPU_STAT_FRAMES_ON_DEVICE:
+      *reason = "nvcodec's memory is on the same GPU";
+      return "copied on the device";
+    case GST_GPU_STAT_FRAMES_POOLED:
+      *reason = "the device can reach both buffers";
+      return "pooled (one DMA)";
+    case GST_GPU_STAT_FRAMES_PINNED_IN_PLACE:
+      *reason = "the neighbour reuses memory of its own instead of our pinned pool";
+      return "pinned in place (one DMA)";
+    default:
+      *reason = transfer->why_staged;
+      return "staged (a copy by the CPU, and a DMA)";
+  }
 }
 
 static void

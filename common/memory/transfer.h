@@ -18,6 +18,10 @@ GstGpuTransfer *gst_gpu_transfer_start (const GstGpuElementQueue *element_queue,
 /* The fence after the queued work; NULL if there was none. */
 GstGpuFence *gst_gpu_transfer_get_fence (const GstGpuTransfer *transfer);
 
+/* For the log: returns the name of the way that the frame takes, and sets @reason to a clause that
+ * says why. Both are static. */
+const gchar *gst_gpu_transfer_get_way (const GstGpuTransfer *transfer, const gchar **reason);
+
 /* The source buffer, or NULL if it has been staged and let go. */
 GstBuffer *gst_gpu_transfer_get_source (const GstGpuTransfer *transfer);
 

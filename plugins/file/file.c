@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "file.h"
 
-#include "base/messages.h"
 #include "base/properties.h"
 #include "elements.h"
+#include "memory/log.h"
 #include "process/settings.h"
 
 #define AT_START (G_PARAM_READWRITE | GST_PARAM_MUTABLE_READY | G_PARAM_STATIC_STRINGS)
@@ -57,13 +57,14 @@ gst_gpu_file_install_properties (GObjectClass *klass)
 void
 gst_gpu_file_init (GstGpuFile *file, GstElement *element)
 {
-  *file = (GstGpuFile){ element, gst_gpu_stats_new (), .alignment = 1 };
+  *file = (GstGpuFile){
+    .element = element, .executor = gst_gpu_executor_new (element), .alignment = 1
+  };
 }
 
 void
 gst_gpu_file_finalize (GstGpuFile *file)
 {
-  gst_gpu_stats_unref (file->stats);
   g_free (file->location);
 }
 
@@ -113,7 +114,7 @@ gst_gpu_file_get_property (GstGpuFile *file, guint id, GValue *value, GParamSpec
       g_value_set_uint (value, file->alignment);
       break;
     case GST_GPU_FILE_PROP_STATS:
-      g_value_take_boxed (value, gst_gpu_stats_to_structure (file->stats));
+      g_value_take_boxed (value, gst_gpu_stats_to_structure (file->executor->stats));
       break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (file->element, id, pspec);
@@ -127,9 +128,7 @@ gst_gpu_file_open (GstGpuFile *file, gboolean writable, GError **error)
   g_autofree gchar *location = g_strdup (file->location);
   GST_OBJECT_UNLOCK (file->element);
 
-  gst_gpu_stats_reset (file->stats);
-  gst_gpu_report_reset (file->element);
-  file->shortage_seen = FALSE;
+  gst_gpu_executor_start (file->executor);
   if (location && *location)
     file->store = gst_gpu_store_open (location, writable, error);
   else
@@ -138,7 +137,8 @@ gst_gpu_file_open (GstGpuFile *file, gboolean writable, GError **error)
 }
 
 gboolean
-gst_gpu_file_attach (GstGpuFile *file, GstGpuContext *context, GError **error)
+gst_gpu_file_attach (
+    GstGpuFile *file, GstGpuContext *context, const gchar *why_there, GError **error)
 {
   g_autofree gchar *reason = NULL;
 
@@ -146,10 +146,9 @@ gst_gpu_file_attach (GstGpuFile *file, GstGpuContext *context, GError **error)
   const GstGpuIo io = file->io;
   GST_OBJECT_UNLOCK (file->element);
 
-  file->element_queue = gst_gpu_element_queue_new (context, file->element, file->stats, error);
-  if (!file->element_queue ||
-      !gst_gpu_store_attach (file->store, file->element_queue, io, &reason, error)) {
-    g_clear_pointer (&file->element_queue, gst_gpu_element_queue_free);
+  if (!gst_gpu_executor_use_context (file->executor, context, why_there, error) ||
+      !gst_gpu_store_attach (file->store, file->executor->element_queue, io, &reason, error)) {
+    gst_gpu_executor_stop (file->executor);
     return FALSE;
   }
 
@@ -170,19 +169,5 @@ void
 gst_gpu_file_close (GstGpuFile *file)
 {
   g_clear_pointer (&file->store, gst_gpu_store_close);
-  g_clear_pointer (&file->element_queue, gst_gpu_element_queue_free);
-}
-
-void
-gst_gpu_file_count_frame (GstGpuFile *file)
-{
-  gst_gpu_stats_add (file->stats, GST_GPU_STAT_FRAMES, 1);
-  gst_gpu_report_shortage (file->element, file->stats, &file->shortage_seen);
-}
-
-gboolean
-gst_gpu_file_fail (GstGpuFile *file, const GError *error)
-{
-  gst_gpu_report_error (file->element, file->stats, error);
-  return FALSE;
+  gst_gpu_executor_stop (file->executor);
 }

@@ -3,6 +3,7 @@
  * device. */
 #pragma once
 
+#include "base/executor.h"
 #include "storage/store.h"
 
 enum {
@@ -17,7 +18,7 @@ enum {
 
 typedef struct {
   GstElement *element;
-  GstGpuStats *stats;
+  GstGpuExecutor *executor;
 
   /* Under the element's object lock. */
   gchar *location;
@@ -28,8 +29,6 @@ typedef struct {
 
   /* From start to stop. */
   GstGpuStore *store;
-  GstGpuElementQueue *element_queue; /* once attached */
-  gboolean shortage_seen;
 } GstGpuFile;
 
 void gst_gpu_file_install_properties (GObjectClass *klass);
@@ -40,13 +39,9 @@ void gst_gpu_file_get_property (GstGpuFile *file, guint id, GValue *value, GPara
 
 gboolean gst_gpu_file_open (GstGpuFile *file, gboolean writable, GError **error);
 
-/* Chooses the way to the device of @context, and posts which it is and why. */
-gboolean gst_gpu_file_attach (GstGpuFile *file, GstGpuContext *context, GError **error);
+/* Chooses the way to the device of @context, and posts which it is and why. The log gives
+ * @why_there as the reason for that device. */
+gboolean gst_gpu_file_attach (
+    GstGpuFile *file, GstGpuContext *context, const gchar *why_there, GError **error);
 
 void gst_gpu_file_close (GstGpuFile *file);
-
-/* Counts a frame, and warns if pinned memory has run out. */
-void gst_gpu_file_count_frame (GstGpuFile *file);
-
-/* Posts @error, and returns FALSE. */
-gboolean gst_gpu_file_fail (GstGpuFile *file, const GError *error);

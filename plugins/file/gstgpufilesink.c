@@ -19,7 +19,7 @@
 #include "base/orientation.h"
 #include "elements.h"
 #include "file.h"
-#include "memory/frame.h"
+#include "memory/log.h"
 #include "storage/writer.h"
 
 G_DECLARE_FINAL_TYPE (GstGpuFileSink, gst_gpu_file_sink, GST, GPU_FILE_SINK, GstBaseSink)
@@ -87,7 +87,7 @@ open_recording (GstGpuFileSink *self)
   g_autoptr (GError) error = NULL;
 
   if (!gst_gpu_file_open (file, TRUE, &error))
-    return gst_gpu_file_fail (file, error);
+    return gst_gpu_executor_fail (file->executor, error);
   warn_of_name (self, file->store->path);
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (self));
@@ -105,7 +105,7 @@ sync_recording (GstGpuFileSink *self)
   gst_gpu_range_begin_task (
       &range, GST_GPU_WAIT_DISK, GST_OBJECT_NAME (self), (GstGpuTask){ .owner = self });
   if (!gst_gpu_writer_sync (self->writer, &error) && !self->has_failed)
-    self->has_failed = !gst_gpu_file_fail (&self->file, error);
+    self->has_failed = !gst_gpu_executor_fail (self->file.executor, error);
   return !self->has_failed;
 }
 
@@ -147,7 +147,7 @@ record_caps (GstBaseSink *sink, GstCaps *caps)
   if (!self->has_failed &&
       !(gst_gpu_frame_info_from_caps (&self->info, caps, &error) &&
           gst_gpu_writer_set_caps (self->writer, caps, &self->info, &error)))
-    self->has_failed = !gst_gpu_file_fail (&self->file, error);
+    self->has_failed = !gst_gpu_executor_fail (self->file.executor, error);
   return !self->has_failed;
 }
 
@@ -157,23 +157,19 @@ gst_gpu_file_sink_set_caps (GstBaseSink *sink, GstCaps *caps)
   g_autoptr (GstCaps) oriented =
       gst_gpu_orientation_record (&GST_GPU_FILE_SINK (sink)->orientation, caps);
 
+  GST_INFO_OBJECT (sink->sinkpad, "Negotiated %" GST_PTR_FORMAT, caps);
   return record_caps (sink, oriented);
 }
 
 static gboolean
 gst_gpu_file_sink_propose_allocation (GstBaseSink *sink, GstQuery *query)
 {
-  GstGpuFrameInfo info;
-  GstCaps *caps;
+  const GstGpuAllocation allocation = {
+    .video_meta = TRUE, .min_buffers = 4, .mode = GST_GPU_TRANSFER_DMA
+  };
 
-  gst_query_parse_allocation (query, &caps, NULL);
-  if (!caps || !gst_gpu_frame_info_from_caps (&info, caps, NULL))
-    return FALSE;
-
-  gst_gpu_allocation_to_query (
-      &(GstGpuAllocation){ .video_meta = TRUE, .min_buffers = 4, .mode = GST_GPU_TRANSFER_DMA },
-      query, &info, NULL);
-  return TRUE;
+  return gst_gpu_executor_propose_allocation (
+      GST_GPU_FILE_SINK (sink)->file.executor, sink->sinkpad, &allocation, query);
 }
 
 static gboolean
@@ -182,8 +178,8 @@ gst_gpu_file_sink_query (GstBaseSink *sink, GstQuery *query)
   if (gst_gpu_query_is_late (sink->sinkpad, query))
     return FALSE;
 
-  /* Upstream asks these when it wants its buffers back. The next frame reports any failure. */
-  if (GST_QUERY_TYPE (query) == GST_QUERY_DRAIN || GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION)
+  /* The next frame reports any failure. */
+  if (gst_gpu_query_wants_buffers_back (query))
     gst_gpu_writer_drain (GST_GPU_FILE_SINK (sink)->writer, NULL);
 
   return PARENT_CLASS->query (sink, query);
@@ -231,7 +227,7 @@ attach (GstGpuFileSink *self, const GstGpuFrame *frame, GError **error)
   GstGpuContext *context = gst_gpu_frame_require_context (frame, error);
 
   return context && check_stock_elements (self, error) &&
-      gst_gpu_file_attach (&self->file, context, error);
+      gst_gpu_file_attach (&self->file, context, "the frames are there", error);
 }
 
 static GstFlowReturn
@@ -242,19 +238,19 @@ gst_gpu_file_sink_render (GstBaseSink *sink, GstBuffer *buffer)
   g_autoptr (GError) error = NULL;
   g_auto (GstGpuRange) range;
 
-  gst_gpu_report_frame (&range, self, self->file.stats, gst_buffer_get_size (buffer));
+  gst_gpu_executor_begin_frame (self->file.executor, &range, buffer, gst_buffer_get_size (buffer));
   if (self->has_failed)
     return GST_FLOW_ERROR;
 
   if (gst_gpu_frame_init (&frame, buffer, &self->info, &error) &&
-      (self->file.element_queue || attach (self, &frame, &error)) &&
+      (self->file.executor->element_queue || attach (self, &frame, &error)) &&
       gst_gpu_frame_apply_crop (&frame, &self->info, &error) &&
-      gst_gpu_writer_add (self->writer, self->file.element_queue, &frame, &error)) {
-    gst_gpu_file_count_frame (&self->file);
+      gst_gpu_writer_add (self->writer, self->file.executor->element_queue, &frame, &error)) {
+    gst_gpu_executor_count_frame (self->file.executor);
     return GST_FLOW_OK;
   }
 
-  const GstFlowReturn flow = gst_gpu_report_error (GST_ELEMENT (self), self->file.stats, error);
+  const GstFlowReturn flow = gst_gpu_executor_report (self->file.executor, error);
   self->has_failed = flow < GST_FLOW_OK;
   return MIN (flow, GST_FLOW_OK);
 }

@@ -69,6 +69,7 @@ open_recording (GstGpuFileSrc *self, GError **error)
   GstGpuFile *file = &self->file;
   g_autoptr (GstGpuCatalog) catalog = NULL;
   g_autoptr (GstGpuContext) context = NULL;
+  const gchar *reason;
 
   GST_OBJECT_LOCK (self);
   g_autofree gchar *device = g_strdup (self->device);
@@ -78,16 +79,16 @@ open_recording (GstGpuFileSrc *self, GError **error)
 
   if (!gst_gpu_file_open (file, FALSE, error) ||
       !(catalog = gst_gpu_catalog_load (file->store, &raw, error)) ||
-      !(context = gst_gpu_select_context (GST_ELEMENT (self), device, error)))
+      !(context = gst_gpu_select_context (GST_ELEMENT (self), device, &reason, error)))
     return FALSE;
 
   file->store->needs_host = catalog->needs_repacking;
-  if (!gst_gpu_file_attach (file, context, error))
+  if (!gst_gpu_file_attach (file, context, reason, error))
     return FALSE;
 
   if (catalog->warning)
     GST_ELEMENT_WARNING (self, RESOURCE, READ, ("%s", catalog->warning), (NULL));
-  self->reader = gst_gpu_reader_new (file->element_queue, file->store, catalog);
+  self->reader = gst_gpu_reader_new (file->executor->element_queue, file->store, catalog);
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (self));
   self->catalog = g_steal_pointer (&catalog);
@@ -106,7 +107,7 @@ gst_gpu_file_src_start (GstBaseSrc *src)
     return TRUE;
 
   gst_gpu_file_src_stop (src);
-  return gst_gpu_file_fail (&self->file, error);
+  return gst_gpu_executor_fail (self->file.executor, error);
 }
 
 static gboolean
@@ -136,8 +137,7 @@ gst_gpu_file_src_negotiate (GstBaseSrc *src)
 static gboolean
 gst_gpu_file_src_decide_allocation (GstBaseSrc *src, GstQuery *query)
 {
-  while (gst_query_get_n_allocation_pools (query) > 0)
-    gst_query_remove_nth_allocation_pool (query, 0);
+  gst_gpu_query_decline_pools (query);
   return TRUE;
 }
 
@@ -239,7 +239,8 @@ answer_from_catalog (GstGpuFileSrc *self, GstQuery *query)
 static gboolean
 gst_gpu_file_src_query (GstBaseSrc *src, GstQuery *query)
 {
-  return gst_gpu_answer_context_query (GST_ELEMENT (src), query) ||
+  return gst_gpu_executor_answer_context_query (GST_GPU_FILE_SRC (src)->file.executor, query) ||
+      gst_gpu_answer_context_query (GST_ELEMENT (src), query) ||
       answer_from_catalog (GST_GPU_FILE_SRC (src), query) || PARENT_CLASS->query (src, query);
 }
 
@@ -263,13 +264,13 @@ gst_gpu_file_src_create (GstPushSrc *push, GstBuffer **buffer)
       g_array_index (self->catalog->sections, GstGpuSection, entry.section).caps);
 
   g_auto (GstGpuRange) range;
-  gst_gpu_report_frame (&range, self, self->file.stats,
+  gst_gpu_executor_begin_frame (self->file.executor, &range, NULL,
       g_array_index (self->catalog->sections, GstGpuSection, entry.section).layout.size);
   *buffer = gst_gpu_reader_read (self->reader, self->next++, &error);
   if (!*buffer)
-    return gst_gpu_report_error (GST_ELEMENT (self), self->file.stats, error);
+    return gst_gpu_executor_report (self->file.executor, error);
 
-  gst_gpu_file_count_frame (&self->file);
+  gst_gpu_executor_count_frame (self->file.executor);
   return GST_FLOW_OK;
 }
 

@@ -14,15 +14,12 @@
  */
 #include "base/caps.h"
 #include "base/fields.h"
-#include "base/filter.h"
-#include "base/messages.h"
+#include "base/filter-private.h"
 #include "base/meta.h"
 #include "base/orientation.h"
 #include "controls.h"
 #include "elements.h"
-#include "memory/frame.h"
 #include "negotiation.h"
-#include "process/engine.h"
 
 G_DECLARE_FINAL_TYPE (GstGpuProcess, gst_gpu_process, GST, GPU_PROCESS, GstGpuFilter)
 
@@ -42,7 +39,6 @@ struct _GstGpuProcess {
   GstCaps *allowed;                    /* by downstream, at the last negotiation */
   GstVideoOrientationMethod direction; /* the property, when the framing was negotiated */
   GstGpuOrientation orientation;
-  GstGpuEngine *engine;
   GstGpuKernelSlot *kernel;
   gboolean keeps_format;
 };
@@ -64,7 +60,7 @@ note_plan (GstGpuProcess *self, GstGpuPlan *plan)
   self->plan = plan ? g_atomic_rc_box_acquire (plan) : NULL;
   if (plan)
     self->geometry = gst_gpu_fields_get_geometry (
-        plan->geometry, &self->parent.in.layout, &self->parent.out.layout);
+        plan->geometry, &self->parent.priv->in.layout, &self->parent.priv->out.layout);
   GST_OBJECT_UNLOCK (self);
 }
 
@@ -76,7 +72,7 @@ gst_gpu_process_start (GstBaseTransform *trans)
 
   return PARENT_CLASS->start (trans) &&
       (gst_gpu_controls_start (self->controls, &error) ||
-          gst_gpu_filter_fail (&self->parent, error));
+          gst_gpu_executor_fail (self->parent.priv->executor, error));
 }
 
 static gboolean
@@ -84,16 +80,14 @@ gst_gpu_process_stop (GstBaseTransform *trans)
 {
   GstGpuProcess *self = GST_GPU_PROCESS (trans);
 
-  g_clear_pointer (&self->engine, gst_gpu_engine_free);
-  g_clear_pointer (&self->kernel, gst_gpu_kernel_slot_free);
+  PARENT_CLASS->stop (trans);
   note_plan (self, NULL);
   gst_gpu_controls_stop (self->controls);
   gst_gpu_settings_clear (&self->negotiated);
   self->has_negotiated = FALSE;
   gst_clear_caps (&self->allowed);
   gst_gpu_orientation_clear (&self->orientation);
-
-  return PARENT_CLASS->stop (trans);
+  return TRUE;
 }
 
 static GstCaps *
@@ -140,7 +134,7 @@ gst_gpu_process_fixate_caps (
 
   if (!error)
     return gst_gpu_caps_fixate (self->allowed, caps, &in, &self->negotiated.framing);
-  gst_gpu_filter_fail (&self->parent, error);
+  gst_gpu_executor_fail (self->parent.priv->executor, error);
   return gst_caps_new_empty ();
 }
 
@@ -165,10 +159,9 @@ static gboolean
 gst_gpu_process_set_caps (GstBaseTransform *trans, GstCaps *in_caps, GstCaps *out_caps)
 {
   GstGpuProcess *self = GST_GPU_PROCESS (trans);
-  GstGpuFilter *base = &self->parent;
+  GstGpuFilterPrivate *base = self->parent.priv;
   g_autoptr (GError) error = NULL;
 
-  g_clear_pointer (&self->engine, gst_gpu_engine_free);
   if (!PARENT_CLASS->set_caps (trans, in_caps, out_caps))
     return FALSE;
 
@@ -176,7 +169,7 @@ gst_gpu_process_set_caps (GstBaseTransform *trans, GstCaps *in_caps, GstCaps *ou
   gst_gpu_fields_treat_as_picture (&base->out);
   gst_gpu_colorimetry_complete (&base->in.video.colorimetry, &base->out.video.colorimetry);
   if (!gst_gpu_plan_check (&base->in, &base->out, &error))
-    return gst_gpu_filter_fail (base, error);
+    return gst_gpu_executor_fail (base->executor, error);
 
   self->keeps_format = gst_gpu_plan_keeps_format (&base->in, &base->out);
   return TRUE;
@@ -186,54 +179,49 @@ static gboolean
 gst_gpu_process_propose_allocation (GstBaseTransform *trans, GstQuery *decided, GstQuery *query)
 {
   GstGpuProcess *self = GST_GPU_PROCESS (trans);
-  GstGpuFilter *base = &self->parent;
-  const guint n_held = gst_gpu_filter_get_limit (base, base->in.layout.size);
-  const GstGpuAllocation allocation = {
-    .video_meta = TRUE,
-    .crop_meta = TRUE,
-    .min_buffers = self->keeps_format ? MAX (n_held, base->downstream.min_buffers) : n_held,
-    .mode = GST_GPU_TRANSFER_DMA,
-  };
+  GstGpuExecutor *executor = self->parent.priv->executor;
+  GstGpuAllocation allocation = gst_gpu_filter_get_allocation (&self->parent);
 
-  gst_gpu_allocation_to_query (&allocation, query, &base->in, NULL);
-  return TRUE;
+  /* Frames that pass through are held downstream instead. */
+  if (self->keeps_format)
+    allocation.min_buffers = MAX (allocation.min_buffers, executor->downstream.min_buffers);
+  return gst_gpu_executor_propose_allocation (executor, trans->sinkpad, &allocation, query);
 }
 
-/* The element works wherever its frames are. */
+static void
+leave_device (GstElement *element)
+{
+  g_clear_pointer (&GST_GPU_PROCESS (element)->kernel, gst_gpu_kernel_slot_free);
+}
+
+/* Goes to the device of @frame, and makes a place there for a user's kernel. */
 static gboolean
 follow_frame (GstGpuProcess *self, const GstGpuFrame *frame, gboolean has_kernel, GError **error)
 {
-  GstGpuFilter *base = &self->parent;
-  GstGpuContext *context = gst_gpu_frame_require_context (frame, error);
+  GstGpuExecutor *executor = self->parent.priv->executor;
 
-  if (!context)
+  /* A kernel that was asked for while frames passed through must not stop them. */
+  const gboolean is_first = has_kernel &&
+      (executor->element_queue || gst_gpu_stats_get (executor->stats, GST_GPU_STAT_FRAMES) == 0);
+
+  if (!gst_gpu_executor_follow (executor, frame, error))
     return FALSE;
-  if (!base->element_queue || base->element_queue->context != context) {
-    /* A kernel that was asked for while frames passed through must not stop them. */
-    const gboolean is_first = has_kernel &&
-        (base->element_queue || gst_gpu_stats_get (base->stats, GST_GPU_STAT_FRAMES) == 0);
-
-    g_clear_pointer (&self->engine, gst_gpu_engine_free);
-    g_clear_pointer (&self->kernel, gst_gpu_kernel_slot_free);
-    if (!gst_gpu_filter_use_context (base, context, error))
-      return FALSE;
-    self->kernel = gst_gpu_kernel_slot_new (GST_ELEMENT (self), base->element_queue, is_first);
-  }
-  if (!self->engine)
-    self->engine = gst_gpu_engine_new (base->element_queue, &base->out);
+  if (!self->kernel)
+    self->kernel = gst_gpu_kernel_slot_new (GST_ELEMENT (self), executor->element_queue, is_first);
   return TRUE;
 }
 
 static GstBuffer *
-gst_gpu_process_submit (GstGpuFilter *base, GstGpuFrame *frame, GError **error)
+gst_gpu_process_submit (GstGpuFilter *filter, GstGpuFrame *frame, GError **error)
 {
-  GstGpuProcess *self = GST_GPU_PROCESS (base);
+  GstGpuProcess *self = GST_GPU_PROCESS (filter);
+  const GstGpuFilterPrivate *base = filter->priv;
   g_auto (GstGpuSettings) settings =
       gst_gpu_controls_read (self->controls, &self->negotiated.framing);
   const gboolean has_kernel = settings.kernel_location || settings.kernel_source;
   g_auto (GstGpuFrame) output = { NULL };
 
-  gst_gpu_orientation_update_tags (&self->orientation, base->parent.srcpad, self->direction);
+  gst_gpu_orientation_update_tags (&self->orientation, filter->parent.srcpad, self->direction);
 
   if ((self->kernel || has_kernel) &&
       (!follow_frame (self, frame, has_kernel, error) ||
@@ -242,24 +230,25 @@ gst_gpu_process_submit (GstGpuFilter *base, GstGpuFrame *frame, GError **error)
 
   if (self->keeps_format && gst_gpu_plan_is_idle (&base->in, &base->out, &settings) &&
       gst_gpu_frame_is_whole (frame, &base->in) &&
-      gst_gpu_allocation_accepts (&base->downstream, frame, &base->in)) {
+      gst_gpu_allocation_accepts (&base->executor->downstream, frame, &base->in)) {
     /* Its scratch memory, and the frame that a kernel would take for the previous, are of no use
      * now. */
     if (self->plan)
-      g_clear_pointer (&self->engine, gst_gpu_engine_free);
+      gst_gpu_executor_drop_engine (base->executor);
     note_plan (self, NULL);
+    gst_gpu_executor_note (base->executor, "The frame passes through, because nothing changes it.");
     return gst_buffer_ref (frame->buffer);
   }
 
   const GstGpuInput input = { .info = &base->in, .settings = &settings, .frame = frame };
   if (!gst_gpu_fields_adapt_settings (&settings, frame, error) ||
       !follow_frame (self, frame, has_kernel, error) ||
-      !gst_gpu_filter_acquire (base, &base->out.layout, &output, error) ||
-      !gst_gpu_engine_run (self->engine, &input, 1, &output, error) ||
-      !gst_gpu_filter_commit (base, frame, &output, error))
+      !gst_gpu_executor_acquire (base->executor, &base->out.layout, &output, error) ||
+      !gst_gpu_executor_run_engine (base->executor, &input, 1, &base->out, &output, error) ||
+      !gst_gpu_filter_commit (filter, &output, error))
     return NULL;
 
-  note_plan (self, gst_gpu_engine_get_plan (self->engine));
+  note_plan (self, gst_gpu_engine_get_plan (base->executor->engine));
   gst_gpu_copy_metadata (output.buffer, frame->buffer,
       &(GstGpuChange){ self->geometry, .in = &base->in, .out = &base->out });
   gst_gpu_fields_set_flags (output.buffer, frame, &base->in, &self->negotiated.framing);
@@ -375,11 +364,12 @@ gst_gpu_process_class_init (GstGpuProcessClass *klass)
   trans_class->sink_event = gst_gpu_process_sink_event;
   trans_class->src_event = gst_gpu_process_src_event;
   trans_class->submit_input_buffer = gst_gpu_process_submit_input_buffer;
-  GST_GPU_FILTER_CLASS (klass)->submit = gst_gpu_process_submit;
 }
 
 static void
 gst_gpu_process_init (GstGpuProcess *self)
 {
+  self->parent.priv->submit = gst_gpu_process_submit;
+  self->parent.priv->executor->leave = leave_device;
   self->controls = gst_gpu_controls_new (GST_ELEMENT (self));
 }

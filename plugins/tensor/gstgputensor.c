@@ -14,14 +14,11 @@
 
 #include "base/caps.h"
 #include "base/fields.h"
-#include "base/filter.h"
-#include "base/messages.h"
+#include "base/filter-private.h"
 #include "base/meta.h"
 #include "base/orientation.h"
 #include "elements.h"
-#include "memory/frame.h"
 #include "memory/tensor-meta.h"
-#include "process/engine.h"
 #include "process/tensor.h"
 
 G_DECLARE_FINAL_TYPE (GstGpuTensor, gst_gpu_tensor, GST, GPU_TENSOR, GstGpuFilter)
@@ -39,7 +36,6 @@ struct _GstGpuTensor {
   GstVideoOrientationMethod direction; /* the property, at the start */
   GstGpuOrientation orientation;
   GstGpuFrameInfo picture;
-  GstGpuEngine *engine;
 };
 
 /* As gst_gpu_settings_set() wants it. */
@@ -101,7 +97,7 @@ gst_gpu_tensor_start (GstBaseTransform *trans)
 
   PARENT_CLASS->start (trans);
   if (!read_spec (self, &error))
-    return gst_gpu_filter_fail (&self->parent, error);
+    return gst_gpu_executor_fail (self->parent.priv->executor, error);
 
   for (int c = 0; c < 3; c++)
     normalises |= spec->mean[c] != 0 || spec->std[c] != 1;
@@ -119,7 +115,6 @@ gst_gpu_tensor_stop (GstBaseTransform *trans)
   GST_OBJECT_LOCK (self);
   self->is_started = FALSE;
   GST_OBJECT_UNLOCK (self);
-  g_clear_pointer (&self->engine, gst_gpu_engine_free);
   gst_gpu_orientation_clear (&self->orientation);
 
   return PARENT_CLASS->stop (trans);
@@ -164,17 +159,16 @@ static gboolean
 gst_gpu_tensor_set_caps (GstBaseTransform *trans, GstCaps *in_caps, GstCaps *out_caps)
 {
   GstGpuTensor *self = GST_GPU_TENSOR (trans);
-  GstGpuFilter *base = &self->parent;
+  GstGpuFilterPrivate *base = self->parent.priv;
   g_autoptr (GError) error = NULL;
 
-  g_clear_pointer (&self->engine, gst_gpu_engine_free);
   if (!PARENT_CLASS->set_caps (trans, in_caps, out_caps))
     return FALSE;
 
   self->picture = gst_gpu_tensor_get_picture (&self->spec, &base->in.video);
   gst_gpu_fields_treat_as_picture (&base->in);
   return gst_gpu_plan_check (&base->in, &self->picture, &error) ||
-      gst_gpu_filter_fail (base, error);
+      gst_gpu_executor_fail (base->executor, error);
 }
 
 static gboolean
@@ -196,41 +190,6 @@ gst_gpu_tensor_sink_event (GstBaseTransform *trans, GstEvent *event)
     }
   }
   return PARENT_CLASS->sink_event (trans, event);
-}
-
-static gboolean
-gst_gpu_tensor_propose_allocation (GstBaseTransform *trans, GstQuery *decided, GstQuery *query)
-{
-  GstGpuFilter *base = GST_GPU_FILTER (trans);
-  const GstGpuAllocation allocation = {
-    .video_meta = TRUE,
-    .crop_meta = TRUE,
-    .min_buffers = gst_gpu_filter_get_limit (base, base->in.layout.size),
-    .mode = GST_GPU_TRANSFER_DMA,
-  };
-
-  gst_gpu_allocation_to_query (&allocation, query, &base->in, NULL);
-  return TRUE;
-}
-
-/* The element works wherever its frames are. */
-static gboolean
-follow_frame (GstGpuTensor *self, const GstGpuFrame *frame, GError **error)
-{
-  GstGpuFilter *base = &self->parent;
-  GstGpuContext *context = gst_gpu_frame_require_context (frame, error);
-
-  if (!context)
-    return FALSE;
-  if (self->engine && base->element_queue->context == context)
-    return TRUE;
-
-  g_clear_pointer (&self->engine, gst_gpu_engine_free);
-  if (!gst_gpu_filter_use_context (base, context, error))
-    return FALSE;
-
-  self->engine = gst_gpu_engine_new (base->element_queue, &self->picture);
-  return TRUE;
 }
 
 /* The meta leads to the pixels of the upright frame, and so that is where regions of interest go.
@@ -258,9 +217,10 @@ add_metadata (GstBuffer *output, const GstGpuFrame *frame, const GstGpuGeometry 
 }
 
 static GstBuffer *
-gst_gpu_tensor_submit (GstGpuFilter *base, GstGpuFrame *frame, GError **error)
+gst_gpu_tensor_submit (GstGpuFilter *filter, GstGpuFrame *frame, GError **error)
 {
-  GstGpuTensor *self = GST_GPU_TENSOR (base);
+  GstGpuTensor *self = GST_GPU_TENSOR (filter);
+  const GstGpuFilterPrivate *base = filter->priv;
   const GstGpuSettings settings = gst_gpu_tensor_get_settings (&self->spec);
   GstGpuFrameInfo in = base->in;
   const GstGpuInput input = { .info = &in, .settings = &settings, .frame = frame };
@@ -268,14 +228,14 @@ gst_gpu_tensor_submit (GstGpuFilter *base, GstGpuFrame *frame, GError **error)
 
   /* A network sees both fields as one picture. */
   in.video.interlace_mode = GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
-  gst_gpu_orientation_update_tags (&self->orientation, base->parent.srcpad, self->direction);
-  if (!follow_frame (self, frame, error) ||
-      !gst_gpu_filter_acquire (base, &self->picture.layout, &output, error) ||
-      !gst_gpu_engine_run (self->engine, &input, 1, &output, error) ||
-      !gst_gpu_filter_commit (base, frame, &output, error))
+  gst_gpu_orientation_update_tags (&self->orientation, filter->parent.srcpad, self->direction);
+  if (!gst_gpu_executor_follow (base->executor, frame, error) ||
+      !gst_gpu_executor_acquire (base->executor, &self->picture.layout, &output, error) ||
+      !gst_gpu_executor_run_engine (base->executor, &input, 1, &self->picture, &output, error) ||
+      !gst_gpu_filter_commit (filter, &output, error))
     return NULL;
 
-  add_metadata (output.buffer, frame, &gst_gpu_engine_get_plan (self->engine)->geometry);
+  add_metadata (output.buffer, frame, &gst_gpu_engine_get_plan (base->executor->engine)->geometry);
   return g_steal_pointer (&output.buffer);
 }
 
@@ -400,13 +360,12 @@ gst_gpu_tensor_class_init (GstGpuTensorClass *klass)
   trans_class->transform_caps = gst_gpu_tensor_transform_caps;
   trans_class->set_caps = gst_gpu_tensor_set_caps;
   trans_class->sink_event = gst_gpu_tensor_sink_event;
-  trans_class->propose_allocation = gst_gpu_tensor_propose_allocation;
-  GST_GPU_FILTER_CLASS (klass)->submit = gst_gpu_tensor_submit;
 }
 
 static void
 gst_gpu_tensor_init (GstGpuTensor *self)
 {
+  self->parent.priv->submit = gst_gpu_tensor_submit;
   self->asked.scale_method = gst_gpu_settings_default.scale_method;
   self->asked.antialias = gst_gpu_settings_default.antialias;
   self->asked.direction = GST_VIDEO_ORIENTATION_AUTO;

@@ -16,9 +16,9 @@
 
 #include <gst/base/gstbasesink.h>
 
+#include "base/executor.h"
 #include "base/messages.h"
 #include "elements.h"
-#include "gstgputracer.h"
 #include "memory/allocator.h"
 #include "trace/chrome.h"
 #include "trace/summary.h"
@@ -26,16 +26,7 @@
 /* A pipeline can have a loop. */
 #define MOST_STEPS 256
 
-gboolean
-gst_gpu_is_our_element (gpointer object)
-{
-  GstElementFactory *factory = GST_IS_ELEMENT (object) ? gst_element_get_factory (object) : NULL;
-
-  return factory &&
-      g_strcmp0 (gst_plugin_feature_get_plugin_name (GST_PLUGIN_FEATURE (factory)), "gpu") == 0;
-}
-
-/* Has each linked pad that @pads gives wait its turn. Takes over @pads. */
+/* Adds the peer of each linked pad in @pads to @peers. Takes over @pads. */
 static void
 add_peers (GQueue *peers, GstIterator *pads)
 {
@@ -50,8 +41,10 @@ add_peers (GQueue *peers, GstIterator *pads)
     gst_iterator_free (pads);
 }
 
-gchar *
-gst_gpu_find_far_end (GstElement *element, GstPadDirection direction)
+/* Returns the name of the element at the far end from @element in @direction. Returns NULL if a GPU
+ * element lies that way, or nothing does. */
+static gchar *
+find_far_end (GstElement *element, GstPadDirection direction)
 {
   GQueue peers = G_QUEUE_INIT;
   gboolean found_ours = FALSE;
@@ -64,7 +57,7 @@ gst_gpu_find_far_end (GstElement *element, GstPadDirection direction)
     g_autoptr (GstPad) pad = g_queue_pop_head (&peers);
     g_autoptr (GstObject) parent = gst_pad_get_parent (pad);
 
-    found_ours = gst_gpu_is_our_element (parent);
+    found_ours = gst_gpu_executor_of (parent) != NULL;
     if (GST_IS_ELEMENT (parent)) {
       g_free (name);
       name = gst_object_get_name (parent);
@@ -77,8 +70,9 @@ gst_gpu_find_far_end (GstElement *element, GstPadDirection direction)
   return name;
 }
 
-gchar *
-gst_gpu_explain_staging (GstElement *element, GstBuffer *input, gboolean offered_pool)
+/* Says why @element has to stage its frames, and what helps. @input is a frame that it took. */
+static gchar *
+explain_staging (GstElement *element, GstBuffer *input, gboolean offered_pool)
 {
   const GstAllocator *allocator =
       gst_buffer_n_memory (input) > 0 ? gst_buffer_peek_memory (input, 0)->allocator : NULL;
@@ -213,8 +207,8 @@ get_receiver (GstPad *pad)
 static void
 meet (GstElement *element, GstBuffer *input)
 {
-  g_autofree gchar *source = gst_gpu_find_far_end (element, GST_PAD_SINK);
-  g_autofree gchar *sink = gst_gpu_find_far_end (element, GST_PAD_SRC);
+  g_autofree gchar *source = find_far_end (element, GST_PAD_SINK);
+  g_autofree gchar *sink = find_far_end (element, GST_PAD_SRC);
   const gboolean keeps_time =
       GST_IS_BASE_SINK (element) && gst_base_sink_get_sync (GST_BASE_SINK (element));
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&trace.lock);
@@ -228,7 +222,7 @@ meet (GstElement *element, GstBuffer *input)
   account->sink = g_steal_pointer (&sink);
   if (input)
     account->why_staged =
-        gst_gpu_explain_staging (element, input, g_hash_table_contains (trace.offers, element));
+        explain_staging (element, input, g_hash_table_contains (trace.offers, element));
 }
 
 static gboolean
@@ -306,21 +300,16 @@ open_account (GstElement *element)
 static void
 close_account (GstElement *element)
 {
-  g_autoptr (GstStructure) stats = NULL;
-  guint64 n_refused = 0;
-  guint depth = 0;
+  GstGpuExecutor *executor = gst_gpu_executor_of (element);
 
   collect ();
-  g_object_get (element, "stats", &stats, NULL);
-  gst_structure_get_uint64 (stats, "pins-refused", &n_refused);
-  if (g_object_class_find_property (G_OBJECT_GET_CLASS (element), "max-in-flight"))
-    g_object_get (element, "max-in-flight", &depth, NULL);
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&trace.lock);
   GstGpuAccount *account = g_hash_table_lookup (trace.accounts, element);
   if (account) {
-    account->lacks_pinned_memory = n_refused > 0;
-    account->is_serial = depth == 1;
+    account->lacks_pinned_memory =
+        gst_gpu_stats_get (executor->stats, GST_GPU_STAT_PINS_REFUSED) > 0;
+    account->is_serial = g_atomic_int_get (&executor->max_in_flight) == 1;
     gst_gpu_account_close (account);
   }
   g_hash_table_remove (trace.accounts, element);
@@ -363,7 +352,7 @@ print_summary (GstElement *pipeline)
 static void
 on_state_change (GObject *self, GstClockTime time, GstElement *element, GstStateChange change)
 {
-  if (change == GST_STATE_CHANGE_READY_TO_PAUSED && gst_gpu_is_our_element (element))
+  if (change == GST_STATE_CHANGE_READY_TO_PAUSED && gst_gpu_executor_of (element))
     open_account (element);
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&trace.lock);
@@ -384,7 +373,7 @@ on_state_changed (GObject *self, GstClockTime time, GstElement *element, GstStat
   if (change != GST_STATE_CHANGE_PAUSED_TO_READY && change != GST_STATE_CHANGE_READY_TO_NULL)
     return;
 
-  if (gst_gpu_is_our_element (element))
+  if (gst_gpu_executor_of (element))
     close_account (element);
   print_summary (element);
 }

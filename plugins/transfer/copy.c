@@ -19,13 +19,13 @@ adopt (GstGpuFrame *dst, GstBuffer *buffer, const GstGpuFrameInfo *info, GError 
 }
 
 static gboolean
-acquire (GstGpuElementQueue *element_queue, const GstGpuCopyParams *copy, const GstGpuFrame *frame,
+acquire (GstGpuExecutor *executor, const GstGpuCopyParams *copy, const GstGpuFrame *frame,
     GstGpuFrame *dst, GError **error)
 {
   GstGpuOutputParams params = {
     .place = copy->place,
-    .min_buffers = copy->n_held + copy->allocation->min_buffers,
-    .video_meta = copy->allocation->video_meta && copy->info->is_video,
+    .min_buffers = copy->n_held + executor->downstream.min_buffers,
+    .video_meta = executor->downstream.video_meta && copy->info->is_video,
   };
   const GstGpuLayout layout =
       params.video_meta ? gst_gpu_frame_get_mirror_layout (frame) : copy->info->layout;
@@ -35,11 +35,11 @@ acquire (GstGpuElementQueue *element_queue, const GstGpuCopyParams *copy, const 
     params.min_buffers =
         MIN (params.min_buffers, gst_gpu_resolve_max_in_flight (0, layout.size) + 1);
 
-  return gst_gpu_element_queue_acquire (element_queue, &layout, &params, dst, error);
+  return gst_gpu_element_queue_acquire (executor->element_queue, &layout, &params, dst, error);
 }
 
 GstGpuTransfer *
-gst_gpu_copy_for_downstream (GstGpuElementQueue *element_queue, const GstGpuCopyParams *copy,
+gst_gpu_copy_for_downstream (GstGpuExecutor *executor, const GstGpuCopyParams *copy,
     GstGpuFrame *frame, GstBuffer **output, GError **error)
 {
   g_autoptr (GstBuffer) input = gst_buffer_ref (frame->buffer);
@@ -47,7 +47,7 @@ gst_gpu_copy_for_downstream (GstGpuElementQueue *element_queue, const GstGpuCopy
   GstGpuChange change = { .geometry.from = frame->visible };
   const GstGpuLayout whole = frame->layout;
   const gboolean pass_crop_on =
-      frame->has_crop && copy->allocation->crop_meta && copy->info->is_video && !*output;
+      frame->has_crop && executor->downstream.crop_meta && copy->info->is_video && !*output;
 
   if (!pass_crop_on && !gst_gpu_frame_apply_crop (frame, copy->info, error))
     return NULL;
@@ -56,15 +56,19 @@ gst_gpu_copy_for_downstream (GstGpuElementQueue *element_queue, const GstGpuCopy
   change.keep_crop = frame->has_crop;
 
   if (*output ? !adopt (&dst, *output, copy->info, error)
-              : !acquire (element_queue, copy, frame, &dst, error))
+              : !acquire (executor, copy, frame, &dst, error))
     return NULL;
 
-  GstGpuTransfer *transfer = gst_gpu_transfer_start (element_queue, frame, &dst, error);
+  GstGpuTransfer *transfer = gst_gpu_transfer_start (executor->element_queue, frame, &dst, error);
 
   /* Metadata can be set only through the one reference. */
   gst_buffer_replace (output, dst.buffer);
   gst_gpu_frame_clear (&dst);
-  if (transfer)
-    gst_gpu_copy_metadata (*output, input, &change);
+  if (!transfer)
+    return NULL;
+
+  const gchar *reason, *way = gst_gpu_transfer_get_way (transfer, &reason);
+  gst_gpu_executor_note (executor, "The frame is %s, because %s.", way, reason);
+  gst_gpu_copy_metadata (*output, input, &change);
   return transfer;
 }

@@ -3,18 +3,16 @@
  */
 #pragma once
 
-#include "base/allocation.h"
-#include "memory/transfer.h"
+#include "base/executor.h"
 
 typedef struct {
   const GstGpuFrameInfo *info;
-  const GstGpuAllocation *allocation; /* of downstream */
   GstGpuPlace place;
   guint n_held; /* output buffers that the element itself may have at once */
 } GstGpuCopyParams;
 
 /* Starts the copy of @frame, applying a crop that downstream would not. If @output is NULL it is
- * set to a buffer from the element queue's pool; otherwise it is downstream's own, and is filled.
+ * set to a buffer from the executor's pool; otherwise it is downstream's own, and is filled.
  * Either way it gets the frame's metadata, and is the caller's even after a failure. */
-GstGpuTransfer *gst_gpu_copy_for_downstream (GstGpuElementQueue *element_queue,
-    const GstGpuCopyParams *copy, GstGpuFrame *frame, GstBuffer **output, GError **error);
+GstGpuTransfer *gst_gpu_copy_for_downstream (GstGpuExecutor *executor, const GstGpuCopyParams *copy,
+    GstGpuFrame *frame, GstBuffer **output, GError **error);

@@ -15,6 +15,7 @@
 #include "base/messages.h"
 #include "copy.h"
 #include "elements.h"
+#include "memory/log.h"
 #include "negotiation.h"
 #include "output-queue.h"
 
@@ -31,10 +32,9 @@ struct _GstGpuDownload {
 
   GstPad *sinkpad, *srcpad;
   GstGpuOutputQueue *output;
-  GstGpuStats *stats;
+  GstGpuExecutor *executor;
 
   /* Under the object lock. The last two change only under the stream lock too. */
-  guint max_in_flight;
   GstGpuTransferMode mode;
   GstClockTime latency; /* of the pipeline */
   GstGpuFrameInfo info;
@@ -44,9 +44,6 @@ struct _GstGpuDownload {
   GstCaps *in_caps, *out_caps;
   gboolean input_on_gpu;
   gboolean prefer_host; /* nvcodec had no pool for these caps */
-  GstGpuAllocation downstream;
-  GstGpuElementQueue *element_queue;
-  gboolean shortage_seen;
 };
 
 enum {
@@ -64,7 +61,7 @@ get_limit (GstGpuDownload *self)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (self));
 
-  return gst_gpu_resolve_max_in_flight (self->max_in_flight, self->info.layout.size);
+  return gst_gpu_executor_get_limit (self->executor, self->info.layout.size);
 }
 
 /* Depth is for a busy device. Behind a slow sink it only makes frames old, unless the user asked
@@ -79,7 +76,7 @@ get_output_limits (GstGpuDownload *self)
 
   return (GstGpuOutputLimits){
     .queued = limit,
-    .behind = self->max_in_flight > 0 ? limit : behind,
+    .behind = g_atomic_int_get (&self->executor->max_in_flight) > 0 ? limit : behind,
     .is_paused = GST_STATE (self) != GST_STATE_PLAYING,
   };
 }
@@ -134,6 +131,7 @@ update_caps (GstGpuDownload *self, guint32 seqnum)
   if (self->out_caps && gst_caps_is_equal (caps, self->out_caps))
     return GST_FLOW_OK;
 
+  GST_INFO_OBJECT (self->srcpad, "Negotiated %" GST_PTR_FORMAT, caps);
   GstEvent *event = gst_event_new_caps (caps);
   gst_event_set_seqnum (event, seqnum);
   const GstFlowReturn flow = gst_gpu_output_queue_add_event (self->output, event);
@@ -155,42 +153,44 @@ decide_allocation (GstGpuDownload *self, GstBuffer *input, GError **error)
 
   g_autoptr (GstQuery) query = gst_query_new_allocation (self->out_caps, TRUE);
   set_downstream_pool (self, NULL);
-  if (self->element_queue)
-    gst_gpu_element_queue_drop_pool (self->element_queue);
 
   /* A query that a flush cut short says nothing about downstream. */
   if (!gst_pad_peer_query (self->srcpad, query) && gst_gpu_pad_is_flushing (self->srcpad))
     return GST_FLOW_FLUSHING;
 
-  self->downstream = gst_gpu_allocation_from_query (query);
+  gst_gpu_executor_decide_allocation (self->executor, query);
   set_downstream_pool (self,
       gst_gpu_adopt_downstream_pool (query, &self->info, get_limit (self) + N_FINISHED,
           gst_gpu_buffer_get_context (input), error));
+  if (self->downstream_pool)
+    GST_INFO_OBJECT (self,
+        "Filling downstream's own %s instead of our pinned pool, because it has special memory or "
+        "a maximum.",
+        G_OBJECT_TYPE_NAME (self->downstream_pool));
   return *error ? GST_FLOW_ERROR : gst_gpu_output_queue_get_flow (self->output);
 }
 
-/* The element works wherever its frames are. */
+/* The queued copies use the executor's queue, so they go out before it moves to another device. */
 static GstFlowReturn
 follow_frame (GstGpuDownload *self, const GstGpuFrame *frame, GError **error)
 {
+  GstGpuExecutor *executor = self->executor;
   GstGpuContext *context = gst_gpu_buffer_get_context (frame->buffer);
 
-  if (self->element_queue && (!context || self->element_queue->context == context))
+  if (context ? gst_gpu_executor_is_on (executor, context) : executor->element_queue != NULL)
     return GST_FLOW_OK;
   if (!context) {
     gst_gpu_fail (error, GST_GPU_ERROR_FORMAT, GST_GPU_NOT_ON_GPU);
     return GST_FLOW_ERROR;
   }
 
-  if (self->element_queue) {
-    const GstFlowReturn flow = gst_gpu_output_queue_drain (self->output);
-    if (flow != GST_FLOW_OK)
-      return flow;
-    gst_gpu_element_queue_free (self->element_queue);
-  }
-
-  self->element_queue = gst_gpu_element_queue_new (context, GST_ELEMENT (self), self->stats, error);
-  return self->element_queue ? GST_FLOW_OK : GST_FLOW_ERROR;
+  const GstFlowReturn flow =
+      executor->element_queue ? gst_gpu_output_queue_drain (self->output) : GST_FLOW_OK;
+  if (flow != GST_FLOW_OK)
+    return flow;
+  return gst_gpu_executor_use_context (executor, context, "the frames are there", error)
+      ? GST_FLOW_OK
+      : GST_FLOW_ERROR;
 }
 
 /* Sets @output, and @transfer if a copy fills it. Sets @error for failures that are ours to post.
@@ -205,8 +205,10 @@ start_frame (GstGpuDownload *self, GstBuffer *input, GstBuffer **output, GstGpuT
     return GST_FLOW_ERROR;
 
   if (!self->downstream_pool && gst_gpu_buffer_is_on_host (input) &&
-      gst_gpu_allocation_accepts (&self->downstream, &frame, &self->info)) {
-    gst_gpu_stats_add (self->stats, GST_GPU_STAT_FRAMES_POOLED, 1);
+      gst_gpu_allocation_accepts (&self->executor->downstream, &frame, &self->info)) {
+    gst_gpu_stats_add (self->executor->stats, GST_GPU_STAT_FRAMES_POOLED, 1);
+    gst_gpu_executor_note (
+        self->executor, "The frame is not copied, because it is in host memory already.");
     *output = gst_buffer_ref (input);
     return GST_FLOW_OK;
   }
@@ -219,9 +221,10 @@ start_frame (GstGpuDownload *self, GstBuffer *input, GstBuffer **output, GstGpuT
   if (flow != GST_FLOW_OK)
     return flow;
 
-  const GstGpuCopyParams copy = { &self->info, &self->downstream, GST_GPU_PLACE_HOST,
-    .n_held = get_limit (self) + N_FINISHED };
-  *transfer = gst_gpu_copy_for_downstream (self->element_queue, &copy, &frame, output, error);
+  const GstGpuCopyParams copy = {
+    .info = &self->info, .place = GST_GPU_PLACE_HOST, .n_held = get_limit (self) + N_FINISHED
+  };
+  *transfer = gst_gpu_copy_for_downstream (self->executor, &copy, &frame, output, error);
   return *transfer ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
 
@@ -238,7 +241,7 @@ ensure_negotiated (GstGpuDownload *self, GstBuffer *input, GError **error)
   if (self->input_on_gpu && gst_pad_check_reconfigure (self->srcpad)) {
     flow = decide_allocation (self, input, error);
     if (*error && !self->prefer_host) {
-      GST_INFO_OBJECT (self, "trying host memory: %s", (*error)->message);
+      GST_INFO_OBJECT (self, "Sending frames through host memory instead. %s", (*error)->message);
       g_clear_error (error);
       self->prefer_host = TRUE;
       flow = decide_allocation (self, input, error);
@@ -259,7 +262,7 @@ gst_gpu_download_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
   GstGpuTransfer *transfer = NULL;
   g_auto (GstGpuRange) range;
 
-  gst_gpu_report_frame (&range, self, self->stats, gst_buffer_get_size (input));
+  gst_gpu_executor_begin_frame (self->executor, &range, input, gst_buffer_get_size (input));
   GstFlowReturn flow = ensure_negotiated (self, input, &error);
 
   /* Frames that need no copy take the same way out, or they would overtake the others. */
@@ -270,31 +273,26 @@ gst_gpu_download_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
   gst_clear_buffer (&input);
 
   if (error)
-    flow = gst_gpu_report_error (GST_ELEMENT (self), self->stats, error);
+    flow = gst_gpu_executor_report (self->executor, error);
   if (flow != GST_FLOW_OK)
     return flow == GST_BASE_TRANSFORM_FLOW_DROPPED ? GST_FLOW_OK : flow;
 
-  gst_gpu_stats_add (self->stats, GST_GPU_STAT_FRAMES, 1);
-  flow = gst_gpu_output_queue_add_frame (
+  gst_gpu_executor_count_frame (self->executor);
+  return gst_gpu_output_queue_add_frame (
       self->output, g_steal_pointer (&output), transfer, get_output_limits (self));
-  gst_gpu_report_shortage (GST_ELEMENT (self), self->stats, &self->shortage_seen);
-  return flow;
 }
 
 static GstFlowReturn
 set_caps (GstGpuDownload *self, GstEvent *event)
 {
-  g_autoptr (GError) error = NULL;
   GstGpuFrameInfo info;
   GstCaps *caps;
 
   gst_event_parse_caps (event, &caps);
   gst_clear_caps (&self->in_caps);
   gst_clear_caps (&self->out_caps);
-  if (!gst_gpu_frame_info_from_caps (&info, caps, &error)) {
-    gst_gpu_report_error (GST_ELEMENT (self), self->stats, error);
+  if (!gst_gpu_executor_set_caps (self->executor, self->sinkpad, caps, &info))
     return GST_FLOW_NOT_NEGOTIATED;
-  }
 
   GST_OBJECT_LOCK (self);
   self->info = info;
@@ -375,8 +373,7 @@ propose_allocation (GstGpuDownload *self, GstQuery *query)
   /* Mapped frames go on downstream themselves. */
   if (allocation.mode == GST_GPU_TRANSFER_MAPPED)
     allocation.min_buffers += N_FINISHED - 1;
-  gst_gpu_allocation_to_query (&allocation, query, &self->info, NULL);
-  return TRUE;
+  return gst_gpu_executor_propose_allocation (self->executor, self->sinkpad, &allocation, query);
 }
 
 static gboolean
@@ -449,11 +446,8 @@ gst_gpu_download_change_state (GstElement *element, GstStateChange transition)
 {
   GstGpuDownload *self = GST_GPU_DOWNLOAD (element);
 
-  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
-    gst_gpu_stats_reset (self->stats);
-    gst_gpu_report_reset (element);
-    self->shortage_seen = FALSE;
-  }
+  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED)
+    gst_gpu_executor_start (self->executor);
 
   const GstStateChangeReturn result =
       GST_ELEMENT_CLASS (gst_gpu_download_parent_class)->change_state (element, transition);
@@ -461,7 +455,7 @@ gst_gpu_download_change_state (GstElement *element, GstStateChange transition)
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
     gst_gpu_output_queue_discard (self->output);
     set_downstream_pool (self, NULL);
-    g_clear_pointer (&self->element_queue, gst_gpu_element_queue_free);
+    gst_gpu_executor_stop (self->executor);
     gst_clear_caps (&self->in_caps);
     gst_clear_caps (&self->out_caps);
   }
@@ -476,7 +470,7 @@ gst_gpu_download_set_property (GObject *object, guint id, const GValue *value, G
 
   switch (id) {
     case PROP_MAX_IN_FLIGHT:
-      self->max_in_flight = g_value_get_uint (value);
+      g_atomic_int_set (&self->executor->max_in_flight, g_value_get_uint (value));
       break;
     case PROP_TRANSFER_MODE:
       self->mode = g_value_get_enum (value);
@@ -494,13 +488,13 @@ gst_gpu_download_get_property (GObject *object, guint id, GValue *value, GParamS
 
   switch (id) {
     case PROP_MAX_IN_FLIGHT:
-      g_value_set_uint (value, self->max_in_flight);
+      g_value_set_uint (value, g_atomic_int_get (&self->executor->max_in_flight));
       break;
     case PROP_TRANSFER_MODE:
       g_value_set_enum (value, self->mode);
       break;
     case PROP_STATS:
-      g_value_take_boxed (value, gst_gpu_stats_to_structure (self->stats));
+      g_value_take_boxed (value, gst_gpu_stats_to_structure (self->executor->stats));
       break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
@@ -513,7 +507,6 @@ gst_gpu_download_finalize (GObject *object)
   GstGpuDownload *self = GST_GPU_DOWNLOAD (object);
 
   gst_gpu_output_queue_free (self->output);
-  gst_gpu_stats_unref (self->stats);
 
   G_OBJECT_CLASS (gst_gpu_download_parent_class)->finalize (object);
 }
@@ -565,7 +558,7 @@ gst_gpu_download_init (GstGpuDownload *self)
   gst_pad_set_event_function (self->srcpad, gst_gpu_download_src_event);
   gst_pad_set_query_function (self->srcpad, gst_gpu_download_src_query);
 
-  self->stats = gst_gpu_stats_new ();
-  self->output = gst_gpu_output_queue_new (self->srcpad, self->stats);
+  self->executor = gst_gpu_executor_new (GST_ELEMENT (self));
+  self->output = gst_gpu_output_queue_new (self->srcpad, self->executor->stats);
   self->info.frame_duration = GST_CLOCK_TIME_NONE;
 }

@@ -12,12 +12,13 @@
  * ]|
  */
 #include "base/caps.h"
-#include "base/filter.h"
+#include "base/filter-private.h"
 #include "base/meta.h"
 #include "base/selection.h"
 #include "copy.h"
 #include "elements.h"
 #include "interop/nvcodec.h"
+#include "memory/log.h"
 #include "memory/pool.h"
 
 #define INPUTS (GST_GPU_CAPS_BOTH | GST_GPU_CAPS_NVCODEC)
@@ -52,7 +53,9 @@ static gboolean
 gst_gpu_upload_start (GstBaseTransform *trans)
 {
   GstGpuUpload *self = GST_GPU_UPLOAD (trans);
+  GstGpuExecutor *executor = self->parent.priv->executor;
   g_autoptr (GError) error = NULL;
+  const gchar *reason;
 
   GST_OBJECT_LOCK (self);
   g_autofree gchar *device = g_strdup (self->device);
@@ -60,12 +63,16 @@ gst_gpu_upload_start (GstBaseTransform *trans)
   GST_OBJECT_UNLOCK (self);
 
   PARENT_CLASS->start (trans);
-  g_autoptr (GstGpuContext) context = gst_gpu_select_context (GST_ELEMENT (self), device, &error);
-  if (!context || !gst_gpu_filter_use_context (&self->parent, context, &error))
-    return gst_gpu_filter_fail (&self->parent, error);
+  g_autoptr (GstGpuContext) context =
+      gst_gpu_select_context (GST_ELEMENT (self), device, &reason, &error);
+  if (!context || !gst_gpu_executor_use_context (executor, context, reason, &error))
+    return gst_gpu_executor_fail (executor, error);
 
   self->any_device = g_str_equal (device, "auto");
   self->mapped = gst_gpu_resolve_is_mapped (mode, gst_gpu_context_get_device (context));
+  if (!self->mapped)
+    GST_INFO_OBJECT (self, "Frames are copied, not mapped, because %s.",
+        mode == GST_GPU_TRANSFER_DMA ? "transfer-mode is dma" : "the device has memory of its own");
   return TRUE;
 }
 
@@ -91,7 +98,8 @@ gst_gpu_upload_query (GstBaseTransform *trans, GstPadDirection direction, GstQue
 
   if (GST_QUERY_TYPE (query) == GST_QUERY_CONTEXT)
     g_object_get (trans, "device", &device, NULL);
-  return gst_gpu_answer_context_query (GST_ELEMENT (trans), query) ||
+  return gst_gpu_executor_answer_context_query (GST_GPU_FILTER (trans)->priv->executor, query) ||
+      gst_gpu_answer_context_query (GST_ELEMENT (trans), query) ||
       gst_gpu_answer_nvcodec_query (GST_ELEMENT (trans), device, query) ||
       PARENT_CLASS->query (trans, direction, query);
 }
@@ -100,38 +108,37 @@ static gboolean
 gst_gpu_upload_propose_allocation (GstBaseTransform *trans, GstQuery *decided, GstQuery *query)
 {
   GstGpuUpload *self = GST_GPU_UPLOAD (trans);
-  GstGpuFilter *base = &self->parent;
+  GstGpuExecutor *executor = self->parent.priv->executor;
   g_autoptr (GstBufferPool) pool = NULL;
   GstGpuFrameInfo info;
   gboolean wants_pool;
   GstCaps *caps;
 
-  /* Not always the negotiated caps: videocrop passes on the query for its own input. */
+  /* These are not always the negotiated caps: videocrop passes on the query for its own input. */
   gst_query_parse_allocation (query, &caps, &wants_pool);
   if (!caps || !gst_gpu_frame_info_from_caps (&info, caps, NULL))
     return FALSE;
 
-  /* nvcodec makes a pool of its own. */
   const gboolean on_gpu = gst_gpu_caps_are_on_gpu (caps) ||
       gst_caps_features_contains (gst_caps_get_features (caps, 0), GST_GPU_NVCODEC_FEATURE);
   const GstGpuAllocation allocation = {
     .video_meta = TRUE,
-    .crop_meta = base->downstream.crop_meta,
-    .min_buffers = gst_gpu_filter_get_limit (base, info.layout.size) +
-        (on_gpu || self->mapped ? base->downstream.min_buffers : 0),
+    .crop_meta = executor->downstream.crop_meta,
+    .min_buffers = gst_gpu_executor_get_limit (executor, info.layout.size) +
+        (on_gpu || self->mapped ? executor->downstream.min_buffers : 0),
     .mode = GST_GPU_TRANSFER_DMA,
   };
+  if (on_gpu)
+    return gst_gpu_executor_propose_allocation (executor, trans->sinkpad, &allocation, query);
 
-  if (!on_gpu) {
-    g_autoptr (GstAllocator) allocator =
-        gst_gpu_allocator_new (base->element_queue->context, GST_GPU_PLACE_HOST, base->stats);
-    const gboolean padded = gst_gpu_layout_has_padding (&info.layout);
-
-    gst_query_add_allocation_param (query, allocator, NULL);
-    if (wants_pool)
-      pool = gst_gpu_pool_new (
-          allocator, caps, (guint) info.layout.size, allocation.min_buffers, padded);
-  }
+  g_autoptr (GstAllocator) allocator =
+      gst_gpu_allocator_new (executor->element_queue->context, GST_GPU_PLACE_HOST, executor->stats);
+  gst_query_add_allocation_param (query, allocator, NULL);
+  if (wants_pool)
+    pool = gst_gpu_pool_new (allocator, caps, (guint) info.layout.size, allocation.min_buffers,
+        gst_gpu_layout_has_padding (&info.layout));
+  GST_INFO_OBJECT (trans->sinkpad, "Offering upstream pinned memory, and holding up to %u frames.",
+      allocation.min_buffers);
   gst_gpu_allocation_to_query (&allocation, query, &info, pool);
   return TRUE;
 }
@@ -139,55 +146,64 @@ gst_gpu_upload_propose_allocation (GstBaseTransform *trans, GstQuery *decided, G
 static gboolean
 can_pass_through (const GstGpuUpload *self, const GstGpuFrame *frame)
 {
-  const GstGpuFilter *base = &self->parent;
+  const GstGpuFilterPrivate *base = self->parent.priv;
 
   /* Downstream may keep what it is given, so only buffers that nobody will miss are lent. */
   if (!self->input_on_gpu && !(self->mapped && gst_gpu_buffer_has_unlimited_pool (frame->buffer)))
     return FALSE;
 
   const GstGpuContext *context = gst_gpu_frame_get_context (frame);
-  return (context == base->element_queue->context ||
+  return (context == base->executor->element_queue->context ||
              (context && self->input_on_gpu && self->any_device)) &&
-      gst_gpu_allocation_accepts (&base->downstream, frame, &base->in);
+      gst_gpu_allocation_accepts (&base->executor->downstream, frame, &base->in);
 }
 
 static GstBuffer *
-lend_nvcodec_frame (const GstGpuFilter *base, const GstGpuFrame *frame, GError **error)
+lend_nvcodec_frame (const GstGpuFilterPrivate *base, const GstGpuFrame *frame, GError **error)
 {
-  GstBuffer *output = gst_gpu_nvcodec_lend (frame->buffer, base->element_queue->context, error);
+  GstBuffer *output =
+      gst_gpu_nvcodec_lend (frame->buffer, base->executor->element_queue->context, error);
 
   if (output) {
     gst_gpu_buffer_describe (output, &frame->layout);
-    gst_gpu_copy_metadata (output, frame->buffer,
-        &(GstGpuChange){ { frame->visible, frame->visible }, .keep_crop = TRUE });
-    gst_gpu_stats_add (base->stats, GST_GPU_STAT_FRAMES_ON_DEVICE, 1);
+    gst_gpu_copy_metadata (output, frame->buffer, &(GstGpuChange){ .keep_crop = TRUE });
+    gst_gpu_stats_add (base->executor->stats, GST_GPU_STAT_FRAMES_ON_DEVICE, 1);
+    gst_gpu_executor_note (
+        base->executor, "The frame is not copied, because nvcodec can spare it.");
   }
   return output;
 }
 
 static GstBuffer *
-gst_gpu_upload_submit (GstGpuFilter *base, GstGpuFrame *frame, GError **error)
+gst_gpu_upload_submit (GstGpuFilter *filter, GstGpuFrame *frame, GError **error)
 {
-  const GstGpuUpload *self = GST_GPU_UPLOAD (base);
-  const GstGpuCopyParams copy = { &base->in, &base->downstream, GST_GPU_PLACE_DEVICE, .n_held = 1 };
+  const GstGpuUpload *self = GST_GPU_UPLOAD (filter);
+  const GstGpuFilterPrivate *base = filter->priv;
+  const GstGpuCopyParams copy = { .info = &base->in, .place = GST_GPU_PLACE_DEVICE, .n_held = 1 };
   g_autoptr (GstBuffer) output = NULL;
 
   if (can_pass_through (self, frame)) {
-    gst_gpu_stats_add (base->stats, GST_GPU_STAT_FRAMES_POOLED, !self->input_on_gpu);
+    gst_gpu_stats_add (base->executor->stats, GST_GPU_STAT_FRAMES_POOLED, !self->input_on_gpu);
+    gst_gpu_executor_note (base->executor, "The frame is not copied, because %s.",
+        self->input_on_gpu ? "it is in GPU memory already"
+                           : "kernels read the pinned pool directly");
     return gst_buffer_ref (frame->buffer);
   }
+  if (self->mapped && !self->input_on_gpu)
+    gst_gpu_executor_note (base->executor,
+        "The frame cannot be mapped, because it is not from our pinned pool, or downstream cannot "
+        "take its layout.");
 
-  if (gst_gpu_nvcodec_can_lend (frame->buffer, base->element_queue->context) &&
-      gst_gpu_allocation_accepts (&base->downstream, frame, &base->in))
+  if (gst_gpu_nvcodec_can_lend (frame->buffer, base->executor->element_queue->context) &&
+      gst_gpu_allocation_accepts (&base->executor->downstream, frame, &base->in))
     return lend_nvcodec_frame (base, frame, error);
 
   GstGpuTransfer *transfer =
-      gst_gpu_copy_for_downstream (base->element_queue, &copy, frame, &output, error);
+      gst_gpu_copy_for_downstream (base->executor, &copy, frame, &output, error);
   if (!transfer)
     return NULL;
 
-  gst_gpu_filter_hold (base, gst_gpu_transfer_get_fence (transfer),
-      gst_gpu_transfer_get_source (transfer), transfer, (GDestroyNotify) gst_gpu_transfer_free);
+  gst_gpu_executor_hold_transfer (base->executor, transfer);
   return g_steal_pointer (&output);
 }
 
@@ -205,7 +221,7 @@ gst_gpu_upload_set_property (GObject *object, guint id, const GValue *value, GPa
         self->device = g_strdup (gst_gpu_default_device ());
       break;
     case PROP_MAX_IN_FLIGHT:
-      g_atomic_int_set (&self->parent.max_in_flight, g_value_get_uint (value));
+      g_atomic_int_set (&self->parent.priv->executor->max_in_flight, g_value_get_uint (value));
       break;
     case PROP_TRANSFER_MODE:
       self->mode = g_value_get_enum (value);
@@ -226,7 +242,7 @@ gst_gpu_upload_get_property (GObject *object, guint id, GValue *value, GParamSpe
       g_value_set_string (value, self->device);
       break;
     case PROP_MAX_IN_FLIGHT:
-      g_value_set_uint (value, g_atomic_int_get (&self->parent.max_in_flight));
+      g_value_set_uint (value, g_atomic_int_get (&self->parent.priv->executor->max_in_flight));
       break;
     case PROP_TRANSFER_MODE:
       g_value_set_enum (value, self->mode);
@@ -272,11 +288,11 @@ gst_gpu_upload_class_init (GstGpuUploadClass *klass)
   trans_class->set_caps = gst_gpu_upload_set_caps;
   trans_class->query = gst_gpu_upload_query;
   trans_class->propose_allocation = gst_gpu_upload_propose_allocation;
-  GST_GPU_FILTER_CLASS (klass)->submit = gst_gpu_upload_submit;
 }
 
 static void
 gst_gpu_upload_init (GstGpuUpload *self)
 {
+  self->parent.priv->submit = gst_gpu_upload_submit;
   self->device = g_strdup (gst_gpu_default_device ());
 }

@@ -131,7 +131,7 @@ adopt (GstQuery *query, const GstGpuFrameInfo *info, guint n_held)
   if (ok && gst_buffer_pool_set_active (pool, TRUE))
     return g_steal_pointer (&pool);
 
-  GST_INFO_OBJECT (pool, "cannot be used");
+  GST_INFO_OBJECT (pool, "Downstream's pool is not used, because it refuses its configuration.");
   return NULL;
 }
 

@@ -2,7 +2,9 @@
 #include "output-queue.h"
 
 #include "base/messages.h"
+#include "device/range.h"
 #include "elements.h"
+#include "memory/log.h"
 
 /* With this many frames queued, the device still has work when a sleeping thread wakes. */
 #define BUSY_DEPTH 4

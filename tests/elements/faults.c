@@ -180,9 +180,6 @@ GST_START_TEST (files)
 }
 GST_END_TEST;
 
-/* The plugin's own is hidden from this program's copy of gstgpureport.c. */
-GST_DEBUG_CATEGORY (gst_gpu_debug);
-
 /* Returns the error that the bus gets for one of @domain. */
 static GError *
 report (GQuark domain, gint code)
@@ -204,7 +201,6 @@ report (GQuark domain, gint code)
 
 GST_START_TEST (a_code_of_another_domain_is_not_taken_for_ours)
 {
-  GST_DEBUG_CATEGORY_INIT (gst_gpu_debug, "gpu", 0, NULL);
   g_autoptr (GError) glib = report (G_FILE_ERROR, GST_GPU_ERROR_BAD_FRAME);
   g_autoptr (GError) gstreamer = report (GST_STREAM_ERROR, GST_STREAM_ERROR_DECRYPT_NOKEY);
 

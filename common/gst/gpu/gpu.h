@@ -92,7 +92,7 @@ GstBuffer *gst_gpu_buffer_new_wrapped (GstGpuContext *context, GstMemoryFlags fl
 
 /**
  * GstGpuPlanes:
- * @buffer: the buffer, of which this holds a reference
+ * @buffer: the buffer, of which a borrowed frame holds a reference
  * @context: the device that it is on
  * @width: of the picture, or 0 for a tensor
  * @height: of the picture, or 0 for a tensor
@@ -102,7 +102,7 @@ GstBuffer *gst_gpu_buffer_new_wrapped (GstGpuContext *context, GstMemoryFlags fl
  * @row_size: the bytes of a row that hold pixels
  * @rows: how many rows each plane has
  *
- * A borrowed frame.
+ * Where a frame's picture lies on the device. It has been borrowed, or a base class has lent it.
  */
 typedef struct _GstGpuPlanes {
   GstBuffer *buffer;
@@ -128,7 +128,9 @@ typedef struct _GstGpuPlanes {
  * @stream: (nullable): work that is queued on this from now on waits until the frame is ready
  * @error: where to put an error
  *
- * Borrows a frame for the application's own kernels. The host does not wait.
+ * Borrows a frame for the application's own kernels. The host does not wait. If the frame is to be
+ * written while its memory is read-only or shared with another buffer, as it is after a tee, then
+ * @buffer first gets a copy of its own, which is made on the device.
  *
  * Returns: whether it succeeded. If so, gst_gpu_planes_give_back() must follow.
  */
