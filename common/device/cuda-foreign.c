@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The cuda device's dealings with streams and memory that are not its own. */
 #include "device/cuda-device.h"
+#include "device/device.h"
 
 static CUresult
 find_context (const GstGpuCudaDevice *self, CUstream stream, CUcontext *context)
