@@ -49,6 +49,11 @@ test_env = {
   'G_SLICE': 'always-malloc',
 }
 
+families_flag = '-DKERNEL_FAMILIES='
+foreach family : kernel_families.keys()
+  families_flag += 'FAMILY(@0@)'.format(family)
+endforeach
+
 # Each gst-check program, and what it needs beyond the rig.
 programs = {
   'elements/analytics': {'deps': libdl},
@@ -84,6 +89,7 @@ programs = {
   'kernels/custom': {},
   'kernels/parsers': {},
   'kernels/stages': {},
+  'kernels/variants': {'deps': declare_dependency(compile_args: families_flag)},
 }
 # ThreadSanitizer cannot see the atomics in libavcodec, and takes minutes over the conversions.
 if not with_tsan

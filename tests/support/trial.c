@@ -102,6 +102,10 @@ check_kernels (const Case *c, const GstGpuPlan *plan)
   }
   if (c->kernels)
     fail_unless_equals_string (names->str, c->kernels);
+
+  g_auto (GStrv) each = g_strsplit (names->str, " ", -1);
+  fail_unless (!c->among_kernels || g_strv_contains ((const gchar *const *) each, c->among_kernels),
+      "In place of %s, these ran: %s", c->among_kernels, names->str);
 }
 
 static void

@@ -16,8 +16,9 @@ typedef struct {
   int skew;                            /* added to the input's offsets and strides */
   Reference reference;                 /* but for its pictures */
   gboolean exact;
-  double tolerance;     /* REFERENCE_TOLERANCE if 0 */
-  const gchar *kernels; /* the names of those that must run, between spaces; or NULL */
+  double tolerance;           /* REFERENCE_TOLERANCE if 0 */
+  const gchar *kernels;       /* the names of those that must run, between spaces; or NULL */
+  const gchar *among_kernels; /* the name of one that must run; or NULL */
 
   /* For users' kernels, which the reference can only imitate. */
   const gchar *device;            /* that under test if NULL */
