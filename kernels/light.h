@@ -29,8 +29,9 @@ typedef struct {
   GpuCurve from, to;
   float gamut[3][2]; /* what R - G and B - G add to G, so that grey stays exactly grey */
 
-  /* The tone curve leaves light alone up to @knee, in stops, and ends 1 / @per_stop above it. Between
-   * the two, as u goes from 0 to 1, it rises from the knee by u times this polynomial of u. */
+  /* The tone curve leaves light alone up to @knee, in stops, and ends 1 / @per_stop above it.
+   * Between the two, as u goes from 0 to 1, it rises from the knee by u times this polynomial of u.
+   */
   int maps_tones;
   float knee, per_stop, tones[GPU_TONE_TERMS];
 } GpuLight;

@@ -35,7 +35,7 @@ typedef long long i64;
 
 /* To save registers, the compiler puts loads off until they are needed, and a thread then waits for
  * each in turn. It moves none past this instruction, which only signals to a profiler. */
-#define GPU_ISSUE_LOADS() asm volatile ("pmevent 0;" ::: "memory")
+#define GPU_ISSUE_LOADS() asm volatile("pmevent 0;" ::: "memory")
 
 #define GPU_UNROLL _Pragma ("unroll")
 #define GPU_UNROLL_BY_2 _Pragma ("unroll 2")

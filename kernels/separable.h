@@ -37,7 +37,7 @@ typedef struct {
 /* The first three are offsets into the job's tables, in bytes. A tap down is a row of each window,
  * and the two weights of each. Those of an output sum to exactly GPU_WEIGHT_SCALE. */
 typedef struct {
-  int row_taps; /* GpuFloat4[group][tap] */
+  int row_taps;                   /* GpuFloat4[group][tap] */
   int column_groups, column_taps; /* GpuGroup[], and GpuFloat4[tap][pattern] */
   GpuLine top, left;              /* of each window down, and of each tile */
   int n_row_taps, row_step;       /* an even number, and the rows from one to the next */
@@ -193,7 +193,8 @@ gpu_filter_batch (GpuStrip *strip, GpuReader reader, int step, int is_bytes, int
 
   GPU_UNROLL
   for (int w = 0; w < 2; w++) {
-    const u8 *at = gpu_advance (strip->plane.data + (u32) (strip->x * step), strip->rows[w], strip->plane.stride);
+    const u8 *at = gpu_advance (
+        strip->plane.data + (u32) (strip->x * step), strip->rows[w], strip->plane.stride);
 
     GPU_UNROLL
     for (int t = 0; t < n_taps; t++, strip->rows[w] += strip->row_step) {
@@ -232,7 +233,8 @@ gpu_filter_strip (GpuStrip strip, GpuReader reader, int step, int is_bytes, GpuF
   const int size = gpu_get_run_length (reader) * step;
   const int bottom = gpu_max (strip.rows[0], strip.rows[1]) + (strip.n_taps - 1) * strip.row_step;
 
-  if (size > 16 || (bottom > strip.last_row) | !gpu_has_aligned_run (strip.plane, strip.x * step, size)) {
+  if (size > 16 ||
+      (bottom > strip.last_row) | !gpu_has_aligned_run (strip.plane, strip.x * step, size)) {
     GPU_NO_UNROLL
     while (strip.n_taps > 0)
       gpu_filter_batch (&strip, reader, step, is_bytes, 0, 2, sums);
@@ -290,7 +292,8 @@ gpu_filter_down (GpuBlock block, GpuTile tile, int p, int member, int first_thre
               column = (item - row * filter->n_runs.value) * n;
     const GpuStrip strip = { channels[c], channels[n == 4 ? gpu_get_member (p, 1) : c],
       job->job.in[c], gpu_min (tile.begin + column, (tile.end - 1) & -n),
-      { gpu_get_top (filter, 2 * (top + row)), gpu_get_top (filter, 2 * (top + row) + 1) }, filter->row_step, job->job.last_row[p],
+      { gpu_get_top (filter, 2 * (top + row)), gpu_get_top (filter, 2 * (top + row) + 1) },
+      filter->row_step, job->job.last_row[p],
       GPU_TABLE (GpuFloat4, job, filter->row_taps, (top + row) * filter->n_row_taps),
       filter->n_row_taps };
     GpuFloat4 *low =
@@ -470,11 +473,11 @@ gpu_separable (const GpuSeparableArgs *args, int block_x, int block_y, GpuFloat4
 
 /* The first that fits is used. */
 #define GPU_SEPARABLE_KERNELS(K) \
-  K (planes_planar8, 7, GPU_SEPARABLE_PLANES, GPU_READ_BYTES, GPU_READ_BYTES) \
-  K (planes_planar16, 6, GPU_SEPARABLE_PLANES, GPU_READ_STEP_2, GPU_READ_STEP_2) \
+  K (planes_planar8, 6, GPU_SEPARABLE_PLANES, GPU_READ_BYTES, GPU_READ_BYTES) \
+  K (planes_planar16, 5, GPU_SEPARABLE_PLANES, GPU_READ_STEP_2, GPU_READ_STEP_2) \
   K (planes_semi8, 6, GPU_SEPARABLE_PLANES, GPU_READ_BYTES, GPU_READ_BYTE_PAIRS_STEP_2) \
-  K (planes_yuy2, 6, GPU_SEPARABLE_PLANES, GPU_READ_STEP_2, GPU_READ_BYTE_PAIRS_STEP_4) \
-  K (planes_semi16, 6, GPU_SEPARABLE_PLANES, GPU_READ_STEP_2, GPU_READ_PAIRS_STEP_4) \
+  K (planes_yuy2, 5, GPU_SEPARABLE_PLANES, GPU_READ_STEP_2, GPU_READ_BYTE_PAIRS_STEP_4) \
+  K (planes_semi16, 5, GPU_SEPARABLE_PLANES, GPU_READ_STEP_2, GPU_READ_PAIRS_STEP_4) \
   K (pixels_planar8, 5, GPU_SEPARABLE_PIXELS, GPU_READ_BYTES, GPU_READ_BYTES) \
   K (pixels_semi8, 5, GPU_SEPARABLE_PIXELS, GPU_READ_BYTES, GPU_READ_BYTE_PAIRS_STEP_2) \
   K (pixels_packed8888, 4, GPU_SEPARABLE_PIXELS, GPU_READ_BYTE_PAIRS_STEP_4, \

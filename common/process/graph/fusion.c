@@ -13,6 +13,9 @@
 /* Sharpening does a blur before it twice, which pays only for a small one. */
 #define LARGEST_FUSED_SIGMA 1.0
 
+/* A blur joins a scaler that leaves at least one in this many pixels. */
+#define MOST_FUSED_SHRINKING 7.0
+
 /* How far from 0.5 a user's results are kept when chroma is subsampled. */
 #define USER_RADIUS 2.0
 
@@ -459,7 +462,8 @@ find_obstacle (const GstGpuFused *fused, const GstGpuOp *op)
     case GST_GPU_OP_LUT:
       return fused->ops.has_lut || fused->n_gaussians > 0 ? "colour comes before filters" : NULL;
     case GST_GPU_OP_GAUSSIAN:
-      if ((gint64) fused->width * fused->height < (gint64) source->w * source->h && !makes_pixels)
+      if (!makes_pixels &&
+          (double) source->w * source->h > MOST_FUSED_SHRINKING * fused->width * fused->height)
         return "a blur is cheaper on the smaller picture";
       if (fused->n_gaussians > 1 ||
           (fused->n_gaussians > 0 && fused->gaussians[0].sigma > LARGEST_FUSED_SIGMA))

@@ -3,7 +3,6 @@
 #include "kernels/separable.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "device/queue.h"
 #include "process/graph/builder.h"
@@ -13,8 +12,10 @@
 #define MOST_CELLS (4 * GPU_THREADS)
 #define N_WARPS (GPU_THREADS / GPU_WARP_SIZE)
 
-/* With fewer blocks than this, a large GPU is not full and a job takes as long as one block. */
-#define FULL_GRID 600
+/* What a large GPU runs at once. A small job is fastest if all its blocks fit into one such wave.
+ */
+#define N_MULTIPROCESSORS 128
+#define MULTIPROCESSOR_SHARED ((gsize) 220 << 10)
 
 /* Larger tables are not kept while they are not in use. */
 #define LINGERING_SIZE ((gsize) 256 << 10)
@@ -61,7 +62,8 @@ typedef struct {
   gint begin, end;
 } Range;
 
-/* The highest line of this @slope that lies at or below the begin of each range that is not empty. */
+/* The highest line of this @slope that lies at or below the begin of each range that is not empty.
+ */
 static GpuLine
 fit_line (const Range *ranges, gint count, double slope)
 {
@@ -69,7 +71,8 @@ fit_line (const Range *ranges, gint count, double slope)
 
   for (gint i = 0; i < count; i++) {
     if (ranges[i].begin < ranges[i].end)
-      line.origin = MIN (line.origin, ((ranges[i].begin + 1) << GPU_LINE_BITS) - 1 - i * line.slope);
+      line.origin =
+          MIN (line.origin, ((ranges[i].begin + 1) << GPU_LINE_BITS) - 1 - i * line.slope);
   }
   return line;
 }
@@ -78,7 +81,8 @@ fit_line (const Range *ranges, gint count, double slope)
 static double
 get_slope (const GstGpuAxis *axis, gint count)
 {
-  const double inputs = axis->from.length / axis->from.step * MIN (count * axis->to.step / axis->to.length, 1);
+  const double inputs =
+      axis->from.length / axis->from.step * MIN (count * axis->to.step / axis->to.length, 1);
 
   return axis->is_mirrored ? -inputs : inputs;
 }
@@ -163,7 +167,8 @@ place_rows (GpuSeparableFilter *filter, const Groups *groups, const GstGpuAxis *
     const gint top = gpu_get_top (filter, (i + groups->lead) / 2);
 
     for (gint row = window.begin; row < window.end && step != 1; row++)
-      step = get_weight (groups, i, row) == 0 ? step : gst_util_greatest_common_divisor (step, row - top);
+      step = get_weight (groups, i, row) == 0 ? step
+                                              : gst_util_greatest_common_divisor (step, row - top);
     last = MAX (last, window.end - 1 - top);
   }
   filter->row_step = MAX (step, 1);
@@ -198,7 +203,8 @@ append_rows (GByteArray *tables, GpuSeparableFilter *filter, const Groups *group
 static void
 append_columns (GByteArray *tables, GpuSeparableFilter *filter, const Groups *groups, gint end)
 {
-  g_autoptr (GHashTable) indices = g_hash_table_new_full (g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
+  g_autoptr (GHashTable) indices =
+      g_hash_table_new_full (g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
   g_autoptr (GByteArray) patterns = g_byte_array_new ();
   gint width = 0;
 
@@ -235,8 +241,8 @@ count_slots (const GpuPair *pair)
   return pair->n_components > 0 && pair->reader >= GPU_READ_PAIRS ? 2 : pair->n_components;
 }
 
-/* Sets the source's columns for the job's tiles. Returns how many they are at most from a whole run's
- * start, if the picture starts on one. */
+/* Sets the source's columns for the job's tiles. Returns how many they are at most from a whole
+ * run's start, if the picture starts on one. */
 static gint
 place_columns (GpuSeparableJob *job, const Key *key, const GByteArray *tables, gint p, gint term)
 {
@@ -251,7 +257,8 @@ place_columns (GpuSeparableJob *job, const Key *key, const GByteArray *tables, g
 
     if (g % job->tile_columns == 0)
       *tile = (Range){ G_MAXINT, 0 };
-    *tile = (Range){ MIN (tile->begin, groups[g].first), MAX (tile->end, groups[g].first + filter->n_column_taps) };
+    *tile = (Range){ MIN (tile->begin, groups[g].first),
+      MAX (tile->end, groups[g].first + filter->n_column_taps) };
   }
 
   filter->left = fit_line (tiles, count, get_slope (&key->across[p][term], 4 * job->tile_columns));
@@ -305,9 +312,17 @@ try_tile (Notes *notes, const Key *key, gint aligned[2][GPU_MAX_TERMS])
   job->job.columns = divide_up (job->n_columns, job->tile_columns);
   job->job.rows = divide_up (job->n_rows, job->tile_rows);
   notes->shared_size = size * sizeof (GpuFloat4);
-  return MAX ((double) job->job.columns * job->job.rows, FULL_GRID) *
+
+  /* Luma and chroma that are jobs of their own share a wave, and each gets the shared memory that
+   * the larger asks for. */
+  const gboolean is_half = !key->n_components[0] || !key->n_components[1];
+  const double wave = (key->n_components[0] ? 0.66 : 0.34) * N_MULTIPROCESSORS *
+      MIN (6, MULTIPROCESSOR_SHARED / (notes->shared_size + 1024));
+  const double n_blocks = job->job.columns * job->job.rows;
+
+  return (n_blocks <= wave ? wave : n_blocks + wave / 2) *
       (600 + down + across * cell_warps + N_WARPS * slowest) * (1 + 1.0 / along) *
-      (1 + (double) notes->shared_size / (4 * GST_GPU_MOST_SHARED));
+      (1 + (is_half ? 1.4 : 0.5) * notes->shared_size / GST_GPU_MOST_SHARED);
 }
 
 static void
@@ -318,8 +333,6 @@ choose_tile (Notes *notes, const Key *key, const GByteArray *tables)
   gint aligned[2][GPU_MAX_TERMS] = { { 0 } };
   double least = G_MAXDOUBLE;
 
-  int tile[2] = {0}; static int counter;
-  if (g_getenv ("TILE")) { int v[4]; gchar **l = g_strsplit (g_getenv ("TILE"), " ", -1); counter += key->n_components[0] > 0; sscanf (l[(counter - 1) % g_strv_length (l)], "%d,%d,%d,%d", v, v+1, v+2, v+3); memcpy (tile, v + 2 * !key->n_components[0], 8); }
   job->n_chunks = 1;
   job->chunk = 2 * GST_GPU_MAX_SIDE;
   for (job->tile_columns = MOST_COLUMNS; job->tile_columns > 0;
@@ -332,7 +345,6 @@ choose_tile (Notes *notes, const Key *key, const GByteArray *tables)
          job->tile_rows++) {
       const double cost = try_tile (&trial, key, aligned);
 
-      if (tile[0] && (job->tile_columns != tile[0] || job->tile_rows != tile[1])) continue;
       if (trial.shared_size <= GST_GPU_MOST_SHARED && cost < least) {
         least = cost;
         *notes = trial;
@@ -349,7 +361,8 @@ choose_tile (Notes *notes, const Key *key, const GByteArray *tables)
       GST_ROUND_DOWN_8 ((gint) (GST_GPU_MOST_SHARED / sizeof (GpuFloat4)) * 7 / 8 / n_slots);
   job->n_chunks = 2;
   for (gint i = 0; i < 2 * job->n_terms; i++)
-    job->n_chunks = MAX (job->n_chunks, divide_up (job->pairs[i % 2].filters[i / 2].width + 7, job->chunk));
+    job->n_chunks =
+        MAX (job->n_chunks, divide_up (job->pairs[i % 2].filters[i / 2].width + 7, job->chunk));
   try_tile (&trial, key, aligned);
   *notes = trial;
 }
@@ -386,7 +399,6 @@ make_tables (GstGpuResource *resource, const Key *key)
   }
 
   choose_tile (notes, key, tables);
-  if (g_getenv ("SHOW")) { fprintf (stdout, "#T %d %d sh %d grid %d %d out %d", job->tile_columns, job->tile_rows, (int) notes->shared_size, job->job.columns, job->job.rows, key->n_outputs); for (int i = 0; i < 2 * key->n_terms; i++) if (key->n_components[i%2]) { GpuSeparableFilter *f = &job->pairs[i%2].filters[i/2]; printf (" | %d %d %d %d %d", key->n_components[i%2], key->readers[i%2] < GPU_READ_PAIRS, f->n_runs.value, f->n_row_taps, f->n_column_taps); } puts (""); }
   resource->size = tables->len;
   resource->lingers = resource->size <= LINGERING_SIZE;
   resource->contents = g_byte_array_free_to_bytes (tables);

@@ -144,7 +144,8 @@ fit_tone_curve (GpuLight *light, float source, float target)
   for (gint i = 0; i < GPU_TONE_TERMS; i++) {
     u[i] = 0.5 - 0.5 * cos (G_PI * (i + 1) / GPU_TONE_TERMS);
 
-    const float rest = gpu_saturate ((source - gpu_stops_to_pq (low + span * (float) u[i])) / (source - knee));
+    const float rest =
+        gpu_saturate ((source - gpu_stops_to_pq (low + span * (float) u[i])) / (source - knee));
     terms[i] = (gpu_pq_to_stops (target - (target - knee) * rest * rest * rest) - low) / u[i];
   }
 
@@ -171,7 +172,8 @@ set_tone_mapping (GpuLight *light, const GstGpuGraph *graph)
 
   light->maps_tones = graph->settings->tone_mapping != GST_GPU_TONE_MAPPING_NONE && source > target;
   if (light->maps_tones)
-    fit_tone_curve (light, gpu_light_to_pq (source / GPU_SDR_WHITE), gpu_light_to_pq (target / GPU_SDR_WHITE));
+    fit_tone_curve (
+        light, gpu_light_to_pq (source / GPU_SDR_WHITE), gpu_light_to_pq (target / GPU_SDR_WHITE));
 }
 
 static void
