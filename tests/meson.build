@@ -4,6 +4,7 @@ if not gst_check.found()
   subdir_done()
 endif
 
+gst_controller = dependency('gstreamer-controller-1.0', include_type: 'system')
 tests_inc = include_directories('.')
 
 with_tsan = get_option('b_sanitize') == 'thread'
@@ -25,7 +26,8 @@ reference_dep = declare_dependency(
 )
 
 rig_dep = declare_dependency(
-  link_whole: static_library('rig', 'support/numbered.c', 'support/rig.c', 'support/suite.c', 'support/trial.c',
+  link_whole: static_library('rig', 'support/numbered.c', 'support/outsiders.c', 'support/rig.c',
+                             'support/suite.c', 'support/trial.c',
                              dependencies: [reference_dep, gst_check, gst_app]),
   dependencies: [reference_dep, gst_check, gst_app, tsan_dep],
 )
@@ -56,6 +58,7 @@ endforeach
 
 # Each gst-check program, and what it needs beyond the rig.
 programs = {
+  'elements/aggregator': {},
   'elements/analytics': {'deps': libdl},
   'elements/animation': {},
   'elements/budget': {},
@@ -64,11 +67,12 @@ programs = {
                                link_args: ['-Wl,--no-as-needed', fake_camera.full_path()]),
   },
   'elements/chaos': {},
-  'elements/controls': {'deps': dependency('gstreamer-controller-1.0', include_type: 'system')},
+  'elements/controls': {'deps': gst_controller},
   'elements/devices': {},
   'elements/embed': {},
   'elements/faults': {'deps': recording_dep},
   'elements/fields': {},
+  'elements/filter': {'deps': gst_controller},
   'elements/flow': {},
   'elements/kernel': {},
   'elements/load': {'deps': libdl, 'is_parallel': not have_cuda},
@@ -143,6 +147,12 @@ if get_option('b_sanitize') == 'none'
     endif
   endif
 
+  if example_plugins.length() > 0
+    test('elements/examples', executable('examples', '../pipelines/elements/check.c', dependencies: gst_check),
+         env: test_env + {'GST_PLUGIN_PATH_1_0': [plugin_dir, example_plugin_dir],
+                          'GST_REGISTRY_1_0': meson.current_build_dir() / 'examples-registry.bin'},
+         depends: [plugin, example_plugins], timeout: 300)
+  endif
   test('elements/launch', find_program('elements/launch'), args: [fake_camera, demo],
        env: test_env, depends: plugin, timeout: 300)
   test('elements/racecheck', find_program('elements/racecheck'), args: kernel_programs,

@@ -230,10 +230,46 @@ aggregator_sink_event (GstAggregator *self, GstAggregatorPad *pad, GstEvent *eve
   return parent_of (self)->sink_event (self, pad, event);
 }
 
+static GstFlowReturn gst_gpu_aggregator_update_src_caps (
+    GstAggregator *self, GstCaps *allowed, GstCaps **result);
+
+/* Whether the output has the caps of @pad. */
+static gboolean
+gives_output_caps (GstAggregator *self, GstPad *pad)
+{
+  g_autoptr (GPtrArray) pads = ref_sink_pads (self);
+
+  return GST_AGGREGATOR_GET_CLASS (self)->update_src_caps == gst_gpu_aggregator_update_src_caps &&
+      pads->len > 0 && pads->pdata[0] == pad;
+}
+
+/* GstVideoAggregator's own answer leaves only system memory when downstream takes no alpha. */
+static gboolean
+answer_caps_query (GstAggregator *self, GstPad *pad, GstQuery *query)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_pad_template_caps (pad);
+  GstCaps *asked;
+
+  if (GST_QUERY_TYPE (query) == GST_QUERY_ACCEPT_CAPS) {
+    gst_query_parse_accept_caps (query, &asked);
+    gst_query_set_accept_caps_result (query, gst_caps_can_intersect (asked, caps));
+    return TRUE;
+  }
+
+  if (gives_output_caps (self, pad))
+    gst_caps_take (&caps, gst_pad_peer_query_caps (self->srcpad, caps));
+  gst_query_parse_caps (query, &asked);
+  caps = gst_gpu_caps_filter (caps, asked);
+  gst_query_set_caps_result (query, caps);
+  return TRUE;
+}
+
 /* Serialized queries come here on the source pad's thread. */
 static gboolean
 aggregator_sink_query (GstAggregator *self, GstAggregatorPad *pad, GstQuery *query)
 {
+  if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS || GST_QUERY_TYPE (query) == GST_QUERY_ACCEPT_CAPS)
+    return answer_caps_query (self, GST_PAD (pad), query);
   if (gst_gpu_query_wants_buffers_back (query))
     gst_gpu_executor_drain (priv_of (self)->executor);
   return parent_of (self)->sink_query (self, pad, query);
@@ -343,6 +379,7 @@ private_new (gpointer self)
 static GstFlowReturn
 gst_gpu_aggregator_update_src_caps (GstAggregator *self, GstCaps *allowed, GstCaps **result)
 {
+  g_autoptr (GstCaps) present = gst_pad_get_current_caps (self->srcpad);
   g_autoptr (GPtrArray) pads = ref_sink_pads (self);
 
   for (guint i = 0; i < pads->len; i++) {
@@ -350,7 +387,9 @@ gst_gpu_aggregator_update_src_caps (GstAggregator *self, GstCaps *allowed, GstCa
 
     if (!state->caps)
       continue;
-    if (!gst_caps_can_intersect (state->caps, allowed)) {
+
+    /* When downstream asks for other caps, the frames that are waiting still have the old ones. */
+    if (!gst_caps_can_intersect (state->caps, allowed) && !(present && gst_caps_is_equal (present, state->caps))) {
       gst_gpu_refusal_explain (self->srcpad, state->caps);
       return GST_FLOW_NOT_NEGOTIATED;
     }

@@ -3,6 +3,7 @@
  * or every frame, no wrong frame, a way back to NULL, and no leak. */
 #include "base/messages.h"
 #include "support/numbered.h"
+#include "support/outsiders.h"
 #include "support/recording.h"
 
 #define N_FRAMES 4
@@ -161,6 +162,21 @@ GST_START_TEST (tensors)
 }
 GST_END_TEST;
 
+GST_START_TEST (outside_filters)
+{
+  check_job ((Job){ .line = FRAMES UPLOAD " ! tee name=t ! testinplace ! testfilter" DOWNLOAD SINK
+                                          " async=false  t. ! fakesink async=false" });
+}
+GST_END_TEST;
+
+GST_START_TEST (outside_aggregators)
+{
+  check_job ((Job){ .line = FRAMES " ! tee name=t ! queue" UPLOAD
+                                   " ! testmix name=mix ! testvideomix" DOWNLOAD SINK
+                                   " t. ! queue ! gpuupload device=cpu ! mix." });
+}
+GST_END_TEST;
+
 GST_START_TEST (files)
 {
   static const gchar *const ways[] = { "posix", "cufile" };
@@ -212,11 +228,14 @@ GST_END_TEST;
 void
 add_tests (TCase *tests)
 {
+  register_outsiders ();
   tcase_add_test (tests, the_main_job);
   tcase_add_test (tests, several_passes);
   tcase_add_test (tests, other_peoples_memory);
   tcase_add_test (tests, zero_copy);
   tcase_add_test (tests, tensors);
+  tcase_add_test (tests, outside_filters);
+  tcase_add_test (tests, outside_aggregators);
   tcase_add_test (tests, files);
   tcase_add_test (tests, a_code_of_another_domain_is_not_taken_for_ours);
 }

@@ -3,6 +3,7 @@
  * tests/python has the trace file. */
 #define GST_USE_UNSTABLE_API
 
+#include "support/outsiders.h"
 #include "support/recording.h"
 #include "trace/tally.h"
 
@@ -249,9 +250,19 @@ GST_START_TEST (the_disk_is_blamed_only_when_it_is_slow)
 }
 GST_END_TEST;
 
+GST_START_TEST (outside_elements_are_traced)
+{
+  check_summary (
+      pipeline_new (SOURCE " ! gpuupload device=" MOCK
+                           " ! testfilter name=mine ! testmix name=yours ! gpudownload ! fakesink"),
+      "*mine * 40 *yours * 40 *");
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
+  register_outsiders ();
   g_autofree gchar *params = g_strdup_printf ("file=%s/trace.json", g_get_user_cache_dir ());
 
   gst_object_unref (gst_object_ref_sink (
@@ -266,4 +277,5 @@ add_tests (TCase *tests)
   tcase_add_test (tests, no_frames);
   tcase_add_test (tests, a_namesake_is_not_ours);
   tcase_add_test (tests, the_arithmetic);
+  tcase_add_test (tests, outside_elements_are_traced);
 }
