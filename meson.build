@@ -43,6 +43,9 @@ if have_cuda
   endif
   have_cuda = cc.has_header_symbol('cudaTypedefs.h', 'PFN_cuGetProcAddress_v12000',
                                    dependencies: cuda_headers, required: get_option('cuda'))
+  if get_option('nvcc-launcher') != ''
+    nvcc = [find_program(get_option('nvcc-launcher')), nvcc]
+  endif
 endif
 
 config = configuration_data()

@@ -15,7 +15,7 @@ if have_cuda and gst_app.found() and not get_option('tests').disabled() and get_
       input: path + '.cu',
       output: name + '.o',
       command: [nvcc, gencode, includes, '-I', meson.project_source_root() / 'common', '-Xcompiler=-fPIC',
-                '-diag-suppress=1217', # GLib's printf attributes
+                '-diag-suppress=550,1217', # G_DEFINE_TYPE's parent class, and GLib's printf attributes
                 '-c', '-o', '@OUTPUT@', '@INPUT@'],
       depend_files: public_headers,
     )
