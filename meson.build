@@ -48,7 +48,14 @@ if have_cuda
   endif
 endif
 
+# From CUDA 12.1 on, a kernel's argument may be larger than 4 KiB.
+batch_jobs = 32
+if have_cuda and cc.compute_int('CUDA_VERSION', prefix: '#include <cuda.h>', dependencies: cuda_headers) < 12010
+  batch_jobs = 6
+endif
+
 config = configuration_data()
+config.set('GPU_BATCH_JOBS', batch_jobs)
 config.set('HAVE_CUDA', have_cuda)
 config.set('HAVE_NVTX', have_cuda and cc.has_header('nvtx3/nvToolsExtCuda.h', dependencies: cuda_headers))
 config.set('HAVE_CUPTI', have_cuda and cc.has_header('cupti.h', dependencies: cuda_headers))

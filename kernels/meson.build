@@ -17,7 +17,7 @@ endforeach
 
 # Each family of kernels is compiled by itself, with the definitions that family.h needs.
 kernel_families = {}
-foreach name : ['map', 'pointwise', 'separable', 'v210'] + stages
+foreach name : ['batch', 'draw', 'map', 'pointwise', 'separable', 'v210'] + stages
   list = 'GPU_@0@_KERNELS'.format(name.to_upper())
   if fs.exists(name + '.h') and fs.read(name + '.h').contains(list)
     kernel_families += {name: [
@@ -65,7 +65,7 @@ if have_cuda
       output: family + '.fatbin',
       depfile: family + '.d',
       command: [
-        nvcc, '--fatbin', '-Xfatbin=-compress-all', gencode, defines,
+        nvcc, '--fatbin', '-Xfatbin=-compress-all', gencode, defines, '-DGPU_BATCH_JOBS=@0@'.format(batch_jobs),
         get_option('werror') ? ['-Werror=all-warnings'] : [],
         '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@',
       ],

@@ -447,12 +447,12 @@ gpu_separable_block (GpuBlock block, int flags)
 }
 
 GPU_FUNCTION void
-gpu_separable (const GpuSeparableArgs *args, int block_x, int block_y, GpuFloat4 *shared,
+gpu_separable_jobs (const GpuConversion *conversion, const GpuSeparableJob *jobs, int block_x, int block_y, GpuFloat4 *shared,
     GpuSeparableKind kind, GpuReader luma, GpuReader chroma)
 {
-  GPU_FIND_JOB (index, args->jobs, block_y);
-  const GpuSeparableJob *job = &args->jobs[index];
-  GpuBlock block = { &args->conversion, job, { kind, luma, chroma }, block_x, block_y, 0, shared };
+  GPU_FIND_JOB (index, jobs, block_y);
+  const GpuSeparableJob *job = &jobs[index];
+  GpuBlock block = { conversion, job, { kind, luma, chroma }, block_x, block_y, 0, shared };
 
   if (block_x >= job->job.columns)
     return;
@@ -470,6 +470,8 @@ gpu_separable (const GpuSeparableArgs *args, int block_x, int block_y, GpuFloat4
     }
   }
 }
+
+#define gpu_separable(args, ...) gpu_separable_jobs (&(args)->conversion, (args)->jobs, __VA_ARGS__)
 
 /* The first that fits is used. */
 #define GPU_SEPARABLE_KERNELS(K) \

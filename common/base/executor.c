@@ -305,12 +305,12 @@ gst_gpu_executor_acquire (
 }
 
 gboolean
-gst_gpu_executor_run_engine (GstGpuExecutor *executor, const GstGpuInput *inputs, guint n_inputs,
+gst_gpu_executor_run_engine (GstGpuExecutor *executor, const GstGpuScene *scene,
     const GstGpuFrameInfo *out, const GstGpuFrame *output, GError **error)
 {
   if (!executor->engine)
     executor->engine = gst_gpu_engine_new (executor->element_queue, out);
-  return gst_gpu_engine_run (executor->engine, inputs, n_inputs, output, error);
+  return gst_gpu_engine_run (executor->engine, scene, output, error);
 }
 
 void

@@ -280,7 +280,7 @@ cpu_launch (GstGpuDevice *device, GstGpuStream *stream, const GstGpuLaunch *laun
 {
   /* What every CUDA device accepts. */
   const gboolean fits = launch->grid[0] > 0 && launch->grid[1] > 0 && launch->grid[1] <= 65535 &&
-      launch->shared_size <= GST_GPU_MOST_SHARED && launch->args_size <= 4 << 10;
+      launch->shared_size <= GST_GPU_MOST_SHARED && launch->args_size <= 32764;
 
   if (!admit (device, GST_GPU_CALL_LAUNCH, error))
     return FALSE;

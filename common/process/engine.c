@@ -254,19 +254,28 @@ log_plan (GstGpuEngine *engine)
         engine->out.video.height, engine->description);
 }
 
+/* Padding that differs costs only a new plan. */
 static gboolean
-ensure_plan (GstGpuEngine *engine, GError **error)
+plan_serves (const GstGpuPlan *plan, const GstGpuScene *scene, const GArray *requests,
+    const GstGpuCanvas *canvas)
 {
-  const GArray *requests = engine->requests;
+  g_autoptr (GBytes) primitives =
+      g_bytes_new_static (scene->primitives, scene->n_primitives * sizeof (GstGpuPrimitive));
 
-  /* Padding that differs costs only a new plan. */
-  if (engine->plan && engine->plan->requests->len == requests->len &&
-      memcmp (engine->plan->requests->data, requests->data,
-          requests->len * sizeof (GstGpuRequest)) == 0)
+  return plan->requests->len == requests->len && memcmp (&plan->canvas, canvas, sizeof *canvas) == 0 &&
+      g_bytes_equal (plan->primitives, primitives) &&
+      (requests->len == 0 ||
+          memcmp (plan->requests->data, requests->data, requests->len * sizeof (GstGpuRequest)) == 0);
+}
+
+static gboolean
+ensure_plan (GstGpuEngine *engine, const GstGpuScene *scene, const GstGpuCanvas *canvas, GError **error)
+{
+  if (engine->plan && plan_serves (engine->plan, scene, engine->requests, canvas))
     return TRUE;
 
   GstGpuPlan *plan = gst_gpu_plan_new (
-      &g_array_index (requests, GstGpuRequest, 0), requests->len, &engine->out, engine->resources);
+      scene, (GstGpuRequest *) engine->requests->data, canvas, &engine->out, engine->resources);
   retire_plan (engine);
   engine->plan = plan;
   log_plan (engine);
@@ -308,22 +317,29 @@ locate_frame (
 }
 
 static gboolean
+is_interlaced (const GstGpuFrameInfo *info, const GstGpuFrame *frame)
+{
+  const GstVideoInterlaceMode mode = info->video.interlace_mode;
+
+  return mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED ||
+      (mode == GST_VIDEO_INTERLACE_MODE_MIXED &&
+          GST_BUFFER_FLAG_IS_SET (frame->buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED));
+}
+
+static gboolean
 make_request (GstGpuEngine *engine, guint index, const GstGpuInput *input,
     const GstGpuShape *out_shape, GError **error)
 {
   GstGpuRequest *request = &g_array_index (engine->requests, GstGpuRequest, index);
-  const GstVideoInterlaceMode mode = input->info->video.interlace_mode;
   const GstGpuFrame *frame = input->frame;
   const GstVideoRectangle whole = { 0, 0, out_shape->width, out_shape->height };
 
   request->in = *input->info;
   request->settings = *input->settings;
-  request->out_shape = *out_shape;
+  request->blend = input->blend;
   request->visible = frame->visible;
   request->region = input->region.w > 0 ? input->region : whole;
-  request->interlaced = mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED ||
-      (mode == GST_VIDEO_INTERLACE_MODE_MIXED &&
-          GST_BUFFER_FLAG_IS_SET (frame->buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED));
+  request->interlaced = is_interlaced (input->info, frame);
 
   /* A crop meta can leave less than the caps promised. */
   return gst_gpu_margins_check (&input->settings->framing.crop, frame->visible.w, frame->visible.h,
@@ -391,10 +407,12 @@ run_pass (GstGpuEngine *engine, guint index, const GstGpuInput *inputs, GError *
 }
 
 gboolean
-gst_gpu_engine_run (GstGpuEngine *engine, const GstGpuInput *inputs, guint n_inputs,
-    const GstGpuFrame *dst, GError **error)
+gst_gpu_engine_run (
+    GstGpuEngine *engine, const GstGpuScene *scene, const GstGpuFrame *dst, GError **error)
 {
-  GstGpuShape out_shape;
+  const GstGpuInput *inputs = scene->inputs;
+  const guint n_inputs = scene->n_inputs;
+  GstGpuCanvas canvas = { .background = scene->background, .interlaced = is_interlaced (&engine->out, dst) };
 
   for (guint i = engine->busy->len; i-- > 0;) {
     if (is_idle (engine->busy->pdata[i]))
@@ -403,13 +421,13 @@ gst_gpu_engine_run (GstGpuEngine *engine, const GstGpuInput *inputs, guint n_inp
 
   g_array_set_size (engine->requests, n_inputs);
   g_array_set_size (engine->addresses, 1 + n_inputs);
-  if (!locate_frame (engine, 0, dst, &out_shape, error))
+  if (!locate_frame (engine, 0, dst, &canvas.shape, error))
     return FALSE;
   for (guint i = 0; i < n_inputs; i++) {
-    if (!make_request (engine, i, &inputs[i], &out_shape, error))
+    if (!make_request (engine, i, &inputs[i], &canvas.shape, error))
       return FALSE;
   }
-  if (!ensure_plan (engine, error))
+  if (!ensure_plan (engine, scene, &canvas, error))
     return FALSE;
 
   for (guint i = 0; i < engine->plan->passes->len; i++) {

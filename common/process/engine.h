@@ -8,13 +8,6 @@
 
 typedef struct _GstGpuEngine GstGpuEngine;
 
-typedef struct {
-  const GstGpuFrameInfo *info; /* has passed gst_gpu_plan_check() */
-  const GstGpuSettings *settings;
-  const GstGpuFrame *frame;
-  GstVideoRectangle region; /* of the output; all of it if empty */
-} GstGpuInput;
-
 /* Makes frames of @out. @element_queue must outlive the engine. */
 GstGpuEngine *gst_gpu_engine_new (
     const GstGpuElementQueue *element_queue, const GstGpuFrameInfo *out);
@@ -22,11 +15,10 @@ GstGpuEngine *gst_gpu_engine_new (
 /* Does not wait: queued work keeps what it needs. */
 void gst_gpu_engine_free (GstGpuEngine *engine);
 
-/* Queues the work that makes @dst from the @inputs, whose regions are as gst_gpu_plan_new() needs
- * them. The element queue's device can reach all the frames. The caller then commits @dst, and
- * holds the inputs until that fence completes. */
-gboolean gst_gpu_engine_run (GstGpuEngine *engine, const GstGpuInput *inputs, guint n_inputs,
-    const GstGpuFrame *dst, GError **error);
+/* Queues the work that makes @dst from the @scene. The element queue's device can reach all the
+ * frames. The caller then commits @dst, and holds the inputs until that fence completes. */
+gboolean gst_gpu_engine_run (
+    GstGpuEngine *engine, const GstGpuScene *scene, const GstGpuFrame *dst, GError **error);
 
 /* The plan of the last run that succeeded. */
 GstGpuPlan *gst_gpu_engine_get_plan (const GstGpuEngine *engine);

@@ -244,7 +244,7 @@ gst_gpu_process_submit (GstGpuFilter *filter, GstGpuFrame *frame, GError **error
   if (!gst_gpu_fields_adapt_settings (&settings, frame, error) ||
       !follow_frame (self, frame, has_kernel, error) ||
       !gst_gpu_executor_acquire (base->executor, &base->out.layout, &output, error) ||
-      !gst_gpu_executor_run_engine (base->executor, &input, 1, &base->out, &output, error) ||
+      !gst_gpu_executor_run_engine (base->executor, &(GstGpuScene){ .inputs = &input, .n_inputs = 1 }, &base->out, &output, error) ||
       !gst_gpu_filter_commit (filter, &output, error))
     return NULL;
 

@@ -3,7 +3,7 @@
  *
  * fusion.c gathers as many operations as one kernel can do, and decides on intermediate pictures.
  * Then pointwise.c, separable.c or sampled.c writes the jobs for that kernel, and plan.c puts them
- * into launches. */
+ * into launches. For a scene, compose.c first decides where each input goes. */
 #pragma once
 
 #include "process/graph/plan.h"
@@ -35,7 +35,9 @@ typedef struct {
 typedef struct {
   GstGpuPlan *plan;
   GPtrArray *resources;
+  const GstGpuFrameInfo *out;
   guint busy; /* a mask of the scratch pictures that hold something */
+  guint n_closed; /* this many passes take no more jobs */
 
   /* For the input that is being planned. */
   guint input;
@@ -90,7 +92,73 @@ void gst_gpu_pass_set_source (
 void gst_gpu_pass_add_job (
     GstGpuPass *pass, GpuJob *job, const GstGpuImage *target, gint field, gint left);
 
+/* Adds the passes that make the input at hand in @region of @target, as far as that lies within the
+ * target's bounds. If there is a @scale, it leads from the output's codes, with alpha from 0 to 1, to
+ * the target's. */
+void gst_gpu_builder_add_input (GstGpuPlanBuilder *builder, const GstGpuImage *target,
+    GstVideoRectangle region, const GstGpuAffine *scale);
+
+/* compose.c */
+
+/* For a scene that has a background, or no inputs. */
+void gst_gpu_builder_add_scene (
+    GstGpuPlanBuilder *builder, const GstGpuImage *output, const GstGpuScene *scene);
+
+/* draw.c */
+
+/* The items that wait for a launch. */
+typedef struct {
+  GstGpuPlanBuilder *builder;
+  GstGpuImage target;
+  GstGpuAffine encoder; /* from the colours of graphics to codes */
+  GArray *items, *images;
+  gboolean is_blank; /* the target holds nothing yet */
+} GstGpuDrawing;
+
+GstGpuDrawing gst_gpu_drawing_init (GstGpuPlanBuilder *builder, const GstGpuImage *target);
+void gst_gpu_drawing_clear (GstGpuDrawing *drawing);
+
+/* The item is not empty, and paints with @image unless that is NULL. */
+void gst_gpu_drawing_add (GstGpuDrawing *drawing, GpuDrawItem item, const GstGpuAddress *image);
+void gst_gpu_drawing_add_primitive (GstGpuDrawing *drawing, const GstGpuPrimitive *primitive);
+
+/* Adds the launch for the waiting items. */
+void gst_gpu_drawing_flush (GstGpuDrawing *drawing);
+
+/* For an @image whose bounds are a whole frame: the part of a rectangle in it, and the pixels of
+ * all chroma samples that a box touches. */
+GpuBox gst_gpu_image_clip (const GstGpuImage *image, GstVideoRectangle rectangle);
+GpuBox gst_gpu_image_widen_to_chroma (const GstGpuImage *image, GpuBox box);
+
+#define gst_gpu_box_is_empty(box) ((box).left >= (box).right || (box).top >= (box).bottom)
+
+/* packing.c */
+
+/* Planar scratch pictures for an @image of packed 4:2:2. The second holds a copy of it. */
+GstGpuImage gst_gpu_builder_acquire_planar_422 (GstGpuPlanBuilder *builder, const GstGpuImage *image);
+GstGpuImage gst_gpu_builder_unpack_422 (GstGpuPlanBuilder *builder, const GstGpuImage *image);
+
+/* Copies such a picture into @target, and releases it. */
+void gst_gpu_builder_pack_422 (
+    GstGpuPlanBuilder *builder, const GstGpuImage *planar, const GstGpuImage *target);
+
+/* As gst_gpu_builder_render(), and also for v210. */
+gboolean gst_gpu_builder_render_packed_422 (
+    GstGpuPlanBuilder *builder, GstGpuFused fused, const GstGpuImage *target);
+
+/* The kernels read v210 in pairs of words. If the rows of @image do not start on one, this replaces
+ * it with a copy. */
+void gst_gpu_builder_align_v210 (GstGpuPlanBuilder *builder, GstGpuImage *image);
+
 /* fusion.c */
+
+/* Has no operations yet. */
+GstGpuFused gst_gpu_fused_start (const GstGpuImage *source);
+
+/* Adds the jobs that make the picture of @target, and releases the source. Fails, and adds nothing,
+ * only for packed 4:2:2 that no pointwise kernel can write. */
+gboolean gst_gpu_builder_render (
+    GstGpuPlanBuilder *builder, GstGpuFused fused, const GstGpuImage *target);
 
 /* Adds the passes that make the picture and the borders of @target from @source by the builder's
  * graph. */

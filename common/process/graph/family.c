@@ -16,11 +16,14 @@ extern const unsigned long long IMAGE[];
 #define ENTRY(name, n_blocks, ...) \
   static void ENTRY_NAME (name) (const void *args, int x, int y, void *shared) \
   { \
-    BODY (args, x, y, shared, __VA_ARGS__); \
+    BODY ((const FAMILY_ARGS *) args, x, y, shared, __VA_ARGS__); \
   }
 #define CODE(name, ...) { G_STRINGIFY (ENTRY_NAME (name)), IMAGE, ENTRY_NAME (name) },
 
 FAMILY_KERNELS (ENTRY)
 
+#ifndef GPU_BATCH_KERNELS
 G_STATIC_ASSERT (sizeof (FAMILY_ARGS) <= GPU_MAX_ARGS_SIZE);
+#endif
+
 const GstGpuKernelCode JOIN (gst_gpu_, FAMILY, _, kernels)[] = { FAMILY_KERNELS (CODE){ NULL } };

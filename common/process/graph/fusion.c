@@ -2,7 +2,6 @@
 /* Fuses operations into as few passes as the kernels allow, and chooses what lies between them. */
 #include <math.h>
 
-#include "kernels/v210.h"
 #include "process/graph/builder.h"
 
 #define N GPU_MAX_COMPONENTS
@@ -18,8 +17,6 @@
 
 /* How far from 0.5 a user's results are kept when chroma is subsampled. */
 #define USER_RADIUS 2.0
-
-extern const GstGpuKernelCode gst_gpu_v210_kernels[];
 
 gboolean
 gst_gpu_fused_has_ops (const GstGpuFused *fused)
@@ -45,8 +42,8 @@ gst_gpu_fused_get_axis (
   };
 }
 
-static GstGpuFused
-start_from (const GstGpuImage *source)
+GstGpuFused
+gst_gpu_fused_start (const GstGpuImage *source)
 {
   GstGpuFused fused = {
     .source = *source,
@@ -152,9 +149,8 @@ add_jobs (GstGpuPlanBuilder *builder, GstGpuFused fused, GstGpuImage target)
   return TRUE;
 }
 
-/* Fails, and adds nothing, only for packed 4:2:2 that no pointwise kernel can write. */
-static gboolean
-render (GstGpuPlanBuilder *builder, GstGpuFused fused, const GstGpuImage *target)
+gboolean
+gst_gpu_builder_render (GstGpuPlanBuilder *builder, GstGpuFused fused, const GstGpuImage *target)
 {
   fused.matrix = gst_gpu_affine_chain (
       gst_gpu_affine_chain (fused.matrix, target->encoder), gst_gpu_image_get_normaliser (target));
@@ -269,77 +265,10 @@ flush (GstGpuPlanBuilder *builder, GstGpuFused *fused, const GstGpuOp *next, con
   gst_gpu_builder_acquire_scratch (builder, &image);
   gst_gpu_builder_prepare_previous (builder, get_user_pixels (fused), &image);
   builder->reason = text;
-  render (builder, *fused, &image);
+  gst_gpu_builder_render (builder, *fused, &image);
   builder->reason = NULL;
   gst_gpu_builder_keep_previous (builder, &image);
-  *fused = start_from (&image);
-}
-
-/* A scratch picture with the codes of @image, which is packed 4:2:2, in another @format. */
-static GstGpuImage
-unpack (GstGpuPlanBuilder *builder, GstGpuImage image, const gchar *format)
-{
-  gst_gpu_image_set_format (&image, gst_gpu_format_find (format));
-  image.format.is_v210 = FALSE;
-  gst_gpu_builder_acquire_scratch (builder, &image);
-  return image;
-}
-
-static const gchar *
-get_planar_422 (const GstGpuImage *image)
-{
-  return gst_gpu_image_is_bytes (image) ? "Y42B" : "I422_10LE";
-}
-
-/* Copies the codes within the bounds of @source to @target, which differs only in its layout. */
-static void
-repack (GstGpuPlanBuilder *builder, GstGpuImage source, GstGpuImage target, const gchar *reason)
-{
-  source.picture = target.picture = source.bounds;
-  source.interlaced = target.interlaced = FALSE;
-  source.decoder = target.encoder = GST_GPU_AFFINE_IDENTITY;
-  for (gint c = 0; c < N; c++)
-    source.decoder.m[c][N] = (1 << source.format.components[c].depth) / 2.0;
-  target.dithered = 0;
-  builder->reason = reason;
-  render (builder, start_from (&source), &target);
-}
-
-static void
-pack_v210 (GstGpuPlanBuilder *builder, const GstGpuImage *source, const GstGpuImage *target)
-{
-  builder->reason = "v210 has three samples in a word";
-
-  GstGpuPass *pass = gst_gpu_builder_add_pass (builder, gst_gpu_v210_kernels, sizeof (GpuV210Args));
-  GpuJob *job = &((GpuV210Args *) pass->args)->job;
-
-  gst_gpu_pass_set_plane (pass, job->in, source->planes[0]);
-  gst_gpu_pass_set_plane (pass, job->out, target->planes[0]);
-  /* An odd width ends with the chroma of a pixel whose luma is not there. */
-  job->in->row_size -= source->bounds.w % 2 * 2;
-  job->right = job->out->row_size / 4;
-  job->bottom = target->planes[0].rows;
-  pass->grid[0] = (job->right - 1) / (GPU_V210_WORDS * GPU_THREADS) + 1;
-  pass->grid[1] = job->bottom;
-  pass->n_jobs = 1;
-  gst_gpu_builder_release_scratch (builder, source);
-}
-
-/* The kernels read v210 in pairs of words. So a frame whose rows do not start on one is first
- * copied, as if its bytes were grey pixels. */
-static void
-align_v210 (GstGpuPlanBuilder *builder, GstGpuImage *image)
-{
-  GstGpuImage bytes = *image;
-
-  gst_gpu_image_set_format (&bytes, gst_gpu_format_find ("GRAY8"));
-  bytes.bounds.w = image->planes[0].row_size;
-
-  GstGpuImage copy = bytes;
-  gst_gpu_builder_acquire_scratch (builder, &copy);
-  repack (builder, bytes, copy, "the rows of v210 must start on multiples of 8 bytes");
-  image->planes[0] = copy.planes[0];
-  image->alignment = copy.alignment;
+  *fused = gst_gpu_fused_start (&image);
 }
 
 /* Writes the picture of @target, which is subsampled, for a pass that makes whole pixels. Luma and
@@ -353,7 +282,7 @@ render_then_subsample (GstGpuPlanBuilder *builder, GstGpuFused fused, const GstG
   if (chroma.floats.size > 0 || !(chroma.components & GPU_CHROMA)) {
     flush (builder, &fused, end, "chroma is subsampled last");
     builder->reason = "subsamples chroma";
-    render (builder, fused, target);
+    gst_gpu_builder_render (builder, fused, target);
     return;
   }
 
@@ -369,9 +298,9 @@ render_then_subsample (GstGpuPlanBuilder *builder, GstGpuFused fused, const GstG
     memcpy (both.encoder.m[c], chroma.encoder.m[c], sizeof both.encoder.m[c]);
   }
   builder->reason = "chroma goes into 16 bits, because it is subsampled last";
-  render (builder, fused, &both);
+  gst_gpu_builder_render (builder, fused, &both);
   builder->reason = "subsamples chroma";
-  render (builder, start_from (&chroma), &rest);
+  gst_gpu_builder_render (builder, gst_gpu_fused_start (&chroma), &rest);
 }
 
 static gboolean
@@ -404,7 +333,7 @@ add_borders (GstGpuPlanBuilder *builder, GstGpuImage target)
   for (gsize i = 0; i < G_N_ELEMENTS (strips); i++) {
     target.picture = strips[i];
     if (strips[i].w > 0 && strips[i].h > 0)
-      render (builder, fill, &target);
+      gst_gpu_builder_render (builder, fill, &target);
   }
 }
 
@@ -414,30 +343,26 @@ finish (GstGpuPlanBuilder *builder, GstGpuFused fused, const GstGpuImage *target
 {
   const gboolean makes_pixels = fused.sampled || gst_gpu_fused_has_ops (&fused);
   const GstGpuCustom *custom = get_user_pixels (&fused);
-  const gboolean is_v210 = target->format.is_v210;
-  GstGpuImage packed = is_v210 ? unpack (builder, *target, "v210") : *target, image = packed;
+  const gboolean is_packed = target->layout == GPU_LAYOUT_PACKED_422;
 
   builder->reason = "into the output";
-  if (packed.layout != GPU_LAYOUT_PACKED_422 || makes_pixels || has_borders (&packed) ||
-      !render (builder, fused, &packed)) {
-    if (packed.layout == GPU_LAYOUT_PACKED_422) {
-      image = unpack (builder, packed, get_planar_422 (&packed));
-      builder->reason = "into planes, because luma and chroma are made apart";
-    }
+  if (is_packed && !makes_pixels && !has_borders (target) &&
+      gst_gpu_builder_render_packed_422 (builder, fused, target))
+    return;
 
-    gst_gpu_builder_prepare_previous (builder, custom, &image);
-    if (makes_pixels && gst_gpu_image_is_subsampled (&image))
-      render_then_subsample (builder, fused, &image);
-    else
-      render (builder, fused, &image);
-    add_borders (builder, image);
-    gst_gpu_builder_keep_previous (builder, &image);
+  const GstGpuImage image = is_packed ? gst_gpu_builder_acquire_planar_422 (builder, target) : *target;
+  if (is_packed)
+    builder->reason = "into planes, because luma and chroma are made apart";
 
-    if (packed.layout == GPU_LAYOUT_PACKED_422)
-      repack (builder, image, packed, "interleaves luma and chroma");
-  }
-  if (is_v210)
-    pack_v210 (builder, &packed, target);
+  gst_gpu_builder_prepare_previous (builder, custom, &image);
+  if (makes_pixels && gst_gpu_image_is_subsampled (&image))
+    render_then_subsample (builder, fused, &image);
+  else
+    gst_gpu_builder_render (builder, fused, &image);
+  add_borders (builder, image);
+  gst_gpu_builder_keep_previous (builder, &image);
+  if (is_packed)
+    gst_gpu_builder_pack_422 (builder, &image, target);
 }
 
 static gboolean
@@ -501,12 +426,8 @@ measure_lut (GstGpuResource *lut)
 static void
 fuse_sampled (GstGpuPlanBuilder *builder, GstGpuFused *fused, const GstGpuOp *op)
 {
-  if (fused->source.format.is_v210) {
-    const GstGpuImage planar = unpack (builder, fused->source, get_planar_422 (&fused->source));
-
-    repack (builder, fused->source, planar, "v210 cannot be sampled as it is");
-    fused->source = planar;
-  }
+  if (fused->source.format.is_v210)
+    fused->source = gst_gpu_builder_unpack_422 (builder, &fused->source);
 
   fused->sampled = op;
   fused->before_sampled = apply_matrix (fused, FALSE);
@@ -612,10 +533,9 @@ gst_gpu_builder_add_graph (
 {
   const GstGpuGraph *graph = builder->graph;
   const GstGpuOp *end = graph->ops + graph->n_ops;
-  GstGpuFused fused = start_from (source);
+  GstGpuFused fused = gst_gpu_fused_start (source);
 
-  if (source->format.is_v210 && source->alignment < 8)
-    align_v210 (builder, &fused.source);
+  gst_gpu_builder_align_v210 (builder, &fused.source);
 
   for (const GstGpuOp *op = graph->ops; op < end; op++) {
     const gchar *obstacle = find_obstacle (&fused, op);

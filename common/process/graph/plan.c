@@ -109,7 +109,7 @@ gst_gpu_builder_get_pass (GstGpuPlanBuilder *builder, GstGpuLaunchKind kind,
 {
   const GPtrArray *passes = builder->plan->passes;
   const guint reads = get_scratch_mask (&fused->source), writes = get_scratch_mask (target);
-  GstGpuPass *pass = passes->len > 0 ? passes->pdata[passes->len - 1] : NULL;
+  GstGpuPass *pass = passes->len > builder->n_closed ? passes->pdata[passes->len - 1] : NULL;
   GpuConversion conversion = {
     .matrix = gst_gpu_affine_to_matrix (&fused->matrix, kind.takes_any_matrix),
     .target = gst_gpu_image_get_target (target),
@@ -237,9 +237,9 @@ make_tensor (GstGpuImage *image, const GstGpuGraph *graph)
   }
 }
 
-/* The part of @output that an input's @graph makes. */
+/* Describes @output as the target of an input's @graph. */
 static GstGpuImage
-get_region (GstGpuImage output, const GstGpuGraph *graph, const GstGpuRequest *request)
+get_target (GstGpuImage output, const GstGpuGraph *graph)
 {
   const GstGpuEncoding in = gst_gpu_encoding_of (&graph->in->video);
   GstGpuEncoding out = gst_gpu_encoding_of (&graph->out->video);
@@ -256,9 +256,8 @@ get_region (GstGpuImage output, const GstGpuGraph *graph, const GstGpuRequest *r
     output.encoder = gst_gpu_encoding_get_encoder (&out);
   }
 
-  output.bounds = request->region;
   output.picture = graph->geometry.to;
-  output.interlaced = request->interlaced;
+  output.interlaced = graph->interlaced;
   output.dithered = graph->dithers ? ~(1u << GPU_ALPHA) : 0;
   if (graph->settings->float_size > 0)
     make_tensor (&output, graph);
@@ -271,41 +270,63 @@ clear_request (gpointer request)
   gst_gpu_settings_clear (&((GstGpuRequest *) request)->settings);
 }
 
+void
+gst_gpu_builder_add_input (GstGpuPlanBuilder *builder, const GstGpuImage *output,
+    GstVideoRectangle region, const GstGpuAffine *scale)
+{
+  const GstGpuRequest *request = &g_array_index (builder->plan->requests, GstGpuRequest, builder->input);
+  GstGpuImage source = get_frame (&request->in, &request->shape, 1 + builder->input, request->interlaced);
+  GstGpuGraph graph = {
+    .settings = &request->settings,
+    .in = &request->in,
+    .out = builder->out,
+    .interlaced = request->interlaced,
+  };
+
+  gst_gpu_graph_build (&graph, request->visible, region);
+  if (builder->input == 0)
+    builder->plan->geometry = graph.geometry;
+
+  GstGpuImage target = get_target (*output, &graph);
+  if (scale) {
+    memcpy (target.encoder.m[GPU_ALPHA], GST_GPU_AFFINE_IDENTITY.m[GPU_ALPHA], sizeof target.encoder.m[0]);
+    target.encoder = gst_gpu_affine_chain (target.encoder, *scale);
+  }
+  source.picture = request->visible;
+  builder->graph = &graph;
+  gst_gpu_builder_add_graph (builder, &source, &target);
+  builder->graph = NULL;
+}
+
 GstGpuPlan *
-gst_gpu_plan_new (const GstGpuRequest *requests, guint n_requests, const GstGpuFrameInfo *out,
-    GPtrArray *resources)
+gst_gpu_plan_new (const GstGpuScene *scene, const GstGpuRequest *requests,
+    const GstGpuCanvas *canvas, const GstGpuFrameInfo *out, GPtrArray *resources)
 {
   GstGpuPlan *plan = g_atomic_rc_box_new0 (GstGpuPlan);
   g_autoptr (GString) stages = g_string_new (NULL);
-  GstGpuPlanBuilder builder = { .plan = plan, .resources = resources, .stages = stages };
+  GstGpuPlanBuilder builder = { .plan = plan, .resources = resources, .out = out, .stages = stages };
+  GstGpuImage output = get_frame (out, &canvas->shape, 0, canvas->interlaced);
 
+  plan->canvas = *canvas;
+  plan->primitives = g_bytes_new (scene->primitives, scene->n_primitives * sizeof (GstGpuPrimitive));
   plan->passes = g_ptr_array_new_with_free_func (pass_free);
   plan->requests = g_array_new (FALSE, FALSE, sizeof (GstGpuRequest));
   g_array_set_clear_func (plan->requests, clear_request);
-  g_array_append_vals (plan->requests, requests, n_requests);
+  g_array_append_vals (plan->requests, requests, scene->n_inputs);
+
+  /* This only takes references, so that the requests' bytes stay as they were. */
+  for (guint i = 0; i < scene->n_inputs; i++)
+    gst_gpu_settings_copy (&requests[i].settings, NULL);
   for (guint i = 0; i < resources->len; i++)
     ((GstGpuResource *) resources->pdata[i])->idle++;
 
-  const GstGpuImage output = get_frame (out, &requests[0].out_shape, 0, FALSE);
-  for (builder.input = 0; builder.input < n_requests; builder.input++) {
-    GstGpuRequest *request = &g_array_index (plan->requests, GstGpuRequest, builder.input);
-    GstGpuImage source =
-        get_frame (&request->in, &request->shape, 1 + builder.input, request->interlaced);
-    GstGpuGraph graph = { .settings = &request->settings,
-      .in = &request->in,
-      .out = out,
-      .interlaced = request->interlaced };
-
-    /* This only takes references, so that the request's bytes stay as they were. */
-    gst_gpu_settings_copy (&request->settings, NULL);
-    gst_gpu_graph_build (&graph, request->visible, request->region);
-    if (builder.input == 0)
-      plan->geometry = graph.geometry;
-
-    const GstGpuImage target = get_region (output, &graph, request);
-    source.picture = request->visible;
-    builder.graph = &graph;
-    gst_gpu_builder_add_graph (&builder, &source, &target);
+  if (scene->background || scene->n_inputs == 0) {
+    gst_gpu_builder_add_scene (&builder, &output, scene);
+    return plan;
+  }
+  for (builder.input = 0; builder.input < scene->n_inputs; builder.input++) {
+    output.bounds = requests[builder.input].region;
+    gst_gpu_builder_add_input (&builder, &output, output.bounds, NULL);
   }
   return plan;
 }
@@ -317,6 +338,7 @@ clear_plan (gpointer data)
 
   g_ptr_array_unref (plan->passes);
   g_array_unref (plan->requests);
+  g_bytes_unref (plan->primitives);
 }
 
 void

@@ -7,6 +7,7 @@
 #include "memory/block.h"
 #include "process/formats/image.h"
 #include "process/graph/graph.h"
+#include "process/scene.h"
 
 /* Device memory that passes need beside the frames. */
 typedef struct _GstGpuResource {
@@ -74,23 +75,33 @@ typedef struct {
 typedef struct {
   GstGpuFrameInfo in;
   GstGpuSettings settings;
-  GstGpuShape shape, out_shape;
+  GstGpuShape shape;
   GstVideoRectangle visible, region;
+  GstGpuBlend blend;
   gboolean interlaced;
 } GstGpuRequest;
+
+/* What is asked of the output, beside its inputs and its primitives. */
+typedef struct {
+  GstGpuShape shape;
+  GstGpuBackground background;
+  gboolean interlaced;
+} GstGpuCanvas;
 
 /* Refcounted with g_atomic_rc_box_acquire(). */
 typedef struct {
   GArray *requests;        /* one for each input */
+  GstGpuCanvas canvas;
+  GBytes *primitives;
   GPtrArray *passes;       /* they may run only until the next plan is made with their resources */
   GstGpuGeometry geometry; /* of the first input; valid for as long as the plan */
 } GstGpuPlan;
 
-/* Each input and @out have passed gst_gpu_plan_check(), and each framing fits what is visible. The
- * regions must tile the output, with edges between its chroma samples. This adds to @resources, and
- * counts how long each has been idle. */
-GstGpuPlan *gst_gpu_plan_new (const GstGpuRequest *requests, guint n_requests,
-    const GstGpuFrameInfo *out, GPtrArray *resources);
+/* Takes the inputs of @scene from the @requests, which have passed gst_gpu_plan_check() with @out,
+ * and whose framing fits what is visible. This adds to @resources, and counts how long each has been
+ * idle. */
+GstGpuPlan *gst_gpu_plan_new (const GstGpuScene *scene, const GstGpuRequest *requests,
+    const GstGpuCanvas *canvas, const GstGpuFrameInfo *out, GPtrArray *resources);
 
 void gst_gpu_plan_unref (GstGpuPlan *plan);
 

@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Jobs for kernels/separable.h: their tables of weights, and the shape of their tiles. */
-#include "kernels/separable.h"
+#include "config.h"
 
 #include <math.h>
 
 #include "device/queue.h"
+#include "kernels/batch.h"
 #include "process/graph/builder.h"
 
 #define MOST_COLUMNS 64
 #define MOST_ROWS 16
+#define MOST_ALIKE 16
 #define MOST_CELLS (4 * GPU_THREADS)
 #define N_WARPS (GPU_THREADS / GPU_WARP_SIZE)
 
@@ -20,10 +22,11 @@
 /* Larger tables are not kept while they are not in use. */
 #define LINGERING_SIZE ((gsize) 256 << 10)
 
-extern const GstGpuKernelCode gst_gpu_separable_kernels[];
+extern const GstGpuKernelCode gst_gpu_separable_kernels[], gst_gpu_batch_kernels[];
 
 #define CLASS(name, n_blocks, ...) { __VA_ARGS__ },
 static const GpuSeparableClass classes[] = { GPU_SEPARABLE_KERNELS (CLASS) };
+static const GpuSeparableClass batch_classes[] = { GPU_BATCH_KERNELS (CLASS) };
 
 /* All that a job's tables depend on. It has no padding. Sources count from the picture's corner, so
  * that a crop which moves finds the same tables again. */
@@ -32,6 +35,7 @@ typedef struct {
   double gains[GPU_MAX_TERMS];
   gint n_components[2], readers[2];
   gint n_terms, n_outputs, transposes, left;
+  gint64 n_alike; /* about how many inputs share the launch */
 } Key;
 
 /* Those fields of the job that the tables decide. */
@@ -316,7 +320,7 @@ try_tile (Notes *notes, const Key *key, gint aligned[2][GPU_MAX_TERMS])
   /* Luma and chroma that are jobs of their own share a wave, and each gets the shared memory that
    * the larger asks for. */
   const gboolean is_half = !key->n_components[0] || !key->n_components[1];
-  const double wave = (key->n_components[0] ? 0.66 : 0.34) * N_MULTIPROCESSORS *
+  const double wave = (key->n_components[0] ? 0.66 : 0.34) / (double) key->n_alike * N_MULTIPROCESSORS *
       MIN (6, MULTIPROCESSOR_SHARED / (notes->shared_size + 1024));
   const double n_blocks = job->job.columns * job->job.rows;
 
@@ -437,6 +441,17 @@ rebase (GstGpuSamples *samples, gboolean keep_parity)
   return shift;
 }
 
+/* Does the same for a target, whose chroma and fields keep their phases. */
+static void
+rebase_target (GstGpuSamples *samples)
+{
+  const gint shift = GST_ROUND_DOWN_4 (samples->start);
+
+  samples->begin -= shift / (gint) samples->step;
+  samples->end -= shift / (gint) samples->step;
+  samples->start -= shift;
+}
+
 /* Sets the terms of the sum that the Gaussians amount to. Only the last can keep any of its input.
  */
 static void
@@ -471,6 +486,26 @@ can_run (const GpuSeparableClass *k, GpuSeparableKind kind, const GstGpuImage *s
       (source->format.components[1].depth == 0 || choose_reader (source, 1, 2) == k->chroma);
 }
 
+static GstGpuLaunchKind
+choose_launch (gsize k, guint n_inputs)
+{
+  GstGpuLaunchKind launch = {
+    .code = &gst_gpu_separable_kernels[k],
+    .args_size = sizeof (GpuSeparableArgs),
+    .max_jobs = GPU_MAX_JOBS (GpuSeparableJob),
+    .takes_any_matrix = classes[k].kind != GPU_SEPARABLE_PLANES,
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (batch_classes) && 2 * n_inputs > launch.max_jobs; i++) {
+    if (memcmp (&batch_classes[i], &classes[k], sizeof *classes) == 0) {
+      launch.code = &gst_gpu_batch_kernels[i];
+      launch.args_size = sizeof (GpuBatchArgs);
+      launch.max_jobs = GPU_BATCH_JOBS;
+    }
+  }
+  return launch;
+}
+
 void
 gst_gpu_builder_add_separable (
     GstGpuPlanBuilder *builder, const GstGpuFused *fused, const GstGpuImage *target)
@@ -480,10 +515,12 @@ gst_gpu_builder_add_separable (
   const gboolean is_planes =
       source->components && (!(touched & GPU_LUMA_AND_ALPHA) || !(touched & GPU_CHROMA));
   const gint written = g_bit_nth_lsf (target->components, -1);
+  const guint n_inputs = builder->plan->requests->len;
   Key key = {
     .n_outputs = gpu_count_bits (target->components),
     .transposes = fused->turn.transpose,
     .left = gst_gpu_image_get_columns (target, written).begin % 4,
+    .n_alike = MIN (1 << (g_bit_storage (MAX (n_inputs, 1)) - 1), MOST_ALIKE),
   };
   gint lefts[2], tops[2];
 
@@ -495,6 +532,8 @@ gst_gpu_builder_add_separable (
     key.down[p][0] = gst_gpu_fused_get_axis (fused, target, p, written, TRUE);
     lefts[p] = rebase (&key.across[p][0].from, FALSE);
     tops[p] = rebase (&key.down[p][0].from, TRUE);
+    rebase_target (&key.across[p][0].to);
+    rebase_target (&key.down[p][0].to);
   }
   set_terms (&key, fused);
 
@@ -513,10 +552,8 @@ gst_gpu_builder_add_separable (
   while (!can_run (&classes[k], kind, source))
     k++;
 
-  const GstGpuLaunchKind launch = { &gst_gpu_separable_kernels[k], sizeof (GpuSeparableArgs),
-    GPU_MAX_JOBS (GpuSeparableJob), .takes_any_matrix = classes[k].kind != GPU_SEPARABLE_PLANES };
-  GstGpuPass *pass = gst_gpu_builder_get_pass (builder, launch, fused, target);
-  GpuSeparableJob *job = &((GpuSeparableArgs *) pass->args)->jobs[pass->n_jobs];
+  GstGpuPass *pass = gst_gpu_builder_get_pass (builder, choose_launch (k, n_inputs), fused, target);
+  GpuSeparableJob *job = (GpuSeparableJob *) ((guint8 *) pass->args + offsetof (GpuSeparableArgs, jobs)) + pass->n_jobs;
 
   *job = notes->job;
   for (gint p = 0; p < 2; p++) {
