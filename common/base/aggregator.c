@@ -389,7 +389,8 @@ gst_gpu_aggregator_update_src_caps (GstAggregator *self, GstCaps *allowed, GstCa
       continue;
 
     /* When downstream asks for other caps, the frames that are waiting still have the old ones. */
-    if (!gst_caps_can_intersect (state->caps, allowed) && !(present && gst_caps_is_equal (present, state->caps))) {
+    if (!gst_caps_can_intersect (state->caps, allowed) &&
+        !(present && gst_caps_is_equal (present, state->caps))) {
       gst_gpu_refusal_explain (self->srcpad, state->caps);
       return GST_FLOW_NOT_NEGOTIATED;
     }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/allocation.h"
 
-/* Announced with the transfer mode as its parameter. A tee drops it, which is right: its other
- * branches want their frames on the device. */
+/* gpudownload announces this meta API in the allocation query, with its transfer mode as the
+ * parameter. A tee drops it, which is right, because its other branches want their frames on the
+ * device. */
 static GType
 transfer_api_get_type (void)
 {

@@ -159,7 +159,7 @@ merge_entry (
   return gst_caps_merge_structure_full (result, gst_structure_copy (structure), features);
 }
 
-/* Of the other features, only the one that marks single fields means something to us. nvcodec has
+/* Of the other caps features, only the one that marks single fields is kept. nvcodec's memory holds
  * only whole frames of raw video. */
 static GstCaps *
 merge_in_memory (GstCaps *result, const GstCaps *caps, GstGpuCapsMemory memory)

@@ -43,8 +43,8 @@ gst_gpu_fields_set_flags (GstBuffer *output, const GstGpuFrame *input, const Gst
                : !has_both || !swaps_fields (input->visible.y, input->visible.h, framing))
     return;
 
-  /* On a single field, this flag says that it is the top one. Otherwise the caps may stand for it.
-   */
+  /* On a single field, this flag marks the top field. On a whole frame the field order may be in
+   * the caps instead of the flag. */
   if (GST_BUFFER_FLAG_IS_SET (output, GST_VIDEO_BUFFER_FLAG_TFF) ||
       (mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED &&
           GST_VIDEO_INFO_FIELD_ORDER (&in->video) == GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST))

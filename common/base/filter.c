@@ -514,7 +514,8 @@ gst_gpu_filter_sink_event (GstBaseTransform *trans, GstEvent *event)
   return PARENT_CLASS->sink_event (trans, event);
 }
 
-/* With a plain FALSE for an event that a flush cuts short, upstream would stop with an error. */
+/* This returns a flow result, so that upstream can tell a flush from a failure. A plain FALSE for
+ * an event that a flush cut short would stop upstream with an error. */
 static GstFlowReturn
 handle_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {

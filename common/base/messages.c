@@ -50,7 +50,8 @@ gst_gpu_report_reset (GstElement *element)
   g_object_set_data (G_OBJECT (pipeline), PINNED_SHORTAGE, NULL);
 }
 
-/* A code means something only in its domain. Applications know GStreamer's four, so those stay. */
+/* Posts an error that is not from our own domain. One from GStreamer's four domains keeps its code,
+ * because applications know those. */
 static void
 post_foreign_error (GstElement *element, const GError *error)
 {
@@ -137,7 +138,8 @@ gst_gpu_report_shortage (GstElement *element, GstGpuStats *stats, gboolean *seen
   }
 }
 
-/* On the pipeline: that a refusal has been explained since a stream began. */
+/* This key is set on the pipeline once a refusal has been explained, and cleared when a stream
+ * starts. */
 #define EXPLAINED "gst-gpu-refusal-explained"
 
 #define LONGEST_VALUE 100

@@ -18,7 +18,7 @@ typedef struct {
   gfloat angle, confidence;
 } Detection;
 
-/* Each is called gst_analytics_ and its name. */
+/* The library's symbol for each function is "gst_analytics_" followed by the field's name. */
 typedef struct {
   gboolean (*relation_meta_iterate) (GstMeta *meta, gpointer *state, guintptr type, Result *result);
   gpointer (*relation_meta_get_mtd_data) (const GstMeta *meta, guint id);
@@ -67,7 +67,7 @@ gst_gpu_analytics_copy (GstBuffer *dst, GstMeta *meta, GstBuffer *src)
 
   gst_video_info_set_format (&info, GST_VIDEO_FORMAT_GRAY8, 1, 1);
   return meta->info->transform_func (dst, meta, src, gst_video_meta_transform_scale_get_quark (),
-      &(GstVideoMetaTransform){ &info, &info });
+      &(GstVideoMetaTransform){ .in_info = &info, .out_info = &info });
 }
 
 static gboolean
@@ -243,7 +243,11 @@ has_matrix_transform (void)
 static MatrixTransform
 get_matrix (const GstGpuGeometry *g, const GstVideoInfo *in, const GstVideoInfo *out)
 {
-  MatrixTransform transform = { in, g->from, out, g->to, .matrix[2][2] = 1 };
+  MatrixTransform transform = { .in_info = in,
+    .in_rectangle = g->from,
+    .out_info = out,
+    .out_rectangle = g->to,
+    .matrix[2][2] = 1 };
   const gint from[] = { g->from.w, g->from.h }, to[] = { g->to.w, g->to.h };
   const gboolean flips[] = { g->turn.flip_x, g->turn.flip_y };
 
@@ -268,7 +272,7 @@ move_other (GstBuffer *dst, GstMeta *meta, GstBuffer *src, const GstGpuChange *c
   if (gst_gpu_geometry_is_upright (geometry) && is_whole (&geometry->from, &in) &&
       is_whole (&geometry->to, &out)) {
     meta->info->transform_func (dst, meta, src, gst_video_meta_transform_scale_get_quark (),
-        &(GstVideoMetaTransform){ &in, &out });
+        &(GstVideoMetaTransform){ .in_info = &in, .out_info = &out });
   } else if (geometry->warp.width == 0 && has_matrix_transform ()) {
     MatrixTransform matrix = get_matrix (geometry, &in, &out);
 
@@ -279,7 +283,7 @@ move_other (GstBuffer *dst, GstMeta *meta, GstBuffer *src, const GstGpuChange *c
   } else if (gst_gpu_meta_is_analytics (meta)) {
     gst_gpu_analytics_move (dst, meta, src, geometry);
   } else {
-    GST_LOG ("dropping %s, which cannot follow the picture", g_type_name (meta->info->api));
+    GST_LOG ("Dropping %s, which cannot follow the picture.", g_type_name (meta->info->api));
   }
 }
 

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Moves the detections in GStreamer's analytics meta, which exists from version 1.24. Its library
- * is found at run time, so one build serves every version. */
+/* Copies timestamps, flags and metas from an input buffer to its output. */
 #pragma once
 
 #include "memory/layout.h"
 #include "process/geometry.h"
 
+/* GStreamer's analytics meta exists from version 1.24. Its library is found at run time, so one
+ * build serves every version. */
 gboolean gst_gpu_meta_is_analytics (const GstMeta *meta);
 
 /* Copies such a @meta of @src to @dst, by scaling it to the same size. The plain copy of GStreamer
@@ -22,8 +23,7 @@ void gst_gpu_analytics_move (
  * of @dst that has the type of @meta, if @turn mirrors the picture. */
 void gst_gpu_analytics_mirror_angles (GstBuffer *dst, const GstMeta *meta, const GpuTurn *turn);
 
-/* Carries timestamps, flags and metas from an input buffer to its output. */
-
+/* What an element has done to a frame. A struct of zeros stands for a plain copy. */
 typedef struct {
   GstGpuGeometry geometry;
   gboolean keep_crop; /* a crop meta has not been applied */

@@ -3,7 +3,7 @@
 
 #include "process/geometry.h"
 
-/* A pipeline can have a loop. */
+/* A pipeline can have a loop, so the walk along it ends after this many steps. */
 #define MOST_STEPS 256
 
 static const gchar *const tag_values[] = {
@@ -35,8 +35,8 @@ parse_direction (GstEvent *event, GstVideoOrientationMethod *direction)
   return gst_video_orientation_from_tag (tags, direction);
 }
 
-/* Whether a video-direction of @asked leaves nothing of the turn @tagged to be made. Whoever turns
- * a sideways picture by a quarter has set it upright as they see fit. */
+/* Whether a video-direction of @asked completes the turn that the tag asks for. A quarter turn of a
+ * sideways picture counts as setting it upright, whichever way it goes. */
 static gboolean
 makes_turn (GstVideoOrientationMethod asked, GstVideoOrientationMethod tagged)
 {

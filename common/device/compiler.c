@@ -43,7 +43,7 @@ compare_newest_first (gconstpointer a, gconstpointer b)
   return (first < second) - (first > second);
 }
 
-/* Another process that loses an entry meanwhile only compiles it again. */
+/* If another process is about to use an entry that is removed here, it just compiles that again. */
 static void
 trim_cache (const gchar *folder)
 {
@@ -56,8 +56,10 @@ trim_cache (const gchar *folder)
     GStatBuf status;
 
     if (g_lstat (path, &status) == 0)
-      g_array_append_vals (
-          files, &(CacheFile){ g_steal_pointer (&path), status.st_size, status.st_mtime }, 1);
+      g_array_append_vals (files,
+          &(CacheFile){
+              .path = g_steal_pointer (&path), .size = status.st_size, .time = status.st_mtime },
+          1);
   }
 
   g_array_sort (files, compare_newest_first);
@@ -71,7 +73,7 @@ trim_cache (const gchar *folder)
   }
 }
 
-/* Without a cache, things only take longer. */
+/* A failure to write the cache is ignored, since it only means compiling again. */
 static void
 write_entry (const gchar *path, GBytes *image)
 {

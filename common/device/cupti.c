@@ -13,10 +13,12 @@
 /* Later versions of the record only add fields. */
 typedef CUpti_ActivityKernel9 Record;
 
-/* Small buffers are costly: at one record each, 4K frames ran 7% slower on an H200. */
+/* CUPTI's buffers hold many records, because handing over one for each record slows the
+ * pipeline. */
 #define BUFFER_SIZE 65536
 
-/* A launch's number counts all calls to the driver. This many span several collections. */
+/* CUPTI numbers all calls to the driver, and not only launches. The table is large enough for the
+ * calls of several collections. */
 #define N_RESULTS 65536
 
 #define FUNCTIONS(F) \
@@ -67,8 +69,8 @@ read_buffer (CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, s
 
     if (next->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && record->start &&
         record->end > record->start)
-      results[record->correlationId % N_RESULTS] =
-          (Result){ record->correlationId, (gint64) (record->end - record->start) };
+      results[record->correlationId % N_RESULTS] = (Result){ .launch = record->correlationId,
+        .length = (gint64) (record->end - record->start) };
   }
   g_free (buffer);
 }

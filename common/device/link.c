@@ -12,7 +12,8 @@ typedef struct {
   GstGpuFence *ready, *done;
 } Turn;
 
-/* An obstacle holds up every later copy on its queue, and not only the one that met it. */
+/* An obstacle is a fence that a queue waits for besides its copy's input. It holds up every later
+ * copy on that queue too. */
 typedef struct {
   const GstGpuQueue *queue; /* only ever compared */
   GstGpuFence *fence;
@@ -83,7 +84,7 @@ find_predecessor (GstGpuLink *link, guint least_age, const GstGpuQueue *own)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&link->lock);
 
-  /* In growing steps, because asking the driver about a fence takes time. */
+  /* The search goes back in growing steps, because asking the driver about a fence takes time. */
   for (guint age = least_age; age <= HISTORY; age += age / 4) {
     const Turn *turn = &link->turns[(link->next - age) % HISTORY];
 
@@ -101,7 +102,7 @@ gst_gpu_link_wait_turn (GstGpuLink *link, GstGpuQueue *queue, GError **error)
 {
   g_autoptr (GstGpuFence) backlog = find_predecessor (link, BACKLOG, NULL);
 
-  /* If that copy fails, its own stream says so. */
+  /* A failure of that copy is ignored here, because its own stream reports it. */
   gst_gpu_fence_wait (backlog, NULL);
 
   g_autoptr (GstGpuFence) predecessor = find_predecessor (link, SLACK, queue);
@@ -119,7 +120,8 @@ gst_gpu_link_add_obstacle (GstGpuLink *link, const GstGpuQueue *queue, GstGpuFen
     if (gst_gpu_fence_has_ended (g_array_index (link->obstacles, Obstacle, i).fence))
       g_array_remove_index_fast (link->obstacles, i);
   }
-  g_array_append_vals (link->obstacles, &(Obstacle){ queue, gst_gpu_fence_ref (fence) }, 1);
+  g_array_append_vals (
+      link->obstacles, &(Obstacle){ .queue = queue, .fence = gst_gpu_fence_ref (fence) }, 1);
 }
 
 static GstGpuFence *
@@ -144,7 +146,8 @@ gst_gpu_link_add (GstGpuLink *link, GstGpuFence *ready, GstGpuFence *done)
   g_mutex_lock (&link->lock);
   Turn *place = &link->turns[link->next++ % HISTORY];
   Turn oldest = *place;
-  *place = (Turn){ ready ? gst_gpu_fence_ref (ready) : NULL, gst_gpu_fence_ref (done) };
+  *place =
+      (Turn){ .ready = ready ? gst_gpu_fence_ref (ready) : NULL, .done = gst_gpu_fence_ref (done) };
   g_mutex_unlock (&link->lock);
 
   turn_clear (&oldest);

@@ -64,7 +64,8 @@ has_succeeded (GstGpuFence *fence)
   return g_atomic_pointer_get (&fence->outcome) == fence;
 }
 
-/* For a wait on a fence that raises no interrupt, in microseconds. */
+/* A thread that waits for a fence with no interrupt polls it, and sleeps for this many microseconds
+ * in between. */
 #define FIRST_NAP 50
 #define LONGEST_NAP 1000
 
@@ -171,7 +172,7 @@ gst_gpu_fence_wait (GstGpuFence *fence, GError **error)
   return FALSE;
 }
 
-/* Between two fences, in microseconds. */
+/* These are intervals between two fences of a queue, in microseconds. */
 #define RACING_INTERVAL 80
 #define SLOW_INTERVAL 1000
 
@@ -329,8 +330,8 @@ record (GstGpuQueue *queue, GstGpuEventKind kind, GError **error)
   return fence;
 }
 
-/* Notes a new fence. Says whether they come so fast that a nap ends about as soon as an interrupt
- * would, and finds several. Interrupts at that rate slow down the thread that submits. */
+/* Records the time of a new fence, and returns whether fences come so fast that polling is cheaper
+ * than interrupts. At that rate, interrupts slow down the thread that submits. */
 static gboolean
 is_racing (GstGpuQueue *queue)
 {

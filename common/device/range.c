@@ -170,7 +170,13 @@ gst_gpu_range_begin_task (
     return;
 
   const gint64 now = gst_gpu_now ();
-  *range = (GstGpuRange){ TRUE, kind, task, name, .start = now, .since = now, .outer = innermost };
+  *range = (GstGpuRange){ .is_open = TRUE,
+    .kind = kind,
+    .task = task,
+    .name = name,
+    .start = now,
+    .since = now,
+    .outer = innermost };
   if (!task.owner && innermost) {
     range->task = innermost->task;
     range->name = innermost->name;

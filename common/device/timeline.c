@@ -9,11 +9,12 @@
 #include "device/cupti.h"
 #include "device/range.h"
 
-/* The device gives only the time between two events. So an event on an idle stream is the anchor,
- * and the moment that the host first sees it reached bounds its time from above. The lowest bound
- * so far is carried from each anchor to the next. */
+/* The device gives only the time between two events. So an event on an idle stream serves as an
+ * anchor. The host time at which it is first seen complete is an upper bound on its true time, and
+ * each new anchor inherits the lowest bound so far. */
 
-/* In nanoseconds. An interval has only the precision of a float, so anchors must be near. */
+/* An anchor is replaced after this many nanoseconds, because the driver gives intervals with only
+ * the precision of a float. */
 #define ANCHOR_LIFE 250000000
 #define LONGEST_SPIN 100000
 
@@ -119,12 +120,13 @@ read_clock (Clock *clock, GstGpuEvent *before, GstGpuEvent *after, gint64 *start
 /* Work beyond this goes untimed, if nobody collects it. */
 #define MOST_PENDING 65536
 
-/* Events make work look longer: by 3 microseconds on an idle link, and by 13 on a full one, which
- * carries the commands too. So one piece of work in this many gets a third event, just before the
- * others, and the gap between those two shows what an event costs at that time. */
+/* Timing events make work look longer, and more so on a full link, which carries the commands too.
+ * So one piece of work in this many gets a third event just before the others. The gap between
+ * those two shows what an event costs at that time. */
 #define GAP_PERIOD 4
 
-/* In gaps. It was fitted against Nsight Systems on an H200. */
+/* How much the two events around a piece of work add to its length, in multiples of that gap. It
+ * was fitted against Nsight Systems. */
 #define EVENTS_COST 1.5
 
 struct _GstGpuTrack {
@@ -277,7 +279,8 @@ compare_times (const void *a, const void *b)
   return (*(const gint64 *) a > *(const gint64 *) b) - (*(const gint64 *) a < *(const gint64 *) b);
 }
 
-/* By the lower quartile of the queue's latest gaps, which have a long tail. */
+/* The estimate uses the lower quartile of the queue's latest gaps, because they have a long
+ * tail. */
 static gint64
 estimate_events_cost (const GstGpuTiming *timing)
 {

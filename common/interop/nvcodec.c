@@ -14,7 +14,7 @@ typedef struct {
   GstVideoInfo info;
 } CudaMemory;
 
-/* Each is called gst_ and its name. */
+/* The library's symbol for each function is "gst_" followed by the field's name. */
 typedef struct {
   gboolean (*cuda_load_library) (void);
   gboolean (*is_cuda_memory) (GstMemory *memory);
@@ -106,7 +106,8 @@ gst_gpu_nvcodec_share (GstGpuContext *context)
   if (!wrapped)
     return NULL;
 
-  /* The library would make a persistent one, which keeps the device open in a stopped pipeline. */
+  /* The GstContext is made here, because the library would make a persistent one, which keeps the
+   * device open in a stopped pipeline. */
   GstContext *selector = gst_context_new (GST_GPU_NVCODEC_CONTEXT_TYPE, FALSE);
   gst_structure_set (gst_context_writable_structure (selector), GST_GPU_NVCODEC_CONTEXT_TYPE,
       G_OBJECT_TYPE (wrapped), wrapped, "cuda-device-id", G_TYPE_UINT,

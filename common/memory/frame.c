@@ -103,8 +103,10 @@ read_crop_meta (GstGpuFrame *frame, const GstVideoCropMeta *crop, GError **error
     return BAD_FRAME (error, "The buffer's crop, %ux%u at (%u, %u), is not inside its %ux%u frame.",
         crop->width, crop->height, crop->x, crop->y, layout->width, height);
 
-  frame->visible = (GstVideoRectangle){ (gint) crop->x, (gint) crop->y / n_fields,
-    (gint) crop->width, ((gint) crop->height + n_fields - 1) / n_fields };
+  frame->visible = (GstVideoRectangle){ .x = (gint) crop->x,
+    .y = (gint) crop->y / n_fields,
+    .w = (gint) crop->width,
+    .h = ((gint) crop->height + n_fields - 1) / n_fields };
   frame->has_crop = TRUE;
   return TRUE;
 }
@@ -141,7 +143,7 @@ gst_gpu_frame_init (
   *frame = (GstGpuFrame){
     .buffer = gst_buffer_ref (buffer),
     .layout = info->layout,
-    .visible = { 0, 0, (gint) info->layout.width, (gint) info->layout.height },
+    .visible = { .w = (gint) info->layout.width, .h = (gint) info->layout.height },
   };
 
   if (meta && !read_video_meta (&frame->layout, meta, info, size, error))

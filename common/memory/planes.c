@@ -2,10 +2,12 @@
 /* GstGpuPlanes, of the public API. */
 #include "memory/frame.h"
 
-/* A host that never waits could otherwise fill the device with frames. */
+/* At most this many reads are pending on a stream. Without a limit, an application that never waits
+ * could fill the device with frames. */
 #define MOST_PENDING 64
 
-/* In microseconds. A later read usually comes sooner, and releases the earlier ones itself. */
+/* Finished reads are released after this many microseconds, unless a later read has released them
+ * already. */
 #define SWEEP_INTERVAL 10000
 
 /* A frame that the application has given back while its stream still reads it. Such frames are

@@ -4,7 +4,7 @@
 static gboolean
 meta_init (GstMeta *meta, gpointer params, GstBuffer *buffer)
 {
-  *(GstGpuTensorMeta *) meta = (GstGpuTensorMeta){ *meta };
+  *(GstGpuTensorMeta *) meta = (GstGpuTensorMeta){ .meta = *meta };
   return TRUE;
 }
 

@@ -93,16 +93,18 @@ try_point (const GstGpuGeometry *g, Search *search, double x, double y)
   if (distance >= search->distance)
     return FALSE;
 
-  *search = (Search){ search->target_x, search->target_y, x, y, distance };
+  *search = (Search){
+    .target_x = search->target_x, .target_y = search->target_y, .x = x, .y = y, .distance = distance
+  };
   return TRUE;
 }
 
-/* A warp is known only backwards. So this searches the warped picture for the point that comes from
- * nearest to (@x, @y). */
+/* A warp maps only from the output to the input. So this searches the warped picture for the point
+ * whose source is nearest to (@x, @y). */
 static void
 warp_forward (const GstGpuGeometry *g, double *x, double *y)
 {
-  Search search = { *x, *y, .distance = INFINITY };
+  Search search = { .target_x = *x, .target_y = *y, .distance = INFINITY };
   double step = MAX (g->warp.width, g->warp.height) / (GRID_POINTS - 1.0);
 
   for (int j = 0; j < GRID_POINTS; j++)
@@ -121,19 +123,22 @@ warp_forward (const GstGpuGeometry *g, double *x, double *y)
   *y = search.y;
 }
 
-/* What is turned and stretched. */
+/* Returns the rectangle that is turned and stretched, which is the warped picture if there is a
+ * warp. */
 static GstVideoRectangle
 get_picture (const GstGpuGeometry *g)
 {
-  return g->warp.width > 0 ? (GstVideoRectangle){ 0, 0, g->warp.width, g->warp.height } : g->from;
+  return g->warp.width > 0 ? (GstVideoRectangle){ .w = g->warp.width, .h = g->warp.height }
+                           : g->from;
 }
 
 void
 gst_gpu_geometry_to_input (const GstGpuGeometry *g, double *x, double *y)
 {
   const GstVideoRectangle picture = get_picture (g);
-  const GpuTurn back =
-      g->turn.transpose ? (GpuTurn){ g->turn.flip_y, g->turn.flip_x, TRUE } : g->turn;
+  const GpuTurn back = g->turn.transpose
+      ? (GpuTurn){ .flip_x = g->turn.flip_y, .flip_y = g->turn.flip_x, .transpose = TRUE }
+      : g->turn;
 
   stretch (&g->to, &picture, &back, x, y);
   if (g->warp.width > 0)
@@ -163,7 +168,8 @@ gst_gpu_geometry_move_box (const GstGpuGeometry *g, double box[4])
     }
   }
 
-  /* A box that does not show has come to lie on something else. */
+  /* If the warp hides the box, the search has ended on another part of the picture. Mapping the
+   * centre back detects that. */
   double x = (box[0] + box[2]) / 2, y = (box[1] + box[3]) / 2;
   gst_gpu_geometry_to_input (g, &x, &y);
   return g->warp.width == 0 || (x >= was[0] && x <= was[2] && y >= was[1] && y <= was[3]);

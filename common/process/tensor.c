@@ -72,17 +72,20 @@ gst_gpu_tensor_get_picture (const GstGpuTensorSpec *spec, const GstVideoInfo *in
   /* The matrix matters only for grey, and gives the weights that OpenCV and torchvision use. */
   gst_video_info_set_format (
       &out.video, formats[spec->layout][spec->channels], sized.width, sized.height);
-  out.video.colorimetry = (GstVideoColorimetry){ GST_VIDEO_COLOR_RANGE_0_255,
-    GST_VIDEO_COLOR_MATRIX_BT601, is_hdr ? GST_VIDEO_TRANSFER_BT709 : in->colorimetry.transfer,
-    is_hdr ? GST_VIDEO_COLOR_PRIMARIES_BT709 : in->colorimetry.primaries };
+  out.video.colorimetry = (GstVideoColorimetry){ .range = GST_VIDEO_COLOR_RANGE_0_255,
+    .matrix = GST_VIDEO_COLOR_MATRIX_BT601,
+    .transfer = is_hdr ? GST_VIDEO_TRANSFER_BT709 : in->colorimetry.transfer,
+    .primaries = is_hdr ? GST_VIDEO_COLOR_PRIMARIES_BT709 : in->colorimetry.primaries };
 
-  out.layout =
-      gst_gpu_layout_tighten (&(GstGpuLayout){ out.video.finfo, sized.width, sized.height });
+  out.layout = gst_gpu_layout_tighten (
+      &(GstGpuLayout){ .format = out.video.finfo, .width = sized.width, .height = sized.height });
   const guint size = types[spec->type].size;
   for (GstGpuPlane *plane = out.layout.planes; plane < out.layout.planes + out.layout.n_planes;
        plane++)
-    *plane = (GstGpuPlane){ plane->offset * size, plane->stride * size, plane->row_size * size,
-      plane->rows };
+    *plane = (GstGpuPlane){ .offset = plane->offset * size,
+      .stride = plane->stride * size,
+      .row_size = plane->row_size * size,
+      .rows = plane->rows };
   out.layout.size *= size;
   return out;
 }

@@ -51,7 +51,9 @@ gst_gpu_section_get_stored_size (const GstGpuSection *section)
 GstGpuEntry
 gst_gpu_catalog_make_entry (const GstGpuCatalog *catalog, guint64 number, guint64 offset)
 {
-  GstGpuEntry entry = { offset, number == 0 ? 0 : GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE,
+  GstGpuEntry entry = { .offset = offset,
+    .pts = number == 0 ? 0 : GST_CLOCK_TIME_NONE,
+    .duration = GST_CLOCK_TIME_NONE,
     .section = catalog->sections->len - 1 };
   const GstCaps *caps = g_array_index (catalog->sections, GstGpuSection, entry.section).caps;
   gint n, d;

@@ -56,7 +56,8 @@ guint64 gst_gpu_catalog_find (const GstGpuCatalog *catalog, GstClockTime time);
 /* Where the last frame ends, or GST_CLOCK_TIME_NONE. */
 GstClockTime gst_gpu_catalog_get_end (const GstGpuCatalog *catalog);
 
-/* For the readers of each kind. Their errors give the cause alone. */
+/* The parsers of the index and of Y4M build a catalog with the functions below. Their errors give
+ * only the cause, and the caller adds the file's name. */
 
 /* Adds a section with the layout that @packing gives. The result is valid until the next is added.
  */

@@ -41,7 +41,7 @@ open_library (GstGpuCufile *cufile, GstGpuDevice *device, GError **error)
 {
   const gchar *chosen = g_getenv ("GST_GPU_CUFILE");
 
-  /* It would leave cufile.log in the working folder. */
+  /* Without this, cuFile leaves cufile.log in the working folder. */
   g_setenv ("CUFILE_LOGFILE_PATH", "/dev/null", FALSE);
   gpointer library = dlopen (chosen ? chosen : "libcufile.so.0", RTLD_NOW);
   if (!library && !chosen)

@@ -17,7 +17,8 @@
 #define PIECE_SIZE ((gsize) 4096)
 #define DIGEST_LENGTH 64
 
-/* Those that describe the frame rather than its memory. */
+/* The index keeps the buffer flags that describe the frame, and not those that describe its
+ * memory. */
 #define KEPT_FLAGS (~(guint) (GST_MINI_OBJECT_FLAG_LAST - 1) & ~(guint) GST_BUFFER_FLAG_TAG_MEMORY)
 
 gchar *
@@ -117,12 +118,15 @@ read_layout (GstGpuSection *section, gchar *text)
     if (offset > layout->size || stride < plane->row_size || stride > G_MAXUINT ||
         rows < least.planes[p].rows || rows > least.planes[p].rows + 1)
       return FALSE;
-    *plane = (GstGpuPlane){ offset, (gssize) stride, plane->row_size, (guint) rows };
+    *plane = (GstGpuPlane){
+      .offset = offset, .stride = (gssize) stride, .row_size = plane->row_size, .rows = (guint) rows
+    };
   }
   return gst_gpu_layout_get_end (layout) <= (gssize) layout->size;
 }
 
-/* GStreamer's parser takes a bad name for a bug, and recurses without limit. */
+/* GStreamer's caps parser logs a critical warning for a bad name, and recurses without limit, so
+ * the text is checked first. */
 static GstCaps *
 read_caps (const gchar *text)
 {
@@ -202,7 +206,8 @@ read_frame (Parser *parser, gchar *rest)
 
   if (n_sections == 0)
     return "A frame comes before any caps.";
-  /* A line that was cut short in its last number shows it by flags that are never written. */
+  /* If a line has no ending, its last number may have been cut short. Flags that the sink never
+   * writes show that. */
   if (!take_numbers (&rest, numbers, 4) || *rest || numbers[3] > G_MAXUINT ||
       (!parser->is_whole && numbers[3] & ~KEPT_FLAGS))
     return "A frame takes four whole numbers, in plain digits.";
@@ -228,7 +233,8 @@ read_check (Parser *parser, gchar *rest)
 
   const gsize size = numbers[1], length = MIN (size, PIECE_SIZE);
   for (guint i = 0; i < N_PIECES; i++) {
-    /* A file that ends too soon is for the frames' own lines to judge. */
+    /* If the file ends before this frame, the check is skipped. The lines of the frames report a
+     * short file. */
     if (!gst_gpu_read_all (
             parser->frames_fd, bytes, length, numbers[0] + get_piece_start (size, i)))
       return NULL;

@@ -66,7 +66,8 @@ get_file_size (const GstGpuStore *store)
   return status.st_size;
 }
 
-/* Whether the file goes on for longer than the frames that a killed recording had on their way. */
+/* Whether the file has more unlisted bytes than a killed recording could have left, which is the
+ * frames that it had in flight. */
 static gboolean
 has_surplus (const GstGpuCatalog *catalog, guint64 file_size)
 {

@@ -85,8 +85,11 @@ gst_gpu_reader_new (
 
   const guint depth = gst_gpu_store_get_depth (largest);
   GstGpuReader *reader = g_malloc0 (sizeof (GstGpuReader) + depth * sizeof (Slot));
-  *reader = (GstGpuReader){ element_queue, store, catalog,
-    gst_gpu_thread_group_new ("gpu-read", depth, load, reader), .depth = depth };
+  *reader = (GstGpuReader){ .element_queue = element_queue,
+    .store = store,
+    .catalog = catalog,
+    .workers = gst_gpu_thread_group_new ("gpu-read", depth, load, reader),
+    .depth = depth };
   g_mutex_init (&reader->lock);
   g_cond_init (&reader->done);
   for (guint i = 0; i < depth; i++)
@@ -138,8 +141,8 @@ read_ahead (GstGpuReader *reader, guint64 first)
   }
 }
 
-/* GStreamer gives interlaced 4:2:0 a chroma row that other software has not. Its field's last will
- * do. */
+/* GStreamer gives interlaced 4:2:0 one more chroma row than other software does. It is filled from
+ * the last row of the same field. */
 static gboolean
 fill_extra_rows (const GstGpuElementQueue *element_queue, const GstGpuFrame *frame,
     const GstGpuLayout *stored, GError **error)
@@ -153,8 +156,10 @@ fill_extra_rows (const GstGpuElementQueue *element_queue, const GstGpuFrame *fra
       continue;
 
     guint8 *last = address + plane->offset + (plane->rows - 1) * plane->stride;
-    const GstGpuCopy copy = { last, last - MIN (plane->rows - 1, 2) * plane->stride,
-      .width = plane->row_size, .rows = 1 };
+    const GstGpuCopy copy = { .dst = last,
+      .src = last - MIN (plane->rows - 1, 2) * plane->stride,
+      .width = plane->row_size,
+      .rows = 1 };
     g_autoptr (GstGpuFence) done = gst_gpu_queue_copy (element_queue->queue, &copy, error)
         ? gst_gpu_element_queue_commit (element_queue, frame, error)
         : NULL;

@@ -12,7 +12,7 @@
 #include "storage/cufile.h"
 #include "util/io.h"
 
-/* Of offsets, sizes and addresses, for the direct path. */
+/* cuFile's direct path needs offsets, sizes and addresses that are multiples of this. */
 #define SECTOR ((gsize) 4096)
 #define EAGER_SIZE ((gsize) 256 << 10)
 #define NO_DIRECT_PATH "The nvidia-fs driver is not loaded, and cuFile's PCI P2PDMA is not on."
@@ -33,7 +33,8 @@ fail (const GstGpuStore *store, const gchar *action, GError **error)
       error, store->writable ? GST_GPU_ERROR_WRITE : GST_GPU_ERROR_READ, action, store->path);
 }
 
-/* Fails only for another's lock, so that a file system with no locks can still be used. */
+/* Fails only if somebody else holds the lock, so that a file system with no locks can still be
+ * used. */
 static gboolean
 lock (const GstGpuStore *store, off_t byte, short type)
 {
@@ -70,7 +71,8 @@ gst_gpu_store_exclude_readers (GstGpuStore *store, GError **error)
 {
   GStatBuf status;
 
-  /* A reader of an empty file has nothing to lose. */
+  /* An empty file may be replaced even while it is being read, because its reader loses no
+   * frame. */
   return lock (store, CONTENTS_BYTE, F_WRLCK) ||
       (fstat (store->fd, &status) == 0 && status.st_size == 0) ||
       fail_in_use (
@@ -86,7 +88,7 @@ gst_gpu_store_admit_readers (GstGpuStore *store)
 GstGpuStore *
 gst_gpu_store_open (const gchar *path, gboolean writable, GError **error)
 {
-  /* Not blocking, in case it is a pipe. */
+  /* Open without blocking, in case the path names a pipe. */
   const int flags = O_CLOEXEC | O_NONBLOCK | (writable ? O_RDWR : O_RDONLY);
   GstGpuStore *store = g_new (GstGpuStore, 1);
   GStatBuf status;
@@ -167,8 +169,10 @@ attach_cufile (GstGpuStore *store, gboolean *can_bypass, const gchar **reason, G
 
   store->direct_fd =
       open (store->path, O_CLOEXEC | O_DIRECT | (store->writable ? O_RDWR : O_RDONLY));
-  GstGpuCufileDescription description = { 1,
-    { store->direct_fd >= 0 ? store->direct_fd : store->fd } };
+  GstGpuCufileDescription description = {
+    .type = 1,
+    .handle.fd = store->direct_fd >= 0 ? store->direct_fd : store->fd,
+  };
   gst_gpu_device_enter (device_of (store));
   const int code = cufile->HandleRegister (&store->handle, &description).code;
   const gboolean has_path = cufile->DriverGetProperties (&properties).code == 0 &&
@@ -190,8 +194,9 @@ attach_cufile (GstGpuStore *store, gboolean *can_bypass, const gchar **reason, G
   return TRUE;
 }
 
-/* In a file that lives in memory, a write costs only page allocation and copying. write() does that
- * for one thread at a time, a mapping for all. It is made once, because that stops them too. */
+/* For a file that lives in memory, a write costs only page allocation and copying. write() does
+ * that for one thread at a time, whereas all threads can write through a mapping at once. The
+ * mapping is made only once, because mmap() stalls the other threads. */
 static void
 map_if_in_memory (GstGpuStore *store)
 {
@@ -222,7 +227,7 @@ gst_gpu_store_attach (GstGpuStore *store, const GstGpuElementQueue *element_queu
   else if (io == GST_GPU_IO_CUFILE || (io == GST_GPU_IO_AUTO && gst_gpu_cufile_may_be_direct ()))
     attach_cufile (store, &can_bypass, &why, &refusal);
 
-  /* Through the host, cuFile is the slower. */
+  /* Where cuFile has to go through the host, the posix way is faster. */
   if (refusal || (io == GST_GPU_IO_AUTO && !can_bypass))
     detach_cufile (store);
   if (refusal && io == GST_GPU_IO_CUFILE) {
@@ -315,8 +320,9 @@ GstGpuFrame
 gst_gpu_bounce_buffer_get_frame (
     const GstGpuBounceBuffer *bounce, const GstGpuLayout *layout, gsize skew)
 {
-  GstGpuFrame frame = { bounce->buffer, *layout,
-    { 0, 0, (gint) layout->width, (gint) layout->height } };
+  GstGpuFrame frame = { .buffer = bounce->buffer,
+    .layout = *layout,
+    .visible = { .w = (gint) layout->width, .h = (gint) layout->height } };
 
   for (guint p = 0; p < layout->n_planes; p++)
     frame.layout.planes[p].offset += skew;
@@ -324,7 +330,7 @@ gst_gpu_bounce_buffer_get_frame (
   return frame;
 }
 
-/* Asks for @size bytes, of which it must get @needed. */
+/* Reads up to @size bytes, and fails if it gets fewer than @needed. */
 static gboolean
 move_by_cufile (GstGpuStore *store, const GstGpuBounceBuffer *bounce, gsize skew, guint64 offset,
     gsize size, gsize needed, GError **error)
@@ -378,7 +384,8 @@ gst_gpu_bounce_buffer_extract (const GstGpuBounceBuffer *bounce, const GstGpuSto
   return gst_gpu_queue_copy (store->element_queue->queue, &copy, error);
 }
 
-/* For less than a page, which a neighbouring frame may share. */
+/* Writes part of a page with an ordinary write, because a neighbouring frame may share that
+ * page. */
 static gboolean
 write_by_host (GstGpuStore *store, const GstGpuBounceBuffer *bounce, gsize skew, guint64 offset,
     gsize size, GError **error)
@@ -393,7 +400,8 @@ write_by_host (GstGpuStore *store, const GstGpuBounceBuffer *bounce, gsize skew,
 void
 gst_gpu_store_expect (GstGpuStore *store, guint64 offset, gsize size)
 {
-  /* If this fails, so does the mapping, and write() finds out why. */
+  /* If the file cannot grow, writing through the mapping fails too, and the fallback to write()
+   * reports the cause. */
   if (store->mapping)
     gst_gpu_store_truncate (store, offset + size, NULL);
 }
@@ -419,13 +427,15 @@ write_by_posix (GstGpuStore *store, const guint8 *data, guint64 offset, gsize si
   if (write_by_mapping (store, data, offset, size))
     return TRUE;
 
-  /* The kernel would make the others spin meanwhile. */
+  /* Only one thread can be in write() for a file. The others sleep on this lock, where in the
+   * kernel they would spin. */
   g_mutex_lock (&store->writing);
   const gboolean ok =
       gst_gpu_write_all (store->fd, data, size, offset) || fail (store, "write", error);
   g_mutex_unlock (&store->writing);
 
-  /* So that the disk works all along, and little is left for the sync at the end. */
+  /* Start the writeback now, so that the disk is always busy and little is left for the sync at the
+   * end. */
   if (size >= EAGER_SIZE)
     sync_file_range (store->fd, (off_t) offset, (off_t) size, SYNC_FILE_RANGE_WRITE);
   return ok;

@@ -62,8 +62,8 @@ void gst_gpu_store_admit_readers (GstGpuStore *store);
 /* Cuts the file to @size bytes, and keeps it from then on. */
 gboolean gst_gpu_store_truncate (GstGpuStore *store, guint64 size, GError **error);
 
-/* Where a frame rests between the file and its buffer: pinned memory, or for cuFile registered
- * device memory. A zeroed one is empty. */
+/* A bounce buffer holds a frame between the file and its GstBuffer. It is pinned memory for posix,
+ * and registered device memory for cuFile. A struct of zeros is an empty one. */
 typedef struct {
   GstBuffer *buffer;
   GstGpuBlock *block;
@@ -80,7 +80,8 @@ gboolean gst_gpu_bounce_buffer_prepare (
     GstGpuBounceBuffer *bounce, GstGpuStore *store, gsize size, gboolean zeroed, GError **error);
 void gst_gpu_bounce_buffer_clear (GstGpuBounceBuffer *bounce, GstGpuStore *store);
 
-/* Where in a bounce buffer the byte at @offset of the file is best put. */
+/* Returns where in a bounce buffer the byte at @offset of the file belongs, so that both are
+ * aligned alike. */
 gsize gst_gpu_store_get_skew (const GstGpuStore *store, guint64 offset);
 
 /* A frame with @layout that starts @skew bytes into @bounce. It holds no reference. */
@@ -94,7 +95,8 @@ gboolean gst_gpu_bounce_buffer_extract (const GstGpuBounceBuffer *bounce, const 
 /* Call this before each write, in the order of their offsets. It may lengthen the file. */
 void gst_gpu_store_expect (GstGpuStore *store, guint64 offset, gsize size);
 
-/* Reads to the skew that suits @offset. */
+/* Reads @size bytes at @offset of the file into @bounce, at the position that
+ * gst_gpu_store_get_skew() gives. */
 gboolean gst_gpu_store_read (GstGpuStore *store, const GstGpuBounceBuffer *bounce, guint64 offset,
     gsize size, GError **error);
 gboolean gst_gpu_store_write (GstGpuStore *store, const GstGpuBounceBuffer *bounce, gsize skew,

@@ -36,7 +36,8 @@ gst_gpu_thread_group_new (const gchar *name, guint count, GFunc work, gpointer u
 {
   GstGpuThreadGroup *group = g_new (GstGpuThreadGroup, 1);
 
-  *group = (GstGpuThreadGroup){ work, user_data, g_ptr_array_new () };
+  *group =
+      (GstGpuThreadGroup){ .work = work, .user_data = user_data, .threads = g_ptr_array_new () };
   g_mutex_init (&group->lock);
   g_cond_init (&group->added);
   for (guint i = 0; i < count; i++)

@@ -67,7 +67,8 @@ settle (GstGpuWriter *writer, Slot *slot)
   }
 }
 
-/* From now on, a wait for this slot is a wait for the disk. */
+/* Notes that the frame has left the device, so that the tracer blames later waits for its slot on
+ * the disk. */
 static void
 mark_copied (GstGpuWriter *writer, Slot *slot)
 {
@@ -105,9 +106,14 @@ gst_gpu_writer_new (GstGpuStore *store, GstGpuPacking packing, guint alignment)
 {
   GstGpuWriter *writer = g_new (GstGpuWriter, 1);
 
-  *writer = (GstGpuWriter){ store, packing, alignment, gst_gpu_index_get_path (store->path), -1,
-    gst_gpu_thread_group_new ("gpu-write", GST_GPU_STORE_MAX_DEPTH, store_frame, writer),
-    .depth = 1, .section_lines = g_string_new (NULL) };
+  *writer = (GstGpuWriter){ .store = store,
+    .packing = packing,
+    .alignment = alignment,
+    .index_path = gst_gpu_index_get_path (store->path),
+    .index_fd = -1,
+    .workers = gst_gpu_thread_group_new ("gpu-write", GST_GPU_STORE_MAX_DEPTH, store_frame, writer),
+    .depth = 1,
+    .section_lines = g_string_new (NULL) };
   g_mutex_init (&writer->lock);
   g_cond_init (&writer->listed);
   for (guint i = 0; i < GST_GPU_STORE_MAX_DEPTH; i++)
@@ -130,7 +136,7 @@ wait_until_only (GstGpuWriter *writer, guint count, GError **error)
   if (!writer->error)
     return TRUE;
 
-  /* What is not listed only takes up room. */
+  /* Cut off the frames that the index does not list, since nobody can replay them. */
   if (writer->index_fd >= 0 && ftruncate (writer->index_fd, (off_t) writer->index_size) == 0)
     gst_gpu_store_truncate (writer->store, writer->listed_end, NULL);
   g_propagate_error (error, g_error_copy (writer->error));
@@ -190,8 +196,8 @@ gst_gpu_writer_has_begun (const GstGpuWriter *writer)
   return writer->index_fd >= 0;
 }
 
-/* An empty index takes the old one's place in one step, and only then do the old frames go. So at
- * no moment does an index list frames that are not there. */
+/* An empty index replaces the old one atomically, and only then are the old frames removed. So an
+ * index never lists frames that are not there. */
 static gboolean
 replace_recording (GstGpuWriter *writer, GError **error)
 {
@@ -242,9 +248,11 @@ gst_gpu_writer_add (GstGpuWriter *writer, const GstGpuElementQueue *element_queu
   slot->section = writer->section;
   slot->offset = (writer->end + writer->alignment - 1) / writer->alignment * writer->alignment;
   slot->size = writer->layout.size;
-  /* Frames 0, 1, 2, 4, 8 and so on tell the file from another that only starts like it. */
+  /* The index has digests of frames 0, 1, 2, 4, 8 and so on, so that it is not accepted for another
+   * file that only starts alike. */
   slot->is_checked = (writer->n_added & (writer->n_added - 1)) == 0;
-  /* Padding stays zero only if it stays where it is. */
+  /* A padded frame always starts at the beginning of the bounce buffer, so that its padding keeps
+   * the zeros that were put there. */
   slot->skew = is_padded ? 0 : gst_gpu_store_get_skew (writer->store, slot->offset);
 
   const GstGpuFrame bounced =
@@ -277,7 +285,8 @@ gst_gpu_writer_sync (GstGpuWriter *writer, GError **error)
   if (fsync (writer->index_fd) != 0)
     return fail_on_index (writer, error);
 
-  /* For their names. Not every file system can. */
+  /* Sync the folder too, so that the files' names survive a power cut. Some file systems cannot, so
+   * a failure is ignored. */
   const int fd = open (folder, O_CLOEXEC | O_RDONLY | O_DIRECTORY);
   if (fd >= 0) {
     fsync (fd);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Takes frames from the device to a file and its index, several at once and behind the caller's
- * back. A frame enters the index only when it and all before it are in the file. After a failure
- * every call fails, and the recording ends with the last frame before it. */
+/* Writes frames from the device to a file and its index, several at once, on background threads. A
+ * frame enters the index only when it and all before it are in the file. After a failure every call
+ * fails, and the recording ends with the last frame before it. */
 #pragma once
 
 #include "storage/store.h"
@@ -15,7 +15,7 @@ GstGpuWriter *gst_gpu_writer_new (GstGpuStore *store, GstGpuPacking packing, gui
 /* Waits for the frames on their way. */
 void gst_gpu_writer_free (GstGpuWriter *writer);
 
-/* For the frames that follow. Fails for caps that could not be replayed. */
+/* Sets the caps of the frames that follow. Fails for caps that could not be replayed. */
 gboolean gst_gpu_writer_set_caps (
     GstGpuWriter *writer, const GstCaps *caps, const GstGpuFrameInfo *info, GError **error);
 
@@ -26,7 +26,7 @@ gboolean gst_gpu_writer_add (GstGpuWriter *writer, const GstGpuElementQueue *ele
 /* Waits until all frames are in the file. */
 gboolean gst_gpu_writer_drain (GstGpuWriter *writer, GError **error);
 
-/* And until the file and its index would survive a power cut. It must have begun. */
+/* Waits until the file and its index would survive a power cut. The recording must have begun. */
 gboolean gst_gpu_writer_sync (GstGpuWriter *writer, GError **error);
 
 gboolean gst_gpu_writer_has_begun (const GstGpuWriter *writer);

@@ -33,19 +33,19 @@ static const Sampling samplings[] = {
   { "444p16", "Y444_16LE" },
   { "mono", "GRAY8" },
   { "mono16", "GRAY16_LE" },
-  { "mono9", "GRAY16_LE", .planar = { 9 } },
-  { "mono10", "GRAY16_LE", .planar = { 10 } },
-  { "mono12", "GRAY16_LE", .planar = { 12 } },
-  { "mono14", "GRAY16_LE", .planar = { 14 } },
-  { "420p9", "P016_LE", .planar = { 9, 1, 1 } },
-  { "420p14", "P016_LE", .planar = { 14, 1, 1 } },
-  { "420p16", "P016_LE", .planar = { 16, 1, 1 } },
-  { "422p9", "Y444_16LE", .planar = { 9, 1 } },
-  { "422p14", "Y444_16LE", .planar = { 14, 1 } },
-  { "422p16", "Y444_16LE", .planar = { 16, 1 } },
-  { "444p9", "Y444_16LE", .planar = { 9 } },
-  { "444p14", "Y444_16LE", .planar = { 14 } },
-  { "444alpha", "AYUV", .planar = { 8 } },
+  { "mono9", "GRAY16_LE", .planar = { .depth = 9 } },
+  { "mono10", "GRAY16_LE", .planar = { .depth = 10 } },
+  { "mono12", "GRAY16_LE", .planar = { .depth = 12 } },
+  { "mono14", "GRAY16_LE", .planar = { .depth = 14 } },
+  { "420p9", "P016_LE", .planar = { .depth = 9, .sub_x = 1, .sub_y = 1 } },
+  { "420p14", "P016_LE", .planar = { .depth = 14, .sub_x = 1, .sub_y = 1 } },
+  { "420p16", "P016_LE", .planar = { .depth = 16, .sub_x = 1, .sub_y = 1 } },
+  { "422p9", "Y444_16LE", .planar = { .depth = 9, .sub_x = 1 } },
+  { "422p14", "Y444_16LE", .planar = { .depth = 14, .sub_x = 1 } },
+  { "422p16", "Y444_16LE", .planar = { .depth = 16, .sub_x = 1 } },
+  { "444p9", "Y444_16LE", .planar = { .depth = 9 } },
+  { "444p14", "Y444_16LE", .planar = { .depth = 14 } },
+  { "444alpha", "AYUV", .planar = { .depth = 8 } },
 };
 
 static gboolean
@@ -231,7 +231,7 @@ gst_gpu_y4m_load (GstGpuCatalog *catalog, int fd, guint64 file_size, GError **er
     if (number == MOST_FRAMES)
       return gst_gpu_catalog_refuse (error, "It has more than %d frames.", MOST_FRAMES);
 
-    /* y4menc used to write GStreamer's padding too. */
+    /* Older versions of y4menc write GStreamer's row padding too. */
     if (number == 0 && !catalog->needs_repacking &&
         !is_boundary (fd, offset + section->layout.size, file_size) &&
         is_boundary (fd, offset + section->info.layout.size, file_size))
@@ -244,7 +244,8 @@ gst_gpu_y4m_load (GstGpuCatalog *catalog, int fd, guint64 file_size, GError **er
   return section != NULL;
 }
 
-/* The code of 16 bits that means what each stored code does, as ITU-T H.273 defines them. */
+/* Returns the 16-bit code that has the same meaning as each stored code, as ITU-T H.273 defines
+ * them. */
 static guint16 *
 make_codes (const GstGpuSection *section, guint component)
 {

@@ -17,7 +17,8 @@
   "{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":2,\"args\":{\"name\":\"device queues\"}}"
 #define TAIL "\n]}\n"
 
-/* A thread of GStreamer's pool changes its name with each task. In nanoseconds. */
+/* A thread of GStreamer's pool changes its name with each task, so the name is read again after
+ * this many nanoseconds. */
 #define NAME_LIFE 1000000000
 
 struct _GstGpuChrome {
@@ -44,8 +45,9 @@ gst_gpu_chrome_new (const gchar *path, GError **error)
   }
 
   GstGpuChrome *chrome = g_new (GstGpuChrome, 1);
-  *chrome =
-      (GstGpuChrome){ g_strdup (path), fd, .origin = gst_gpu_now (), .text = g_string_new (HEAD) };
+  *chrome = (GstGpuChrome){
+    .path = g_strdup (path), .fd = fd, .origin = gst_gpu_now (), .text = g_string_new (HEAD)
+  };
   g_mutex_init (&chrome->lock);
   return chrome;
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "trace/summary.h"
 
-/* Whatever a frame passes through can be busy for all of the time at most. The one that is nearest
- * to that is the limit. */
+/* No part of a pipeline can be busy for more than all of the time. The part that comes nearest to
+ * that is taken for the bottleneck. */
 
 typedef enum {
   LINK_IN = GST_GPU_WORK_UPLOAD,
@@ -30,10 +30,10 @@ static void
 consider (Suspect *worst, Limit limit, gint64 time, const GstGpuAccount *account)
 {
   if (time > worst->time)
-    *worst = (Suspect){ limit, time, account };
+    *worst = (Suspect){ .limit = limit, .time = time, .account = account };
 }
 
-/* What none of a sink's own ranges explains is its wait for the clock. */
+/* The part of a sink's time that none of its ranges covers is its wait for the clock. */
 static gint64
 get_clock_wait (const GstGpuAccount *account)
 {

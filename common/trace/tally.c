@@ -49,7 +49,8 @@ gst_gpu_tally_add_account (GstGpuTally *tally, const gchar *name)
   account->tally = tally;
   account->name = g_strdup (name);
   account->kernels = g_hash_table_new (NULL, NULL);
-  /* Elements start from the sink on, so this is the order of the stream. */
+  /* Elements start in order from the sink to the source, so adding each at the front gives the
+   * order of the stream. */
   g_ptr_array_insert (tally->accounts, 0, account);
   return account;
 }

@@ -5,12 +5,12 @@
 
 #include "device/timeline.h"
 
-/* Sixteen to each doubling, up to a minute and more. */
+/* The latency histogram has sixteen buckets for each doubling, and reaches beyond a minute. */
 #define GST_GPU_N_LATENCIES (16 * 37)
 
 typedef struct _GstGpuTally GstGpuTally;
 
-/* One element's part. */
+/* An account holds the times of one element. */
 typedef struct {
   GstGpuTally *tally;
   gchar *name;
@@ -25,14 +25,15 @@ typedef struct {
   guint64 latencies[GST_GPU_N_LATENCIES];
   gint64 total_latency;
 
-  /* The rest is the tracer's to fill in. The ends are set if none of our elements lies that way. */
+  /* The tracer fills in the rest. The names of the far ends are set only if no GPU element lies in
+   * that direction. */
   gchar *source, *sink;
   gint64 upstream, downstream; /* the time that it waited for those */
   gint64 idle_since;
   gboolean keeps_time; /* It is a sink that waits for the clock. */
   gint64 receiving;    /* the time that such a sink took over its frames, waits included */
   gchar *why_staged;
-  gboolean is_met, lacks_pinned_memory, is_serial;
+  gboolean has_neighbours, lacks_pinned_memory, is_serial;
 
   /*< private >*/
   guint64 frame;
@@ -63,7 +64,7 @@ GstGpuAccount *gst_gpu_tally_add_account (GstGpuTally *tally, const gchar *name)
 
 void gst_gpu_tally_set_playing (GstGpuTally *tally, gboolean playing);
 
-/* How much of that interval counts. */
+/* Returns how much of the interval lies in the time that the pipeline was playing. */
 gint64 gst_gpu_tally_clip (GstGpuTally *tally, gint64 start, gint64 end);
 
 /* Works out the overlap up to @time, before which no more work will start. */

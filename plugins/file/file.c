@@ -158,7 +158,7 @@ gst_gpu_file_attach (
   GST_OBJECT_UNLOCK (file->element);
   g_object_notify (G_OBJECT (file->element), "active-io");
 
-  /* gst-launch prints only the second text. */
+  /* gst-launch prints only the debug text of an info message, so the text is given twice. */
   g_autofree gchar *text =
       g_strdup_printf ("Using %s. %s", active_io_values[active].value_nick, reason);
   GST_ELEMENT_INFO (file->element, RESOURCE, SETTINGS, ("%s", text), ("%s", text));

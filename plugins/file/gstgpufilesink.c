@@ -40,7 +40,7 @@ GST_ELEMENT_REGISTER_DEFINE (
 
 #define PARENT_CLASS GST_BASE_SINK_CLASS (gst_gpu_file_sink_parent_class)
 
-/* Raw frames are what gpufilesink promises, so a name that promises more gets only a warning. */
+/* gpufilesink always writes raw frames. It warns if the file's name suggests another format. */
 static void
 warn_of_name (GstGpuFileSink *self, const gchar *path)
 {
@@ -119,7 +119,8 @@ close_recording (GstGpuFileSink *self)
   gst_gpu_orientation_clear (&self->orientation);
 }
 
-/* Not start and stop, which lie beyond READY. That state is enough to go on to another file. */
+/* GstBaseSink calls stop only on the way to NULL. The file is closed here instead, so that going to
+ * READY is enough to record to another file. */
 static GstStateChangeReturn
 gst_gpu_file_sink_change_state (GstElement *element, GstStateChange transition)
 {
@@ -267,7 +268,8 @@ gst_gpu_file_sink_event (GstBaseSink *sink, GstEvent *event)
       gst_gpu_file_sink_set_caps (sink, caps);
   }
 
-  /* A stream that could not start ends with EOS too, so one with no frames replaces nothing. */
+  /* A stream that failed to start also ends with EOS, so an earlier recording is kept unless a
+   * frame has come. */
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && gst_gpu_writer_has_begun (self->writer) &&
       !sync_recording (self)) {
     gst_event_unref (event);

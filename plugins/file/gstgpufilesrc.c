@@ -74,7 +74,9 @@ open_recording (GstGpuFileSrc *self, GError **error)
   GST_OBJECT_LOCK (self);
   g_autofree gchar *device = g_strdup (self->device);
   g_autoptr (GstCaps) caps = self->caps ? gst_caps_ref (self->caps) : NULL;
-  const GstGpuRawFormat raw = { caps, file->packing, file->alignment };
+  const GstGpuRawFormat raw = {
+    .caps = caps, .packing = file->packing, .alignment = file->alignment
+  };
   GST_OBJECT_UNLOCK (self);
 
   if (!gst_gpu_file_open (file, FALSE, error) ||
@@ -123,7 +125,7 @@ set_section (GstGpuFileSrc *self, guint section)
   return self->section >= 0;
 }
 
-/* The file decides. */
+/* The caps come from the file, and are not negotiated with downstream. */
 static gboolean
 gst_gpu_file_src_negotiate (GstBaseSrc *src)
 {
@@ -186,7 +188,8 @@ gst_gpu_file_src_do_seek (GstBaseSrc *src, GstSegment *segment)
   const GstClockTime first =
       self->catalog->n_frames > 0 ? gst_gpu_catalog_get (self->catalog, 0).pts : 0;
 
-  /* Timestamps stay as they were recorded, and nobody waits for the first. */
+  /* Frames keep their recorded timestamps. The segment starts at the first frame, so that a sink
+   * does not wait for its time. */
   self->next = gst_gpu_catalog_find (self->catalog, segment->position);
   if (GST_CLOCK_TIME_IS_VALID (first) && first > segment->start && first <= segment->stop)
     segment->position = segment->start = first;
@@ -195,7 +198,7 @@ gst_gpu_file_src_do_seek (GstBaseSrc *src, GstSegment *segment)
   return TRUE;
 }
 
-/* Between time and frame numbers. Called with the object lock held. */
+/* Converts between time and frame numbers. Called with the object lock held. */
 static gboolean
 convert (const GstGpuCatalog *catalog, GstFormat from, gint64 value, GstFormat to, gint64 *result)
 {

@@ -142,7 +142,7 @@ gboolean
 gst_gpu_controls_fit (GstGpuControls *controls, const GstGpuFrameInfo *in,
     const GstGpuFraming *fallback, GstGpuSettings *settings, GError **error)
 {
-  /* Each round reverts one bad value. */
+  /* Each pass of the loop reverts one bad value, until the framing suits the input. */
   for (;;) {
     g_autoptr (GError) problem = NULL;
 
@@ -281,7 +281,8 @@ follow_source (GstGpuKernelSlot *slot, const GstGpuSettings *settings, GError **
       finish_build (slot, settings, error);
 }
 
-/* While new source compiles, new values are taken to be meant for it. */
+/* Applies changed parameters to the running kernel. Parameters that change while new source
+ * compiles are kept for the new kernel. */
 static gboolean
 follow_values (GstGpuKernelSlot *slot, const GstGpuSettings *settings, GError **error)
 {
@@ -309,7 +310,7 @@ gst_gpu_kernel_slot_update (GstGpuKernelSlot *slot, GstGpuSettings *settings, GE
 
   if (!follow_source (slot, settings, &problem) || !follow_values (slot, settings, &problem)) {
     if (slot->is_strict) {
-      /* So that the next frame fails too. */
+      /* Forget what was tried, so that the next frame compiles again and reports the same error. */
       gst_gpu_settings_clear (&slot->build.settings);
       g_propagate_error (error, g_steal_pointer (&problem));
       return FALSE;

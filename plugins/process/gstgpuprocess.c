@@ -200,7 +200,8 @@ follow_frame (GstGpuProcess *self, const GstGpuFrame *frame, gboolean has_kernel
 {
   GstGpuExecutor *executor = self->parent.priv->executor;
 
-  /* A kernel that was asked for while frames passed through must not stop them. */
+  /* A kernel that was set while frames were passing through is compiled in the background, so that
+   * it does not stall them. */
   const gboolean is_first = has_kernel &&
       (executor->element_queue || gst_gpu_stats_get (executor->stats, GST_GPU_STAT_FRAMES) == 0);
 
@@ -231,8 +232,8 @@ gst_gpu_process_submit (GstGpuFilter *filter, GstGpuFrame *frame, GError **error
   if (self->keeps_format && gst_gpu_plan_is_idle (&base->in, &base->out, &settings) &&
       gst_gpu_frame_is_whole (frame, &base->in) &&
       gst_gpu_allocation_accepts (&base->executor->downstream, frame, &base->in)) {
-    /* Its scratch memory, and the frame that a kernel would take for the previous, are of no use
-     * now. */
+    /* While frames pass through, the engine's scratch memory is not needed, and the previous frame
+     * that it keeps for a user's kernel is out of date. */
     if (self->plan)
       gst_gpu_executor_drop_engine (base->executor);
     note_plan (self, NULL);
@@ -250,7 +251,7 @@ gst_gpu_process_submit (GstGpuFilter *filter, GstGpuFrame *frame, GError **error
 
   note_plan (self, gst_gpu_engine_get_plan (base->executor->engine));
   gst_gpu_copy_metadata (output.buffer, frame->buffer,
-      &(GstGpuChange){ self->geometry, .in = &base->in, .out = &base->out });
+      &(GstGpuChange){ .geometry = self->geometry, .in = &base->in, .out = &base->out });
   gst_gpu_fields_set_flags (output.buffer, frame, &base->in, &self->negotiated.framing);
   return g_steal_pointer (&output.buffer);
 }

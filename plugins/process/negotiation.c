@@ -69,8 +69,9 @@ choose_light (GstVideoColorimetry *colorimetry, const GstVideoInfo *in, const Gs
   }
 }
 
-/* The worst label is one that is meant for the other kind of format. Then comes whatever changes
- * the look of the picture, and last what only changes its codes. */
+/* Scores a colorimetry by how far it is from the wanted one. One that is meant for the other kind
+ * of format (RGB or YUV) is worst. Next comes one that changes the look of the picture, and last
+ * one that changes only its codes. */
 static guint
 distance (const GstVideoColorimetry *a, const GstVideoColorimetry *b)
 {
@@ -165,10 +166,10 @@ gst_gpu_colorimetry_complete (GstVideoColorimetry *in, GstVideoColorimetry *out)
 
 #define PAR "pixel-aspect-ratio"
 
-/* More than the rounding error in a length. */
+/* This is larger than any rounding error in a length. */
 #define SLACK 1e-6
 
-/* What describes an HDR picture, and so goes when that is tone-mapped. */
+/* These fields describe an HDR picture, and so are removed when it is tone-mapped. */
 static const gchar *const hdr_fields[] = { "mastering-display-info", "content-light-level" };
 
 static GstCaps *
@@ -201,14 +202,16 @@ gst_gpu_caps_widen (const GstCaps *caps, GstPadDirection side)
   return side == GST_PAD_SRC ? add_widened (wide, caps, "video/x-bayer") : wide;
 }
 
-/* Losing a quality costs @loss; gaining one only wastes a little. */
+/* Returns @loss if the output loses a quality that the input has. Gaining one only wastes a little,
+ * and so costs less. */
 static guint
 cost_of_change (gint from, gint to, guint loss)
 {
   return to < from ? loss + (from - to) : MIN (to - from, 2);
 }
 
-/* What one axis gains does not make up for what the other loses. 4:1:1 is a last resort. */
+/* Finer chroma on one axis does not make up for coarser chroma on the other. 4:1:1 is a last
+ * resort. */
 static guint
 cost_of_subsampling (const GpuComponent *from, const GpuComponent *to)
 {
@@ -323,7 +326,8 @@ get_unit (const GstStructure *structure, const GstVideoInfo *in)
   const GpuComponent *chroma =
       &gst_gpu_format_find (gst_structure_get_string (structure, "format"))->components[1];
 
-  return (Size){ 1 << chroma->sub_x, (GST_VIDEO_INFO_IS_INTERLACED (in) ? 2 : 1) << chroma->sub_y };
+  return (Size){ .width = 1 << chroma->sub_x,
+    .height = (GST_VIDEO_INFO_IS_INTERLACED (in) ? 2 : 1) << chroma->sub_y };
 }
 
 /* Sets the pixel aspect ratio to the allowed one nearest to @n / @d. */
@@ -351,11 +355,11 @@ fixate_size (GstStructure *structure, const GstVideoInfo *in)
   gst_structure_get_fraction (scratch, PAR, &par_n, &par_d);
 
   const double shape = aspect * par_d / MAX (par_n, 1); /* width over height, in those pixels */
-  Size unit = { 1, 1 };
+  Size unit = { .width = 1, .height = 1 };
   Size size = choose_size (structure, in->height, shape, unit);
   const gboolean is_scaled = size.width != in->width || size.height != in->height;
 
-  /* An odd size of the input's is kept, but none is invented. */
+  /* An odd size is kept if the input has it. A size that is worked out here is never odd. */
   if (is_scaled) {
     unit = get_unit (structure, in);
     size = choose_size (structure, in->height, shape, unit);

@@ -38,7 +38,7 @@ struct _GstGpuTensor {
   GstGpuFrameInfo picture;
 };
 
-/* As gst_gpu_settings_set() wants it. */
+/* gst_gpu_settings_set() needs a property's id to be one more than the offset of its field. */
 #define ID(field) ((guint) offsetof (GstGpuTensorSpec, field) + 1)
 
 G_DEFINE_TYPE (GstGpuTensor, gst_gpu_tensor, GST_TYPE_GPU_FILTER)
@@ -46,7 +46,8 @@ GST_ELEMENT_REGISTER_DEFINE (gputensor, "gputensor", GST_RANK_NONE, gst_gpu_tens
 
 #define PARENT_CLASS GST_BASE_TRANSFORM_CLASS (gst_gpu_tensor_parent_class)
 
-/* One number serves every channel, and none leaves @usual. */
+/* Reads a list of three numbers. A single number serves every channel, and an empty list gives
+ * @usual. */
 static gboolean
 read_channels (
     const gchar *name, const GValue *list, double usual, double numbers[3], GError **error)
@@ -192,8 +193,8 @@ gst_gpu_tensor_sink_event (GstBaseTransform *trans, GstEvent *event)
   return PARENT_CLASS->sink_event (trans, event);
 }
 
-/* The meta leads to the pixels of the upright frame, and so that is where regions of interest go.
- */
+/* The tensor meta maps results to the pixels of the upright frame, so regions of interest are moved
+ * to that frame too. */
 static void
 add_metadata (GstBuffer *output, const GstGpuFrame *frame, const GstGpuGeometry *geometry)
 {
@@ -204,7 +205,7 @@ add_metadata (GstBuffer *output, const GstGpuFrame *frame, const GstGpuGeometry 
 
   upright.to.w = upright.turn.transpose ? upright.from.h : upright.from.w;
   upright.to.h = upright.turn.transpose ? upright.from.w : upright.from.h;
-  gst_gpu_copy_metadata (output, frame->buffer, &(GstGpuChange){ upright });
+  gst_gpu_copy_metadata (output, frame->buffer, &(GstGpuChange){ .geometry = upright });
 
   const double scale_x = (double) upright.to.w / to->w, scale_y = (double) upright.to.h / to->h;
   gst_gpu_buffer_set_tensor_meta (output,

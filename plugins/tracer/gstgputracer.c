@@ -23,7 +23,7 @@
 #include "trace/chrome.h"
 #include "trace/summary.h"
 
-/* A pipeline can have a loop. */
+/* A pipeline can have a loop, so the walk along it ends after this many steps. */
 #define MOST_STEPS 256
 
 /* Adds the peer of each linked pad in @pads to @peers. Takes over @pads. */
@@ -118,7 +118,7 @@ static struct {
   GHashTable *offers;   /* the elements that upstream has asked for a pool */
 } trace;
 
-/* The pushes that the thread is inside of. */
+/* These are the start times of the nested pad pushes that the thread is in. */
 static _Thread_local struct {
   gint64 starts[DEEPEST_PUSH];
   guint depth;
@@ -203,9 +203,9 @@ get_receiver (GstPad *pad)
   return element;
 }
 
-/* Looks around an element that is about to take its first frame. */
+/* Records the neighbours of an element that is about to take its first frame. */
 static void
-meet (GstElement *element, GstBuffer *input)
+record_neighbours (GstElement *element, GstBuffer *input)
 {
   g_autofree gchar *source = find_far_end (element, GST_PAD_SINK);
   g_autofree gchar *sink = find_far_end (element, GST_PAD_SRC);
@@ -214,9 +214,9 @@ meet (GstElement *element, GstBuffer *input)
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&trace.lock);
   GstGpuAccount *account = g_hash_table_lookup (trace.accounts, element);
 
-  if (!account || account->is_met)
+  if (!account || account->has_neighbours)
     return;
-  account->is_met = TRUE;
+  account->has_neighbours = TRUE;
   account->keeps_time = keeps_time;
   account->source = g_steal_pointer (&source);
   account->sink = g_steal_pointer (&sink);
@@ -226,12 +226,12 @@ meet (GstElement *element, GstBuffer *input)
 }
 
 static gboolean
-is_stranger (gconstpointer element)
+is_new (gconstpointer element)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&trace.lock);
   const GstGpuAccount *account = g_hash_table_lookup (trace.accounts, element);
 
-  return account && !account->is_met;
+  return account && !account->has_neighbours;
 }
 
 static void
@@ -239,10 +239,10 @@ on_push (GObject *self, GstClockTime time, GstPad *pad, GstMiniObject *data)
 {
   g_autoptr (GstElement) receiver = get_receiver (pad);
 
-  if (is_stranger (GST_OBJECT_PARENT (pad)))
-    meet (GST_PAD_PARENT (pad), NULL);
-  if (is_stranger (receiver))
-    meet (receiver, GST_IS_BUFFER (data) ? GST_BUFFER (data) : NULL);
+  if (is_new (GST_OBJECT_PARENT (pad)))
+    record_neighbours (GST_PAD_PARENT (pad), NULL);
+  if (is_new (receiver))
+    record_neighbours (receiver, GST_IS_BUFFER (data) ? GST_BUFFER (data) : NULL);
   if (pushes.depth++ < DEEPEST_PUSH)
     pushes.starts[pushes.depth - 1] = gst_gpu_now ();
 }
@@ -348,7 +348,8 @@ print_summary (GstElement *pipeline)
   gst_gpu_tally_free (tally);
 }
 
-/* A tally plays from the first of its elements that does, until its pipeline pauses. */
+/* A pipeline's time counts from when the first of its GPU elements plays until the pipeline
+ * pauses. */
 static void
 on_state_change (GObject *self, GstClockTime time, GstElement *element, GstStateChange change)
 {
@@ -369,7 +370,7 @@ static void
 on_state_changed (GObject *self, GstClockTime time, GstElement *element, GstStateChange change,
     GstStateChangeReturn result)
 {
-  /* One that failed to start goes from READY to NULL. */
+  /* An element that failed to start goes from READY to NULL without having been PAUSED. */
   if (change != GST_STATE_CHANGE_PAUSED_TO_READY && change != GST_STATE_CHANGE_READY_TO_NULL)
     return;
 
@@ -423,7 +424,8 @@ gst_gpu_tracer_constructed (GObject *object)
   gst_tracing_register_hook (tracer, "element-change-state-post", G_CALLBACK (on_state_changed));
 }
 
-/* At gst_deinit(). The rest of the trace stays, for threads that are still in a range. */
+/* This runs at gst_deinit(). The trace's tables are not freed, because other threads may still be
+ * in a range. */
 static void
 gst_gpu_tracer_finalize (GObject *object)
 {

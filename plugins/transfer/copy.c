@@ -30,7 +30,8 @@ acquire (GstGpuExecutor *executor, const GstGpuCopyParams *copy, const GstGpuFra
   const GstGpuLayout layout =
       params.video_meta ? gst_gpu_frame_get_mirror_layout (frame) : copy->info->layout;
 
-  /* Downstream counted in cropped frames, and small frames come in larger numbers. */
+  /* Downstream's minimum was chosen for frames of the cropped size. That many whole frames would
+   * take too much memory. */
   if (layout.size > 2 * copy->info->layout.size)
     params.min_buffers =
         MIN (params.min_buffers, gst_gpu_resolve_max_in_flight (0, layout.size) + 1);
@@ -61,7 +62,7 @@ gst_gpu_copy_for_downstream (GstGpuExecutor *executor, const GstGpuCopyParams *c
 
   GstGpuTransfer *transfer = gst_gpu_transfer_start (executor->element_queue, frame, &dst, error);
 
-  /* Metadata can be set only through the one reference. */
+  /* The buffer must have a single reference before its metadata can be set. */
   gst_buffer_replace (output, dst.buffer);
   gst_gpu_frame_clear (&dst);
   if (!transfer)

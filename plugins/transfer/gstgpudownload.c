@@ -64,8 +64,9 @@ get_limit (GstGpuDownload *self)
   return gst_gpu_executor_get_limit (self->executor, self->info.layout.size);
 }
 
-/* Depth is for a busy device. Behind a slow sink it only makes frames old, unless the user asked
- * for it or the sink is waiting out the pipeline's latency. */
+/* A deep queue keeps the device busy, but behind a slow sink it only adds delay. So the queue is
+ * kept short there, unless the user has set max-in-flight or the sink is waiting out the pipeline's
+ * latency. */
 static GstGpuOutputLimits
 get_output_limits (GstGpuDownload *self)
 {
@@ -307,7 +308,8 @@ set_caps (GstGpuDownload *self, GstEvent *event)
   return update_caps (self, gst_event_get_seqnum (event));
 }
 
-/* With a plain FALSE for an event that a flush cuts short, upstream would stop with an error. */
+/* This returns a flow result, so that upstream can tell a flush from a failure. A plain FALSE for
+ * an event that a flush cut short would stop upstream with an error. */
 static GstFlowReturn
 gst_gpu_download_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
@@ -370,7 +372,8 @@ propose_allocation (GstGpuDownload *self, GstQuery *query)
   allocation.mode = self->mode;
   GST_OBJECT_UNLOCK (self);
 
-  /* Mapped frames go on downstream themselves. */
+  /* Mapped frames are not copied, so upstream's pool must also cover the frames that downstream
+   * holds. */
   if (allocation.mode == GST_GPU_TRANSFER_MAPPED)
     allocation.min_buffers += N_FINISHED - 1;
   return gst_gpu_executor_propose_allocation (self->executor, self->sinkpad, &allocation, query);
@@ -396,7 +399,7 @@ gst_gpu_download_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
   }
 }
 
-/* Frames leave as soon as they can, so only the maximum grows. */
+/* Frames are pushed as soon as they are complete, so only the maximum latency grows. */
 static void
 add_latency (GstGpuDownload *self, GstQuery *query)
 {

@@ -148,7 +148,8 @@ can_pass_through (const GstGpuUpload *self, const GstGpuFrame *frame)
 {
   const GstGpuFilterPrivate *base = self->parent.priv;
 
-  /* Downstream may keep what it is given, so only buffers that nobody will miss are lent. */
+  /* Downstream may keep a buffer for long, so one is passed on only if its pool can always make
+   * another. */
   if (!self->input_on_gpu && !(self->mapped && gst_gpu_buffer_has_unlimited_pool (frame->buffer)))
     return FALSE;
 

@@ -19,7 +19,9 @@ gst_gpu_out_caps_query (GstPad *pad, GstPad *other, GstQuery *query)
   g_autoptr (GstCaps) possible =
       gst_caps_intersect_full (peer, other_template, GST_CAPS_INTERSECT_FIRST);
 
-  /* Anything there allows the first memory here, but only some of it the second. */
+  /* Whatever the other peer allows is possible here in one kind of memory. The second kind is
+   * possible only for the caps that the peer has in that same memory, since those frames pass
+   * through. */
   g_autoptr (GstCaps) some =
       gst_gpu_caps_select (possible, is_sink ? GST_GPU_CAPS_HOST : GST_GPU_CAPS_GPU);
   g_autoptr (GstCaps) result = gst_gpu_caps_filter (
@@ -60,10 +62,12 @@ choose_memory (GstPad *srcpad, const GstCaps *in_caps, gboolean prefer_host)
   if (!gst_gpu_caps_are_on_gpu (in_caps) || !gst_gpu_nvcodec_is_available ())
     return GST_GPU_CAPS_HOST;
 
-  /* With no filter, or a peer that takes anything would seem to name every memory. */
+  /* The query has no filter. With one, a peer that takes anything would seem to ask for every kind
+   * of memory by name. */
   g_autoptr (GstCaps) peer = gst_pad_peer_query_caps (srcpad, NULL);
 
-  /* A peer that takes our own memory is a gpuupload, so the trip to the host is meant. */
+  /* A peer that takes GPU memory is a gpuupload, so the user wants the frames to go through the
+   * host. */
   if ((prefer_host || names (peer, GST_GPU_CAPS_GPU, in_caps)) &&
       names (peer, GST_GPU_CAPS_HOST, in_caps))
     return GST_GPU_CAPS_HOST;
@@ -121,7 +125,8 @@ adopt (GstQuery *query, const GstGpuFrameInfo *info, guint n_held)
   if (gst_query_find_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL))
     gst_buffer_pool_config_add_option (config, GST_BUFFER_POOL_OPTION_VIDEO_META);
 
-  /* A pool may refuse, and leave a counter-offer. */
+  /* A pool may refuse a configuration and adjust it. The adjusted one is accepted if it still
+   * fits. */
   gboolean ok = gst_buffer_pool_set_config (pool, g_steal_pointer (&config));
   if (!ok) {
     config = gst_buffer_pool_get_config (pool);

@@ -20,6 +20,7 @@ typedef struct {
   const gchar *line;
   const gchar *recording;                 /* that the line writes, to be checked as its frames */
   void (*prepare) (GstElement *pipeline); /* or NULL */
+  gboolean has_threads; /* several elements may each run out of memory at the same time */
 } Job;
 
 static guint
@@ -60,8 +61,9 @@ run_job (const Job *job, const gchar *fault)
       checker ? (guint) g_atomic_int_get (&checker->n_frames) : count_recorded (job->recording);
   g_autofree gchar *reports = take_reports (pipeline);
   const gchar *error = strstr (reports, "error: ");
-  const gboolean is_clear =
-      error && strstr (error, "injected fault") && !strstr (error + 1, "error: ");
+  const gboolean is_clear = error &&
+      !g_regex_match_simple ("error: (?!.*injected fault)", reports, 0, 0) &&
+      (job->has_threads || !strstr (error + 1, "error: "));
 
   fail_unless (end == GST_MESSAGE_EOS ? n_frames == N_FRAMES && (!error || is_clear) : is_clear,
       "%s gives %u frames and \"%s\" in %s", fault, n_frames, reports, job->line);
@@ -173,7 +175,8 @@ GST_START_TEST (outside_aggregators)
 {
   check_job ((Job){ .line = FRAMES " ! tee name=t ! queue" UPLOAD
                                    " ! testmix name=mix ! testvideomix" DOWNLOAD SINK
-                                   " t. ! queue ! gpuupload device=cpu ! mix." });
+                                   " t. ! queue ! gpuupload device=cpu ! mix.",
+      .has_threads = TRUE });
 }
 GST_END_TEST;
 

@@ -341,7 +341,8 @@ GST_START_TEST (mistakes_are_explained)
     { UP "testinplace fail=2", "error: *testinplace could not process a frame*" },
     { UP "testinplace scales=1 ! gpudownload ! video/x-raw,width=8,height=8",
         "error: *testinplace works in place*size*" },
-    { UP "testplain ! identity drop-allocation=true ! testfilter", "error: *not in GPU memory*pool*" },
+    { UP "testplain ! identity drop-allocation=true ! testfilter",
+        "error: *not in GPU memory*pool*" },
   };
   g_autoptr (Pipeline) pipeline = pipeline_new ("videotestsrc num-buffers=3 ! " GREY
                                                 " ! identity drop-allocation=true ! %s ! fakesink",

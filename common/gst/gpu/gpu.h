@@ -143,9 +143,9 @@ gboolean gst_gpu_planes_borrow (GstGpuPlanes *planes, GstBuffer *buffer, const G
  * @stream: (nullable): the stream that has the last of the work on it
  * @error: where to put an error
  *
- * Ends the loan, even after an error, while that work may still be pending. The buffer can be
- * dropped or pushed at once: its memory is not reused, and what was written is not read, before the
- * work has ended. This call waits only if 64 frames are pending on @stream. Freeing a wrapped
+ * Gives the frame back, even after an error, while that work may still be pending. The buffer can
+ * be dropped or pushed at once: its memory is not reused, and what was written is not read, before
+ * the work has ended. This call waits only if 64 frames are pending on @stream. Freeing a wrapped
  * buffer may wait too; see gst_gpu_buffer_new_wrapped().
  *
  * Returns: whether it succeeded

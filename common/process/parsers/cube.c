@@ -9,9 +9,9 @@
 #define LONGEST_CURVE 65536
 #define LARGEST_CUBE 256
 #define LARGEST_VALUE 1e6
-/* The last is the end-of-file mark of DOS. */
+/* These count as white space. The last of them is the end-of-file mark of DOS. */
 #define BLANKS " \t\f\v\x1a"
-/* A spreadsheet also parts and quotes its cells. */
+/* A spreadsheet also puts separators between its cells, and quotes around them. */
 #define SEPARATORS BLANKS ";\""
 
 /* Where video's black and white lie in a table that says it works on video levels. */

@@ -5,7 +5,8 @@
 
 #include "util/error.h"
 
-/* Pieces of Python. The first three set a and b to the two maps that OpenCV's remap() takes. */
+/* These pieces of Python go into the advice of an error. The first three set a and b to the two
+ * maps that OpenCV's remap() takes. */
 #define FROM_FILES "a, b = map(n.load, sys.argv[1:])"
 #define FROM_STACK "a, b = n.load(sys.argv[1])"
 /* A calibration's matrices and coefficients may be in the archive too, and are much smaller. */
@@ -35,7 +36,7 @@ find_pair (const gchar *path)
   const gchar *slash = strrchr (path, G_DIR_SEPARATOR);
   const gsize start = slash ? slash + 1 - path : 0;
 
-  /* The last letter is the .npy ending's. */
+  /* Skip the last letter, which is the y of ".npy". */
   for (gsize i = strlen (path) - 1; i-- > start;) {
     const gchar *letter = strchr (letters, path[i]);
     const gsize number = letter ? letter - letters : 0;

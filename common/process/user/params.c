@@ -109,7 +109,9 @@ declare (GstGpuCustom *custom, GArray *params, gsize *size, gchar *statement, GE
       return gst_gpu_refuse (
           error, "GPU_PARAMS takes int, float, double and GpuArray, not \"%s\".", statement);
 
-    Param param = { g_strdup (*name), type, GST_ROUND_UP_N (*size, types[type].alignment) };
+    Param param = { .name = g_strdup (*name),
+      .type = type,
+      .offset = GST_ROUND_UP_N (*size, types[type].alignment) };
     g_array_append_val (params, param);
     *size = param.offset + types[type].size;
     if (*size > GPU_PARAMS_SIZE)

@@ -46,7 +46,7 @@ extern const GstGpuText gst_gpu_kernel_texts[];
 static GstGpuSource *
 source_take (const gchar *name, GBytes *contents)
 {
-  GstGpuSource source = { g_strdup (name), contents };
+  GstGpuSource source = { .name = g_strdup (name), .contents = contents };
 
   return g_atomic_rc_box_dup (sizeof source, &source);
 }
@@ -142,14 +142,15 @@ compile (const GstGpuSource *source, const gchar *text, const gchar *code,
       contains (code, "#\\s*include\\b(?!\\s*<(gst/gpu/kernel\\.h|stdint\\.h|cstdint)>)");
   g_autoptr (GArray) headers = list_headers ();
 
-  /* Source that may define the integer types itself could define them differently. */
+  /* The standard integer types are left out for source that may define them itself, since its
+   * definitions could differ. */
   g_autofree gchar *whole =
       g_strdup_printf ("#include <gst/gpu/kernel.h>\n%s\n%s\n#line 1 \"%s\"\n%s\n\n%s\n",
           reads_files || defines_stdint (code) ? "" : "#include <stdint.h>",
           is_simple ? "#include <simple-before.cu>" : "", name, text,
           is_simple ? "#include <simple-after.cu>" : "");
   const GstGpuJob job = {
-    .source = { source->name, whole },
+    .source = { .name = source->name, .text = whole },
     .headers = (const GstGpuText *) headers->data,
     .target = *target,
     .reads_files = reads_files,

@@ -24,7 +24,7 @@ def _end_loan(gst: Library, planes: Planes, caps: int) -> None:
     gst.gst_mini_object_unref(caps)
 
 
-class Loan:
+class BorrowedFrame:
     """Keeps a buffer for as long as anything refers to this, and then until the GPU is done."""
 
     def __init__(self, buffer: int, caps: int) -> None:
@@ -57,13 +57,13 @@ class Loan:
             raise Error(f"The frame cannot be copied from {self.device}.")
         return numpy.ndarray(shape, self.layout.dtype, data, before, strides)
 
-    def copy(self) -> "Loan":
-        """The loan of a new buffer with the same pixels, on the same device."""
+    def copy(self) -> "BorrowedFrame":
+        """A new buffer with the same pixels, on the same device."""
         gst = load()
         if not (buffer := gst.gst_buffer_copy_deep(self.planes.buffer)):
             raise BufferError(f"The frame cannot be copied on {self.device}.")
         try:
-            return Loan(buffer, self.caps)
+            return BorrowedFrame(buffer, self.caps)
         finally:
             gst.gst_mini_object_unref(buffer)
 
@@ -78,23 +78,23 @@ class Loan:
 class Array:
     """Memory of a frame, for `from_dlpack`, `numpy.asarray` and `__cuda_array_interface__`."""
 
-    def __init__(self, loan: Loan, planes: Sequence[int]) -> None:
+    def __init__(self, borrowed: BorrowedFrame, planes: Sequence[int]) -> None:
         """Several `planes` are stacked along a new first dimension."""
-        self._loan = loan
+        self._borrowed = borrowed
         self._planes = planes
-        self._address: int = loan.planes.address[planes[0]]
-        self._strides = loan.get_strides(planes[0])
-        self.dtype = loan.layout.dtype
-        self.shape = loan.layout.planes[planes[0]]
-        self.device = loan.device
+        self._address: int = borrowed.planes.address[planes[0]]
+        self._strides = borrowed.get_strides(planes[0])
+        self.dtype = borrowed.layout.dtype
+        self.shape = borrowed.layout.planes[planes[0]]
+        self.device = borrowed.device
         if len(planes) == 1:
             return
 
-        steps = {b - a for a, b in itertools.pairwise(loan.planes.address[p] for p in planes)}
-        kinds = {(loan.layout.planes[p], loan.get_strides(p)) for p in planes}
+        steps = {b - a for a, b in itertools.pairwise(borrowed.planes.address[p] for p in planes)}
+        kinds = {(borrowed.layout.planes[p], borrowed.get_strides(p)) for p in planes}
         if len(kinds) > 1 or len(steps) > 1:
             raise BufferError(
-                f"The planes of this {read_format(loan.caps)} frame are not one array. Take its "
+                f"The planes of this {read_format(borrowed.caps)} frame are not one array. Take its "
                 ".planes, or convert it with gputensor."
             )
         self.shape = (len(planes), *self.shape)
@@ -104,7 +104,7 @@ class Array:
         """Copies the pixels to the host."""
         if copy is False:
             raise ValueError("numpy needs a copy of a frame. from_dlpack takes one in place.")
-        pixels = numpy.stack([self._loan.download(p) for p in self._planes]).reshape(self.shape)
+        pixels = numpy.stack([self._borrowed.download(p) for p in self._planes]).reshape(self.shape)
         return pixels if dtype is None else pixels.astype(dtype, copy=False)
 
     def _describe(self) -> dict[str, Any]:
@@ -145,7 +145,7 @@ class Array:
             pixels = self.__array__()
             return _dlpack.export(pixels.__array_interface__, _HOST, pixels, max_version, True)
 
-        array = Array(self._loan.copy(), self._planes) if copy else self
+        array = Array(self._borrowed.copy(), self._planes) if copy else self
         if stream and stream not in (_dlpack.DEFAULT_STREAM, _dlpack.NO_STREAM):
-            array._loan.prepare(stream)
-        return _dlpack.export(array._describe(), device, array._loan, max_version, bool(copy))
+            array._borrowed.prepare(stream)
+        return _dlpack.export(array._describe(), device, array._borrowed, max_version, bool(copy))

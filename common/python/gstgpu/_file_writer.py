@@ -89,9 +89,9 @@ class _Picture:
 
 
 def _read_frame(frame: Frame) -> _Picture:
-    gst, loan = load(), frame._loan
-    structure = gst.gst_caps_get_structure(loan.caps, 0)
-    text = gst.gst_caps_to_string(loan.caps)
+    gst, borrowed = load(), frame._borrowed
+    structure = gst.gst_caps_get_structure(borrowed.caps, 0)
+    text = gst.gst_caps_to_string(borrowed.caps)
     caps = ctypes.string_at(text).decode()
     gst.g_free(text)
 
@@ -104,8 +104,8 @@ def _read_frame(frame: Frame) -> _Picture:
     return _Picture(
         planes=frame.planes,
         caps=caps,
-        width=loan.layout.width,
-        height=loan.layout.height,
+        width=borrowed.layout.width,
+        height=borrowed.layout.height,
         device=frame.device,
         pixel_shape=f"{across.value}/{down.value}",
         is_wide_gamut=colours[3] in _WIDE_PRIMARIES,

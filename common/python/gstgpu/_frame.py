@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
-from ._array import Array, Loan
+from ._array import Array, BorrowedFrame
 from ._layout import Shape, read_format
 from ._library import SECOND, TIME_NONE, Buffer, Error, Segment, TensorMeta, load
 
@@ -74,10 +74,10 @@ class Frame:
         if not buffer or not caps:
             raise Error("The sample has no buffer, or no caps.")
 
-        loan = self._loan = Loan(buffer, caps)
+        borrowed = self._borrowed = BorrowedFrame(buffer, caps)
         times = Buffer.from_address(buffer)
-        self.planes = tuple(Array(loan, [p]) for p in range(len(loan.layout.planes)))
-        self.device = loan.device
+        self.planes = tuple(Array(borrowed, [p]) for p in range(len(borrowed.layout.planes)))
+        self.device = borrowed.device
         self.format = read_format(caps)
         self.pts = None if times.pts == TIME_NONE else times.pts
         self.duration = None if times.duration == TIME_NONE else times.duration
@@ -90,7 +90,7 @@ class Frame:
     def _whole(self) -> Array:
         if len(self.planes) == 1:
             return self.planes[0]
-        return Array(self._loan, range(len(self.planes)))
+        return Array(self._borrowed, range(len(self.planes)))
 
     @property
     def shape(self) -> Shape:
