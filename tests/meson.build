@@ -76,6 +76,7 @@ programs = {
   'elements/flow': {},
   'elements/kernel': {},
   'elements/load': {'deps': libdl, 'is_parallel': not have_cuda},
+  'elements/log': {},
   'elements/negotiation': {},
   'elements/no-gpu': {'deps': libdl, 'env': {'GST_GPU_DEVICE': 'cpu'}},
   'elements/nvcodec': {},

@@ -49,7 +49,7 @@ struct _GstGpuOutputQueue {
   guint64 n_added, first_fresh;
   guint n_reconfiguring;
 
-  /* For the task alone. */
+  /* Only the source pad's task uses these. */
   gboolean has_delivered; /* a frame, since downstream last refused one */
   gboolean is_dropping;   /* frames that are not fresh, until new caps come */
 };
@@ -130,7 +130,7 @@ finish_frame (GstGpuOutputQueue *output, const Item *item, GError **error)
   g_auto (GstGpuRange) range;
 
   gst_gpu_range_begin_task (&range, GST_GPU_RANGE_FINISH, GST_OBJECT_NAME (element),
-      (GstGpuTask){ element, item->number });
+      (GstGpuTask){ .owner = element, .frame = item->number });
   return item->transfer ? gst_gpu_transfer_finish (item->transfer, error)
                         : gst_gpu_buffer_wait (item->buffer, error);
 }
@@ -171,12 +171,15 @@ peer_wants_other_caps (GstPad *pad)
   return caps && !gst_caps_can_intersect (caps, wanted);
 }
 
-/* An element downstream may refuse the old caps from the moment that it asks for new ones, while
- * frames in the old are still queued here. Those are lost, but only a fresh frame can be fatal. */
+/* Downstream may refuse the old caps as soon as it has asked for new ones, while frames in the old
+ * caps are still queued here. Those frames are dropped. A refusal is fatal only for a frame that
+ * was made after upstream heard of the change. */
 static GstFlowReturn
 deliver (GstGpuOutputQueue *output, Item *item)
 {
   if (!output->is_dropping || is_fresh (output, item)) {
+    GST_LOG_OBJECT (
+        output->pad, "Pushing frame %" G_GUINT64_FORMAT ", which is complete.", item->number);
     const GstFlowReturn flow = gst_pad_push (output->pad, g_steal_pointer (&item->buffer));
     const gboolean had_delivered = output->has_delivered;
 
@@ -185,14 +188,14 @@ deliver (GstGpuOutputQueue *output, Item *item)
     if (flow != GST_FLOW_NOT_NEGOTIATED || !peer_wants_other_caps (output->pad))
       return flow;
 
-    /* Its own event may still be on the way. */
+    /* Downstream's reconfigure event may not have arrived yet, so send one upstream for it. */
     if (had_delivered && is_fresh (output, item))
       gst_pad_send_event (output->pad, gst_event_new_reconfigure ());
     if (is_fresh (output, item))
       return flow;
   }
 
-  GST_INFO_OBJECT (output->pad, "dropping a frame in caps that downstream no longer takes");
+  GST_INFO_OBJECT (output->pad, "Dropping a frame in caps that downstream no longer takes.");
   gst_gpu_stats_add (output->stats, GST_GPU_STAT_FRAMES_DROPPED, 1);
   output->is_dropping = TRUE;
   return GST_FLOW_OK;
@@ -324,7 +327,8 @@ gst_gpu_output_queue_add_frame (GstGpuOutputQueue *output, GstBuffer *buffer,
     const GstClockTime start = gst_util_get_timestamp ();
 
     GST_GPU_RANGE (GST_GPU_WAIT_ROOM);
-    /* A deep queue can spare frames, so one wake-up may make room for several. */
+    /* A deep queue stays busy while it drains a little, so the streaming thread sleeps until there
+     * is room for several frames. */
     output->wake_below = limit <= BUSY_DEPTH ? limit : BUSY_DEPTH + (limit - BUSY_DEPTH) / 3;
     while (!can_wake (output) && !is_stalled (output))
       g_cond_wait (&output->removed, &output->lock);
@@ -398,7 +402,8 @@ gst_gpu_output_queue_discard (GstGpuOutputQueue *output)
     Item *item = link->data;
     GstEvent *event = item->event;
 
-    /* Upstream will not send these again, as it does the segment. */
+    /* After a flush, upstream sends the segment again, but not the other sticky events, so those
+     * are kept. */
     if (event && GST_EVENT_IS_STICKY (event) && GST_EVENT_TYPE (event) != GST_EVENT_SEGMENT &&
         GST_EVENT_TYPE (event) != GST_EVENT_EOS && gst_pad_is_active (output->pad))
       gst_pad_store_sticky_event (output->pad, event);
@@ -436,7 +441,7 @@ gst_gpu_output_queue_end_reconfigure (GstGpuOutputQueue *output)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&output->lock);
 
-  /* One more frame may be on its way here. */
+  /* Upstream may already be pushing one more frame in the old caps. */
   output->first_fresh = output->n_added + 1;
   output->n_reconfiguring--;
 }

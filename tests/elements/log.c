@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What GST_DEBUG tells a user. */
+#include "support/rig.h"
+
+#define SOURCE "videotestsrc num-buffers=12 ! " VIDEO (NV12, 32, 16) " ! "
+#define TO_RGB " ! video/x-raw,format=RGB ! fakesink"
+
+static GMutex lock;
+static GString *logged;
+
+static void
+keep_line (GstDebugCategory *category, GstDebugLevel level, const gchar *file,
+    const gchar *function, gint line, GObject *object, GstDebugMessage *message, gpointer unused)
+{
+  GstObject *element = GST_IS_PAD (object) ? GST_OBJECT_PARENT (object) : (GstObject *) object;
+  const gchar *text = gst_debug_message_get (message);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+
+  if (logged && element && level <= gst_debug_category_get_threshold (category))
+    g_string_append_printf (logged, "%s: %s\n", GST_OBJECT_NAME (element), text);
+}
+
+static gchar *
+get_log (const gchar *setting, const gchar *line)
+{
+  GstElement *pipeline = pipeline_new ("%s", line);
+
+  logged = g_string_new (NULL);
+  gst_debug_set_threshold_from_string (setting, TRUE);
+  pipeline_play (pipeline);
+  pipeline_free (pipeline);
+  gst_debug_set_threshold_from_string ("gpu*:0", TRUE);
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  return g_string_free (g_steal_pointer (&logged), FALSE);
+}
+
+static void
+assert_lines (const gchar *log, guint expected, const gchar *pattern)
+{
+  g_auto (GStrv) lines = g_strsplit (log, "\n", -1);
+  guint count = 0;
+
+  for (gchar **line = lines; *line; line++)
+    count += g_pattern_match_simple (pattern, *line);
+  fail_unless (count == expected, "%u lines match \"%s\" in %.3000s", count, pattern, log);
+}
+
+GST_START_TEST (level_4_gives_each_decision_once)
+{
+  g_autofree gchar *log = get_log ("gpu*:4", SOURCE MOCK_PROCESS TO_RGB);
+
+  assert_lines (log, 1, "up: Working on " MOCK " *because the device property*");
+  assert_lines (log, 1, "up: Frames are copied, not mapped, because *memory of its own.");
+  assert_lines (log, 1, "up: Negotiated video/x-raw, *NV12*");
+  assert_lines (log, 1, "up: The frame is pooled*");
+  assert_lines (log, 1, "process: Working on " MOCK " *because the frames are there.");
+  assert_lines (log, 1, "down: Negotiated video/x-raw, *RGB*");
+  assert_lines (log, 1, "down: The frame is pooled*");
+  assert_lines (log, 0, "*: Frame *");
+}
+GST_END_TEST;
+
+GST_START_TEST (level_4_says_why_a_faster_way_was_refused)
+{
+  g_autofree gchar *log =
+      get_log ("gpu*:4", SOURCE "identity drop-allocation=true ! " MOCK_PROCESS " ! fakesink");
+
+  assert_lines (log, 1, "up: The frame is staged *because the memory is new*");
+  assert_lines (log, 1, "up: The frame is pinned in place *instead of our pinned pool.");
+  assert_lines (log, 1, "process: The frame passes through*");
+
+  gst_gpu_cpu_device_fail (mock_device (), GST_GPU_CALL_PIN, 1, G_MAXUINT);
+  g_autofree gchar *refused =
+      get_log ("gpu*:4", SOURCE "identity drop-allocation=true ! " MOCK_ROUND_TRIP " ! fakesink");
+  assert_lines (refused, 1, "up: The frame is staged *the driver refused*");
+}
+GST_END_TEST;
+
+GST_START_TEST (level_6_follows_each_frame)
+{
+  g_autofree gchar *log = get_log ("gpu*:6", SOURCE MOCK_PROCESS TO_RGB);
+
+  assert_lines (log, 3, "*: Frame 6 has * bytes and the time 0:00:00.200000000.");
+  assert_lines (log, 12, "up: The frame is pooled*");
+  assert_lines (log, 12, "process: Frame *");
+  assert_lines (log, 12, "down: Pushing frame *");
+}
+GST_END_TEST;
+
+void
+add_tests (TCase *tests)
+{
+  gst_debug_remove_log_function (gst_debug_log_default);
+  gst_debug_add_log_function (keep_line, NULL, NULL);
+  tcase_add_test (tests, level_4_gives_each_decision_once);
+  tcase_add_test (tests, level_4_says_why_a_faster_way_was_refused);
+  tcase_add_test (tests, level_6_follows_each_frame);
+}
