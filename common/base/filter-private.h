@@ -21,7 +21,8 @@ struct _GstGpuFilterPrivate {
   guint n_past, n_future;      /* written under the object lock too */
   GstClockTime frame_duration; /* likewise */
   gboolean has_caps;
-  GArray *window; /* of GstGpuFrame, oldest first */
+  gboolean is_pushing; /* GstBaseTransform has not come back for the output after the last one */
+  GArray *window;      /* of GstGpuFrame, oldest first */
   guint present;  /* the index in that of the first frame whose outputs have not all been made */
   GArray *planes; /* of the window, while the class's process runs */
 };

@@ -304,7 +304,7 @@ gst_gpu_filter_submit_input_buffer (GstBaseTransform *trans, gboolean is_discont
   GstGpuFilterPrivate *priv = self->priv;
 
   /* Outputs are left over when downstream refused the one before them. They must not pile up. */
-  while (priv->present + priv->n_future < priv->window->len)
+  while (priv->is_pushing && priv->present + priv->n_future < priv->window->len)
     advance (priv);
 
   if (priv->window->len > 0 &&
@@ -345,7 +345,10 @@ gst_gpu_filter_generate_output (GstBaseTransform *trans, GstBuffer **output)
     g_array_append_val (priv->window, frame);
     frame.buffer = NULL;
   }
-  return make_output (self, priv->n_future, output);
+
+  const GstFlowReturn flow = make_output (self, priv->n_future, output);
+  priv->is_pushing = *output != NULL;
+  return flow;
 }
 
 /* generate_output does the work, but GstBaseTransform forces passthrough on a class without this.

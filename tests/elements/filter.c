@@ -208,6 +208,17 @@ GST_START_TEST (the_window_has_the_neighbours_and_loses_no_frame)
 }
 GST_END_TEST;
 
+GST_START_TEST (a_window_that_shrinks_loses_no_frame)
+{
+  g_autoptr (GstHarness) h = rig_with ("testfilter", "past=1 future=2");
+
+  push_frames (h, 1, 2);
+  g_object_set (child (h->element, "it"), "future", 0, NULL);
+  push_frames (h, 3, 3);
+  assert_windows (h, "..123 .123. .23..");
+}
+GST_END_TEST;
+
 GST_START_TEST (the_window_never_reaches_across_a_break)
 {
   g_autoptr (GstHarness) h = rig_with ("testfilter", "past=1 future=2");
@@ -365,6 +376,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_frame_is_not_reused_while_it_is_being_copied);
   tcase_add_test (tests, part_of_a_memory_is_copied);
   tcase_add_loop_test (tests, the_window_has_the_neighbours_and_loses_no_frame, 0, 2);
+  tcase_add_test (tests, a_window_that_shrinks_loses_no_frame);
   tcase_add_loop_test (tests, the_window_never_reaches_across_a_break, 0, 6);
   tcase_add_loop_test (tests, several_outputs_share_the_time_of_their_input, 0, 2);
   tcase_add_test (tests, outputs_that_downstream_refused_do_not_pile_up);

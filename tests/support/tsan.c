@@ -105,6 +105,24 @@ g_object_unref (gpointer object)
     NEXT (g_object_unref) (object);
 }
 
+static _Thread_local GDestroyNotify clear_box;
+
+static void
+acquire_and_clear_box (gpointer box)
+{
+  __tsan_acquire (box);
+  if (clear_box)
+    clear_box (box);
+}
+
+void
+g_atomic_rc_box_release_full (gpointer box, GDestroyNotify clear)
+{
+  __tsan_release (box);
+  clear_box = clear;
+  NEXT (g_atomic_rc_box_release_full) (box, acquire_and_clear_box);
+}
+
 gboolean
 gst_mini_object_is_writable (const GstMiniObject *object)
 {

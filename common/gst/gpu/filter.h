@@ -79,7 +79,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstGpuFilter, gst_object_unref)
  * @n_future: how many frames after it, at most 64
  *
  * Asks for the neighbours of each input; see gst_gpu_filter_get_input(). Future frames delay the
- * output, and are reported as latency. Call this when the instance is made, or from set_caps.
+ * output, and are reported as latency. Call this when the instance is made, or on the streaming
+ * thread outside process.
  */
 void gst_gpu_filter_set_window (GstGpuFilter *filter, guint n_past, guint n_future);
 
