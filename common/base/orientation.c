@@ -244,7 +244,10 @@ gst_gpu_orientation_replay (GstBaseSrc *src, const GstCaps *recorded)
   }
   if (!last || !parse_direction (last, &sent))
     sent = GST_VIDEO_ORIENTATION_IDENTITY;
+
+  /* gst_element_send_event() would take the state lock, and so deadlock with a thread that holds
+   * that while it waits for this streaming thread to stop. */
   if (sent != wanted)
-    gst_element_send_event (GST_ELEMENT (src),
+    GST_ELEMENT_GET_CLASS (src)->send_event (GST_ELEMENT (src),
         gst_event_new_tag (gst_tag_list_new (GST_TAG_IMAGE_ORIENTATION, tag_values[wanted], NULL)));
 }

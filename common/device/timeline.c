@@ -253,7 +253,7 @@ gst_gpu_timing_end (GstGpuTiming *timing, const GstGpuCopy *copy, const GstGpuLa
   timing->launch = launch && launch->kernel ? last_launch : 0;
   timing->has_failed |= !stamp (track, &timing->after);
   work->kind = copy ? classify (track, copy) : GST_GPU_WORK_COMPUTE;
-  work->name = copy ? copies[work->kind] : launch->name;
+  work->name = launch ? launch->name : copies[work->kind];
   work->size = copy ? copy->width * copy->rows : 0;
   work->queue_id = track->id;
   work->queue_name = track->name;

@@ -278,7 +278,7 @@ memory_copy (GstMemory *memory, gssize offset, gssize size)
     return self->copy_on_host (memory, offset, size);
 
   GstMemory *copy = copy_on_device (memory, offset, (gsize) size, &error);
-  if (!copy)
+  if (error)
     keep_error (self, error);
   return copy;
 }

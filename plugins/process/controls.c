@@ -110,7 +110,10 @@ gst_gpu_controls_set (GstGpuControls *controls, guint id, const GValue *value, G
     const GstGpuFraming before = controls->settings.framing;
 
     gst_gpu_settings_set (&controls->settings, id, value);
-    return memcmp (&before, &controls->settings.framing, sizeof before) != 0;
+    const GstGpuFraming *now = &controls->settings.framing;
+    return memcmp (&before.crop, &now->crop, sizeof now->crop) != 0 ||
+        before.direction != now->direction || before.black_level != now->black_level ||
+        before.white_level != now->white_level;
   }
 
   if (!give (controls, pspec, value, &error))

@@ -51,7 +51,8 @@ madvise (void *address, size_t size, int advice)
   return fake_disk.capacity ? refuse (EFAULT) : (int) syscall (SYS_madvise, address, size, advice);
 }
 
-int
+/* ThreadSanitizer calls this while it starts, before instrumented code can run. */
+__attribute__ ((no_sanitize_thread)) int
 getpagesize (void)
 {
   return fake_disk.page_size ? fake_disk.page_size : (int) sysconf (_SC_PAGESIZE);
