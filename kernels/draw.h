@@ -3,8 +3,8 @@
  * that an item touches, and it goes through that tile's items in order. So a frame is rounded once
  * however many items overlap, and samples that no item covers are not written.
  *
- * A thread has four pixels, which hold whole chroma samples. It blends in the frame's codes, at full
- * resolution, and then takes the mean of chroma. */
+ * A thread has four pixels, which hold whole chroma samples. It blends in the frame's codes, at
+ * full resolution, and then takes the mean of chroma. */
 #pragma once
 
 #include "sampled.h"
@@ -42,10 +42,11 @@ typedef struct GPU_ALIGNED (8) {
 typedef struct GPU_ALIGNED (16) {
   GpuBox box, hole;
   u8 paint, op;
-  u8 has_alpha; /* such a layer has chroma for every pixel, and any other is sampled as the frame is */
+  u8 has_alpha; /* such a layer has chroma for every pixel, and any other is sampled as the frame is
+                 */
   u8 n_columns, n_rows; /* of a mosaic */
   u16 image;
-  int x, y; /* where the image's first pixel lies */
+  int x, y;                         /* where the image's first pixel lies */
   float colour[GPU_MAX_COMPONENTS]; /* in codes; alpha runs to 1, and applies to every paint */
   int strides[2], offsets[GPU_MAX_COMPONENTS]; /* of the image, in bytes */
 } GpuDrawItem;
@@ -139,8 +140,8 @@ gpu_measure_cell (const GpuDrawArgs *args, GpuSource frame, int cell, int index,
         const int is_chroma = GPU_CHROMA >> c & 1;
 
         if (frame.planes[c].row_size)
-          sum.v[c] += gpu_read_code (
-              frame, c, x >> is_chroma * args->sub_x, y >> is_chroma * args->sub_y);
+          sum.v[c] +=
+              gpu_read_code (frame, c, x >> is_chroma * args->sub_x, y >> is_chroma * args->sub_y);
       }
     }
     shared[thread] = sum;
@@ -177,7 +178,8 @@ gpu_paint_mosaic (const GpuDrawItem *item, const GpuFloat4 *means, int x, int y)
 
   GPU_NO_UNROLL
   for (int k = 0; k < 4; k++) {
-    const float weight = (k % 2 ? weights[0] : 1 - weights[0]) * (k / 2 ? weights[1] : 1 - weights[1]);
+    const float weight =
+        (k % 2 ? weights[0] : 1 - weights[0]) * (k / 2 ? weights[1] : 1 - weights[1]);
 
     GPU_UNROLL
     for (int c = 0; c < GPU_MAX_COMPONENTS && weight > 0; c++)
@@ -203,11 +205,14 @@ gpu_paint_layer (const GpuDrawArgs *args, const GpuDrawItem *item, const GpuDraw
   for (int c = 0; c < GPU_MAX_COMPONENTS; c++) {
     const int is_chroma = GPU_CHROMA >> c & 1, is_subsampled = is_chroma && !item->has_alpha;
     const u8 *row = gpu_advance (args->images[item->image] + item->offsets[c],
-        is_subsampled ? group->chroma_row - (item->y >> group->sub_y) : y, item->strides[is_chroma]);
+        is_subsampled ? group->chroma_row - (item->y >> group->sub_y) : y,
+        item->strides[is_chroma]);
 
     if (c == GPU_ALPHA ? item->has_alpha : args->planes[c].row_size)
       pixel.v[c] = args->layer_units[c] *
-          (float) gpu_read_only ((const GpuHalfWord *) row + (is_subsampled ? x >> group->sub_x : x)).v;
+          (float) gpu_read_only (
+              (const GpuHalfWord *) row + (is_subsampled ? x >> group->sub_x : x))
+              .v;
   }
   return pixel;
 }
@@ -225,7 +230,9 @@ gpu_paint_bitmap (const GpuDrawArgs *args, const GpuDrawItem *item, int x, int y
     const float *m = args->bitmap.colour[c];
 
     pixel.v[c] = m[3] +
-        scale * (m[0] * (float) (word >> 16 & 0xff) + m[1] * (float) (word >> 8 & 0xff) + m[2] * (float) (word & 0xff));
+        scale *
+            (m[0] * (float) (word >> 16 & 0xff) + m[1] * (float) (word >> 8 & 0xff) +
+                m[2] * (float) (word & 0xff));
   }
   return pixel;
 }
@@ -255,7 +262,8 @@ gpu_draw_item (const GpuDrawArgs *args, int index, const GpuDrawGroup *group, Gp
       for (int c = 0; c < 3; c++)
         paint.v[c] = (x ^ y) & 8 ? args->checker[1][c] : args->checker[0][c];
     } else if (item.paint != GPU_PAINT_COLOUR) {
-      paint = gpu_paint_mosaic (&item, args->means + index * GPU_MOSAIC_SIDE * GPU_MOSAIC_SIDE, x, y);
+      paint =
+          gpu_paint_mosaic (&item, args->means + index * GPU_MOSAIC_SIDE * GPU_MOSAIC_SIDE, x, y);
       paint.v[GPU_ALPHA] = has_alpha ? paint.v[GPU_ALPHA] / args->most[GPU_ALPHA] : 1;
     }
 
@@ -271,7 +279,9 @@ gpu_draw_item (const GpuDrawArgs *args, int index, const GpuDrawGroup *group, Gp
     for (int c = 0; c < 3; c++)
       pixels[i].v[c] = gpu_mix (pixels[i].v[c], paint.v[c], share);
     if (has_alpha)
-      pixels[i].v[GPU_ALPHA] = replaces ? alpha : item.op == GPU_OPERATOR_ADD ? gpu_saturate (alpha + under) : both;
+      pixels[i].v[GPU_ALPHA] = replaces ? alpha
+          : item.op == GPU_OPERATOR_ADD ? gpu_saturate (alpha + under)
+                                        : both;
     covered |= 1 << i;
   }
   return covered;
@@ -287,7 +297,8 @@ gpu_get_sharers (const GpuDrawGroup *group, int i)
 }
 
 GPU_FUNCTION void
-gpu_read_group (const GpuDrawArgs *args, GpuSource frame, const GpuDrawGroup *group, int inside, GpuFloat4 *pixels)
+gpu_read_group (const GpuDrawArgs *args, GpuSource frame, const GpuDrawGroup *group, int inside,
+    GpuFloat4 *pixels)
 {
   GPU_UNROLL
   for (int n = 0; n < 4 * GPU_MAX_COMPONENTS; n++) {

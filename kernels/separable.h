@@ -447,8 +447,8 @@ gpu_separable_block (GpuBlock block, int flags)
 }
 
 GPU_FUNCTION void
-gpu_separable_jobs (const GpuConversion *conversion, const GpuSeparableJob *jobs, int block_x, int block_y, GpuFloat4 *shared,
-    GpuSeparableKind kind, GpuReader luma, GpuReader chroma)
+gpu_separable_jobs (const GpuConversion *conversion, const GpuSeparableJob *jobs, int block_x,
+    int block_y, GpuFloat4 *shared, GpuSeparableKind kind, GpuReader luma, GpuReader chroma)
 {
   GPU_FIND_JOB (index, jobs, block_y);
   const GpuSeparableJob *job = &jobs[index];

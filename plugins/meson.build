@@ -1,5 +1,9 @@
 plugin = shared_module('gstgpu',
   files(
+    'compose/bitmaps.c',
+    'compose/compositor-pad.c',
+    'compose/gstgpucompositor.c',
+    'compose/gstgpuoverlay.c',
     'file/file.c',
     'file/gstgpufilesink.c',
     'file/gstgpufilesrc.c',

@@ -10,6 +10,7 @@ plugin_init (GstPlugin *plugin)
   return GST_ELEMENT_REGISTER (gpuupload, plugin) && GST_ELEMENT_REGISTER (gpuprocess, plugin) &&
       GST_ELEMENT_REGISTER (gputensor, plugin) && GST_ELEMENT_REGISTER (gpudownload, plugin) &&
       GST_ELEMENT_REGISTER (gpufilesrc, plugin) && GST_ELEMENT_REGISTER (gpufilesink, plugin) &&
+      GST_ELEMENT_REGISTER (gpucompositor, plugin) && GST_ELEMENT_REGISTER (gpuoverlay, plugin) &&
       gst_gpu_tracer_register (plugin);
 }
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/allocation.h"
 
+#define OVERLAY_QUERY "gst-gpu-draws-overlays"
+
 /* gpudownload announces this meta API in the allocation query, with its transfer mode as the
  * parameter. A tee drops it, which is right, because its other branches want their frames on the
  * device. */
@@ -24,6 +26,8 @@ gst_gpu_allocation_from_query (GstQuery *query)
   allocation.video_meta = gst_query_find_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
   allocation.crop_meta = allocation.video_meta &&
       gst_query_find_allocation_meta (query, GST_VIDEO_CROP_META_API_TYPE, NULL);
+  allocation.overlay_meta =
+      gst_query_find_allocation_meta (query, GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE, NULL);
   if (gst_query_get_n_allocation_pools (query) > 0)
     gst_query_parse_nth_allocation_pool (query, 0, NULL, NULL, &allocation.min_buffers, NULL);
 
@@ -49,6 +53,8 @@ gst_gpu_allocation_to_query (const GstGpuAllocation *allocation, GstQuery *query
     gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
   if (allocation->crop_meta && info->is_video)
     gst_query_add_allocation_meta (query, GST_VIDEO_CROP_META_API_TYPE, NULL);
+  if (allocation->overlay_meta && info->is_video)
+    gst_query_add_allocation_meta (query, GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE, NULL);
 
   if (allocation->mode != GST_GPU_TRANSFER_DMA) {
     g_autoptr (GstStructure) params =
@@ -62,6 +68,24 @@ gst_gpu_query_decline_pools (GstQuery *query)
 {
   while (gst_query_get_n_allocation_pools (query) > 0)
     gst_query_remove_nth_allocation_pool (query, 0);
+}
+
+gboolean
+gst_gpu_peer_draws_overlays (GstPad *srcpad)
+{
+  g_autoptr (GstQuery) query =
+      gst_query_new_custom (GST_QUERY_CUSTOM, gst_structure_new_empty (OVERLAY_QUERY));
+
+  return gst_pad_peer_query (srcpad, query);
+}
+
+gboolean
+gst_gpu_query_asks_for_overlays (GstQuery *query)
+{
+  const GstStructure *structure = gst_query_get_structure (query);
+
+  return GST_QUERY_TYPE (query) == GST_QUERY_CUSTOM && structure &&
+      gst_structure_has_name (structure, OVERLAY_QUERY);
 }
 
 gboolean

@@ -8,6 +8,7 @@
 typedef struct {
   gboolean video_meta;
   gboolean crop_meta;
+  gboolean overlay_meta;   /* a gpuoverlay will draw it */
   guint min_buffers;       /* how many it may hold */
   GstGpuTransferMode mode; /* how it will take frames to the host, so where to put them */
 } GstGpuAllocation;
@@ -22,6 +23,11 @@ void gst_gpu_allocation_to_query (const GstGpuAllocation *allocation, GstQuery *
 
 /* Removes the pools from downstream's answer, so that no base class activates one. */
 void gst_gpu_query_decline_pools (GstQuery *query);
+
+/* Elements that attach overlays ask for a caps feature before they ask for the meta. So gpuupload
+ * has to know early whether a gpuoverlay follows @srcpad, and that answers this custom @query. */
+gboolean gst_gpu_peer_draws_overlays (GstPad *srcpad);
+gboolean gst_gpu_query_asks_for_overlays (GstQuery *query);
 
 /* Whether upstream expects its buffers back before @query is answered. */
 gboolean gst_gpu_query_wants_buffers_back (GstQuery *query);

@@ -196,6 +196,22 @@ gst_gpu_caps_move (const GstCaps *caps, GstGpuCapsMemory memory, GstCaps *filter
 }
 
 GstCaps *
+gst_gpu_caps_add_overlays (GstCaps *caps)
+{
+  for (guint i = 0, count = gst_caps_get_size (caps); i < count; i++) {
+    const GstStructure *structure = gst_caps_get_structure (caps, i);
+
+    if (gst_structure_has_name (structure, "video/x-raw") &&
+        gst_caps_features_is_equal (
+            gst_caps_get_features (caps, i), GST_CAPS_FEATURES_MEMORY_SYSTEM_MEMORY))
+      gst_caps_append_structure_full (caps, gst_structure_copy (structure),
+          gst_caps_features_new (GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY,
+              GST_CAPS_FEATURE_META_GST_VIDEO_OVERLAY_COMPOSITION, NULL));
+  }
+  return caps;
+}
+
+GstCaps *
 gst_gpu_caps_select (const GstCaps *caps, GstGpuCapsMemory memory)
 {
   GstCaps *part = gst_caps_new_empty ();

@@ -35,4 +35,7 @@ GstCaps *gst_gpu_caps_select (const GstCaps *caps, GstGpuCapsMemory memory);
 /* Takes over @caps, and narrows them by @filter unless that is NULL. */
 GstCaps *gst_gpu_caps_filter (GstCaps *caps, GstCaps *filter);
 
+/* Takes over @caps, and adds their raw video on the host again, with the feature of overlays. */
+GstCaps *gst_gpu_caps_add_overlays (GstCaps *caps);
+
 gboolean gst_gpu_caps_are_on_gpu (const GstCaps *caps);

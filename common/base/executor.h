@@ -104,7 +104,8 @@ gboolean gst_gpu_executor_acquire (
 
 /* Queues the picture engine's work. The engine keeps its plan and tables between frames, so it must
  * be dropped when @out changes. */
-gboolean gst_gpu_executor_run_engine (GstGpuExecutor *executor, const GstGpuScene *scene, const GstGpuFrameInfo *out, const GstGpuFrame *output, GError **error);
+gboolean gst_gpu_executor_run_engine (GstGpuExecutor *executor, const GstGpuScene *scene,
+    const GstGpuFrameInfo *out, const GstGpuFrame *output, GError **error);
 void gst_gpu_executor_drop_engine (GstGpuExecutor *executor);
 
 /* Makes the queue wait for @frame, and describes its picture in @planes for a subclass's kernels.

@@ -69,14 +69,6 @@ gst_gpu_fields_treat_as_picture (GstGpuFrameInfo *info)
   GST_VIDEO_INFO_FIELD_ORDER (video) = GST_VIDEO_FIELD_ORDER_UNKNOWN;
 }
 
-static gboolean
-is_set (const double *numbers, gsize count)
-{
-  while (count > 0 && numbers[count - 1] == 0)
-    count--;
-  return count > 0;
-}
-
 gboolean
 gst_gpu_fields_adapt_settings (GstGpuSettings *settings, const GstGpuFrame *input, GError **error)
 {
@@ -84,9 +76,7 @@ gst_gpu_fields_adapt_settings (GstGpuSettings *settings, const GstGpuFrame *inpu
 
   if (input->layout.frame_height == 0)
     return TRUE;
-  if (settings->framing.remap || is_set (settings->undistort, G_N_ELEMENTS (settings->undistort)) ||
-      is_set (settings->fisheye, G_N_ELEMENTS (settings->fisheye)) ||
-      is_set (settings->perspective, G_N_ELEMENTS (settings->perspective)))
+  if (gst_gpu_settings_have_warp (settings))
     return gst_gpu_fail (error, GST_GPU_ERROR_FORMAT,
         "Single fields (interlace-mode=alternate) cannot be warped. Deinterlace them first.");
 

@@ -40,3 +40,7 @@ gboolean gst_gpu_filter_commit (GstGpuFilter *self, const GstGpuFrame *output, G
 /* Returns what the element announces upstream: it takes any layout and crop, and holds as many
  * frames as it may queue, together with its window. */
 GstGpuAllocation gst_gpu_filter_get_allocation (GstGpuFilter *self);
+
+/* The same for an element that sends upstream's own buffers on, so that they have to suit
+ * downstream. */
+GstGpuAllocation gst_gpu_filter_get_in_place_allocation (GstGpuFilter *self);

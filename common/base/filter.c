@@ -421,22 +421,29 @@ gst_gpu_filter_get_allocation (GstGpuFilter *self)
   };
 }
 
+GstGpuAllocation
+gst_gpu_filter_get_in_place_allocation (GstGpuFilter *self)
+{
+  const GstGpuAllocation *downstream = &self->priv->executor->downstream;
+  GstGpuAllocation allocation = gst_gpu_filter_get_allocation (self);
+
+  allocation.video_meta = downstream->video_meta;
+  allocation.crop_meta = downstream->crop_meta;
+  allocation.min_buffers += downstream->min_buffers;
+  return allocation;
+}
+
 static gboolean
 gst_gpu_filter_propose_allocation (GstBaseTransform *trans, GstQuery *decided, GstQuery *query)
 {
   GstGpuFilter *self = GST_GPU_FILTER (trans);
   GstGpuExecutor *executor = self->priv->executor;
-  GstGpuAllocation allocation = gst_gpu_filter_get_allocation (self);
+  const GstGpuAllocation allocation = class_of (self)->process_in_place
+      ? gst_gpu_filter_get_in_place_allocation (self)
+      : gst_gpu_filter_get_allocation (self);
 
   if (gst_base_transform_is_passthrough (trans))
     return PARENT_CLASS->propose_allocation (trans, decided, query);
-
-  /* Upstream's own buffers go on downstream, so they have to suit it. */
-  if (class_of (self)->process_in_place) {
-    allocation.video_meta = executor->downstream.video_meta;
-    allocation.crop_meta = executor->downstream.crop_meta;
-    allocation.min_buffers += executor->downstream.min_buffers;
-  }
   return gst_gpu_executor_propose_allocation (executor, trans->sinkpad, &allocation, query);
 }
 

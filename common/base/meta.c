@@ -27,6 +27,13 @@ typedef struct {
   guintptr (*od_mtd_get_mtd_type) (void);
   guintptr (*cls_mtd_get_mtd_type) (void);
   guintptr (*tracking_mtd_get_mtd_type) (void);
+  gboolean (*od_mtd_get_location) (
+      const Result *result, gint *x, gint *y, gint *width, gint *height, gfloat *confidence);
+  GQuark (*od_mtd_get_obj_type) (const Result *result);
+  gboolean (*relation_meta_get_direct_related) (
+      GstMeta *meta, guint id, gint relations, guintptr type, gpointer *state, Result *result);
+  gboolean (*tracking_mtd_get_info) (const Result *result, guint64 *id, GstClockTime *first,
+      GstClockTime *last, gboolean *is_lost);
 } Library;
 
 static gpointer
@@ -40,7 +47,9 @@ open_library (gpointer unused)
 #define FIND(name) (found.name = dlsym (library, "gst_analytics_" #name))
   return library && FIND (relation_meta_iterate) && FIND (relation_meta_get_mtd_data) &&
           FIND (mtd_get_mtd_type) && FIND (mtd_get_size) && FIND (od_mtd_get_mtd_type) &&
-          FIND (cls_mtd_get_mtd_type) && FIND (tracking_mtd_get_mtd_type)
+          FIND (cls_mtd_get_mtd_type) && FIND (tracking_mtd_get_mtd_type) &&
+          FIND (od_mtd_get_location) && FIND (od_mtd_get_obj_type) &&
+          FIND (relation_meta_get_direct_related) && FIND (tracking_mtd_get_info)
       ? &found
       : NULL;
 #undef FIND
@@ -131,6 +140,70 @@ gst_gpu_analytics_mirror_angles (GstBuffer *dst, const GstMeta *meta, const GpuT
   }
 }
 
+static const gchar *
+get_label (GQuark quark)
+{
+  return quark ? g_quark_to_string (quark) : "";
+}
+
+static void
+list_analytics (const Library *gst, GstMeta *meta, GArray *detections)
+{
+  gpointer state = NULL;
+
+  for (Result result, track;
+       gst->relation_meta_iterate (meta, &state, gst->od_mtd_get_mtd_type (), &result);) {
+    GstGpuDetection found = { .label = get_label (gst->od_mtd_get_obj_type (&result)) };
+    gpointer track_state = NULL;
+    GstClockTime first, last;
+    gboolean is_lost;
+
+    gst->od_mtd_get_location (
+        &result, &found.box.x, &found.box.y, &found.box.w, &found.box.h, &found.confidence);
+    found.has_track = gst->relation_meta_get_direct_related (meta, result.id, G_MAXINT,
+                          gst->tracking_mtd_get_mtd_type (), &track_state, &track) &&
+        gst->tracking_mtd_get_info (&track, &found.track, &first, &last, &is_lost);
+    g_array_append_val (detections, found);
+  }
+}
+
+/* Detectors put negative corners into the unsigned fields. */
+static GstGpuDetection
+read_region (GstVideoRegionOfInterestMeta *region)
+{
+  const GstStructure *details = gst_video_region_of_interest_meta_get_param (region, "detection");
+  double confidence = -1;
+
+  if (details)
+    gst_structure_get_double (details, "confidence", &confidence);
+  return (GstGpuDetection){
+    .label = get_label (region->roi_type),
+    .box = { (gint) region->x, (gint) region->y, (gint) MIN (region->w, G_MAXINT),
+        (gint) MIN (region->h, G_MAXINT) },
+    .confidence = (float) confidence,
+  };
+}
+
+gboolean
+gst_gpu_buffer_list_detections (GstBuffer *buffer, GArray *detections, GError **error)
+{
+  gboolean is_complete = TRUE;
+  gpointer state = NULL;
+
+  for (GstMeta *meta; (meta = gst_buffer_iterate_meta (buffer, &state));) {
+    if (meta->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)
+      g_array_append_vals (detections, (GstGpuDetection[]){ read_region ((gpointer) meta) }, 1);
+    else if (gst_gpu_meta_is_analytics (meta) && get_library ())
+      list_analytics (get_library (), meta, detections);
+    else if (gst_gpu_meta_is_analytics (meta))
+      is_complete = FALSE;
+  }
+  return is_complete ||
+      gst_gpu_fail (error, GST_GPU_ERROR_FORMAT,
+          "A frame has detections, but libgstanalytics-1.0.so.0 lacks the functions that read "
+          "them.");
+}
+
 /* GstVideoMetaTransformMatrix of GStreamer 1.28, which an older build may run with. */
 typedef struct {
   const GstVideoInfo *in_info;
@@ -146,25 +219,27 @@ G_STATIC_ASSERT (sizeof (MatrixTransform) == sizeof (GstVideoMetaTransformMatrix
 #endif
 
 static void
-move_region (GstBuffer *dst, const GstVideoRegionOfInterestMeta *region, const GstGpuChange *change)
+move_region (GstBuffer *dst, GstVideoRegionOfInterestMeta *region, const GstGpuChange *change)
 {
-  const GstVideoRectangle *from = &change->geometry.from;
-  const gint64 left = MAX ((gint64) region->x, from->x);
-  const gint64 top = MAX ((gint64) region->y, from->y);
-  const gint64 right = MIN ((gint64) region->x + region->w, from->x + from->w);
-  const gint64 bottom = MIN ((gint64) region->y + region->h, from->y + from->h);
+  const GstVideoRectangle *from = &change->geometry.from, *to = &change->geometry.to;
+  const GstVideoRectangle box = read_region (region).box;
+  const gint64 left = MAX (box.x, from->x), top = MAX (box.y, from->y);
+  const gint64 right = MIN ((gint64) box.x + box.w, from->x + from->w);
+  const gint64 bottom = MIN ((gint64) box.y + box.h, from->y + from->h);
 
   if (left >= right || top >= bottom)
     return;
 
   const GstVideoRectangle moved =
       gst_gpu_geometry_move_rectangle (&change->geometry, left, top, right - left, bottom - top);
-  if (moved.w == 0)
+  const gint x = MIN (moved.x, to->x + to->w - 1), y = MIN (moved.y, to->y + to->h - 1);
+
+  /* A compositor's tile can start outside the frame. */
+  if (moved.w == 0 || x + moved.w <= 0 || y + moved.h <= 0)
     return;
 
-  GstVideoRegionOfInterestMeta *copy = gst_buffer_add_video_region_of_interest_meta_id (dst,
-      region->roi_type, MIN (moved.x, change->geometry.to.x + change->geometry.to.w - 1),
-      MIN (moved.y, change->geometry.to.y + change->geometry.to.h - 1), moved.w, moved.h);
+  GstVideoRegionOfInterestMeta *copy = gst_buffer_add_video_region_of_interest_meta_id (
+      dst, region->roi_type, MAX (x, 0), MAX (y, 0), moved.w + MIN (x, 0), moved.h + MIN (y, 0));
 
   copy->id = region->id;
   copy->parent_id = region->parent_id;
@@ -329,6 +404,29 @@ gst_gpu_copy_metadata (GstBuffer *dst, GstBuffer *src, const GstGpuChange *chang
     } else {
       info->transform_func (dst, meta, src, g_quark_from_static_string ("gst-copy"),
           &(GstMetaTransformCopy){ .region = FALSE, .size = -1 });
+    }
+  }
+}
+
+void
+gst_gpu_add_placed_metas (GstBuffer *dst, GstBuffer *src, const GstGpuChange *change)
+{
+  gpointer state = NULL;
+
+  for (GstMeta *meta; (meta = gst_buffer_iterate_meta (src, &state));) {
+    if (meta->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE) {
+      move_region (dst, (GstVideoRegionOfInterestMeta *) meta, change);
+    } else if (meta->info->api == GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE) {
+      move_overlay (dst, ((GstVideoOverlayCompositionMeta *) meta)->overlay, change);
+    } else if (gst_gpu_meta_is_analytics (meta)) {
+      /* Moving them on @dst would also move those that are there already. */
+      g_autoptr (GstBuffer) alone = gst_buffer_new ();
+
+      move_other (alone, meta, src, change);
+
+      GstMeta *moved = gst_buffer_get_meta (alone, meta->info->api);
+      if (moved)
+        gst_gpu_analytics_copy (dst, moved, alone);
     }
   }
 }

@@ -23,6 +23,18 @@ void gst_gpu_analytics_move (
  * of @dst that has the type of @meta, if @turn mirrors the picture. */
 void gst_gpu_analytics_mirror_angles (GstBuffer *dst, const GstMeta *meta, const GpuTurn *turn);
 
+/* A region of interest, or a detection of the analytics meta. */
+typedef struct {
+  const gchar *label; /* interned; may be empty */
+  GstVideoRectangle box;
+  float confidence; /* negative if there is none */
+  gboolean has_track;
+  guint64 track;
+} GstGpuDetection;
+
+/* Appends those of @buffer to @detections. Fails if there are some that it cannot read. */
+gboolean gst_gpu_buffer_list_detections (GstBuffer *buffer, GArray *detections, GError **error);
+
 /* What an element has done to a frame. A struct of zeros stands for a plain copy. */
 typedef struct {
   GstGpuGeometry geometry;
@@ -36,3 +48,6 @@ typedef struct {
  * the picture. Other metas that the change makes untrue follow if they know how, and else are
  * dropped. */
 void gst_gpu_copy_metadata (GstBuffer *dst, GstBuffer *src, const GstGpuChange *change);
+
+/* Adds only the regions of interest, overlays and detections of @src, to those that @dst has. */
+void gst_gpu_add_placed_metas (GstBuffer *dst, GstBuffer *src, const GstGpuChange *change);

@@ -262,14 +262,17 @@ plan_serves (const GstGpuPlan *plan, const GstGpuScene *scene, const GArray *req
   g_autoptr (GBytes) primitives =
       g_bytes_new_static (scene->primitives, scene->n_primitives * sizeof (GstGpuPrimitive));
 
-  return plan->requests->len == requests->len && memcmp (&plan->canvas, canvas, sizeof *canvas) == 0 &&
+  return plan->requests->len == requests->len &&
+      memcmp (&plan->canvas, canvas, sizeof *canvas) == 0 &&
       g_bytes_equal (plan->primitives, primitives) &&
       (requests->len == 0 ||
-          memcmp (plan->requests->data, requests->data, requests->len * sizeof (GstGpuRequest)) == 0);
+          memcmp (plan->requests->data, requests->data, requests->len * sizeof (GstGpuRequest)) ==
+              0);
 }
 
 static gboolean
-ensure_plan (GstGpuEngine *engine, const GstGpuScene *scene, const GstGpuCanvas *canvas, GError **error)
+ensure_plan (
+    GstGpuEngine *engine, const GstGpuScene *scene, const GstGpuCanvas *canvas, GError **error)
 {
   if (engine->plan && plan_serves (engine->plan, scene, engine->requests, canvas))
     return TRUE;
@@ -412,7 +415,8 @@ gst_gpu_engine_run (
 {
   const GstGpuInput *inputs = scene->inputs;
   const guint n_inputs = scene->n_inputs;
-  GstGpuCanvas canvas = { .background = scene->background, .interlaced = is_interlaced (&engine->out, dst) };
+  GstGpuCanvas canvas = { .background = scene->background,
+    .interlaced = is_interlaced (&engine->out, dst) };
 
   for (guint i = engine->busy->len; i-- > 0;) {
     if (is_idle (engine->busy->pdata[i]))

@@ -33,10 +33,10 @@ typedef enum {
 typedef struct {
   GpuPaint paint; /* neither a layer nor the checker */
   GstVideoRectangle rectangle;
-  gint line_width;  /* of an outline inside the rectangle; 0 fills it */
-  guint32 colour;   /* 0xAARRGGBB; the other paints take only its alpha */
-  gboolean hides;   /* it replaces every sample that it touches, chroma included */
-  GBytes *bitmap;   /* as large as the rectangle; it stays on the device while it is in use */
+  gint line_width; /* of an outline inside the rectangle; 0 fills it */
+  guint32 colour;  /* 0xAARRGGBB; the other paints take only its alpha */
+  gboolean hides;  /* it replaces every sample that it touches, chroma included */
+  GBytes *bitmap;  /* as large as the rectangle; it stays on the device while it is in use */
 } GstGpuPrimitive;
 
 /* Without a background, the regions of the inputs tile the output, with their edges between its

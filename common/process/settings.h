@@ -59,6 +59,8 @@ extern const GstGpuSettings gst_gpu_settings_default;
 /* A copy of @settings, with @framing in place of its own unless that is NULL. */
 GstGpuSettings gst_gpu_settings_copy (const GstGpuSettings *settings, const GstGpuFraming *framing);
 
+gboolean gst_gpu_settings_have_warp (const GstGpuSettings *settings);
+
 /* Drops the references. */
 void gst_gpu_settings_clear (GstGpuSettings *settings);
 

@@ -41,6 +41,7 @@ struct _GstGpuProcess {
   GstGpuOrientation orientation;
   GstGpuKernelSlot *kernel;
   gboolean keeps_format;
+  gboolean takes_overlays; /* as upstream was last told */
 };
 
 G_DEFINE_TYPE_WITH_CODE (GstGpuProcess, gst_gpu_process, GST_TYPE_GPU_FILTER,
@@ -175,12 +176,26 @@ gst_gpu_process_set_caps (GstBaseTransform *trans, GstCaps *in_caps, GstCaps *ou
   return TRUE;
 }
 
+/* An overlay's bitmap can follow a crop and a new size, but it cannot be turned or warped. */
+static gboolean
+can_take_overlays (const GstGpuProcess *self, const GstGpuSettings *settings)
+{
+  const GpuTurn turn = gst_gpu_turn_for (settings->framing.direction);
+
+  return self->parent.priv->executor->downstream.overlay_meta && gst_gpu_turn_is_none (&turn) &&
+      !gst_gpu_settings_have_warp (settings);
+}
+
 static gboolean
 gst_gpu_process_propose_allocation (GstBaseTransform *trans, GstQuery *decided, GstQuery *query)
 {
   GstGpuProcess *self = GST_GPU_PROCESS (trans);
   GstGpuExecutor *executor = self->parent.priv->executor;
   GstGpuAllocation allocation = gst_gpu_filter_get_allocation (&self->parent);
+  g_auto (GstGpuSettings) settings =
+      gst_gpu_controls_read (self->controls, &self->negotiated.framing);
+
+  allocation.overlay_meta = self->takes_overlays = can_take_overlays (self, &settings);
 
   /* Frames that pass through are held downstream instead. */
   if (self->keeps_format)
@@ -223,6 +238,10 @@ gst_gpu_process_submit (GstGpuFilter *filter, GstGpuFrame *frame, GError **error
   g_auto (GstGpuFrame) output = { NULL };
 
   gst_gpu_orientation_update_tags (&self->orientation, filter->parent.srcpad, self->direction);
+  if (self->takes_overlays && !can_take_overlays (self, &settings)) {
+    self->takes_overlays = FALSE;
+    gst_base_transform_reconfigure_sink (&filter->parent);
+  }
 
   if ((self->kernel || has_kernel) &&
       (!follow_frame (self, frame, has_kernel, error) ||
@@ -245,7 +264,8 @@ gst_gpu_process_submit (GstGpuFilter *filter, GstGpuFrame *frame, GError **error
   if (!gst_gpu_fields_adapt_settings (&settings, frame, error) ||
       !follow_frame (self, frame, has_kernel, error) ||
       !gst_gpu_executor_acquire (base->executor, &base->out.layout, &output, error) ||
-      !gst_gpu_executor_run_engine (base->executor, &(GstGpuScene){ .inputs = &input, .n_inputs = 1 }, &base->out, &output, error) ||
+      !gst_gpu_executor_run_engine (base->executor,
+          &(GstGpuScene){ .inputs = &input, .n_inputs = 1 }, &base->out, &output, error) ||
       !gst_gpu_filter_commit (filter, &output, error))
     return NULL;
 

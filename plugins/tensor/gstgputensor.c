@@ -232,7 +232,8 @@ gst_gpu_tensor_submit (GstGpuFilter *filter, GstGpuFrame *frame, GError **error)
   gst_gpu_orientation_update_tags (&self->orientation, filter->parent.srcpad, self->direction);
   if (!gst_gpu_executor_follow (base->executor, frame, error) ||
       !gst_gpu_executor_acquire (base->executor, &self->picture.layout, &output, error) ||
-      !gst_gpu_executor_run_engine (base->executor, &(GstGpuScene){ .inputs = &input, .n_inputs = 1 }, &self->picture, &output, error) ||
+      !gst_gpu_executor_run_engine (base->executor,
+          &(GstGpuScene){ .inputs = &input, .n_inputs = 1 }, &self->picture, &output, error) ||
       !gst_gpu_filter_commit (filter, &output, error))
     return NULL;
 

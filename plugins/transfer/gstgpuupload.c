@@ -80,7 +80,13 @@ static GstCaps *
 gst_gpu_upload_transform_caps (
     GstBaseTransform *trans, GstPadDirection direction, GstCaps *caps, GstCaps *filter)
 {
-  return gst_gpu_caps_move (caps, direction == GST_PAD_SINK ? GST_GPU_CAPS_GPU : INPUTS, filter);
+  if (direction == GST_PAD_SINK)
+    return gst_gpu_caps_move (caps, GST_GPU_CAPS_GPU, filter);
+
+  GstCaps *inputs = gst_gpu_caps_move (caps, INPUTS, NULL);
+  return gst_gpu_caps_filter (
+      gst_gpu_peer_draws_overlays (trans->srcpad) ? gst_gpu_caps_add_overlays (inputs) : inputs,
+      filter);
 }
 
 static gboolean
@@ -124,6 +130,7 @@ gst_gpu_upload_propose_allocation (GstBaseTransform *trans, GstQuery *decided, G
   const GstGpuAllocation allocation = {
     .video_meta = TRUE,
     .crop_meta = executor->downstream.crop_meta,
+    .overlay_meta = executor->downstream.overlay_meta,
     .min_buffers = gst_gpu_executor_get_limit (executor, info.layout.size) +
         (on_gpu || self->mapped ? executor->downstream.min_buffers : 0),
     .mode = GST_GPU_TRANSFER_DMA,
@@ -281,7 +288,8 @@ gst_gpu_upload_class_init (GstGpuUploadClass *klass)
 
   gst_element_class_set_static_metadata (element_class, "GPU uploader", "Filter/Video/Hardware",
       "Moves frames to the GPU", GST_GPU_AUTHOR);
-  gst_gpu_add_pad_templates (element_class, gst_gpu_caps_new_transferable (INPUTS),
+  gst_gpu_add_pad_templates (element_class,
+      gst_gpu_caps_add_overlays (gst_gpu_caps_new_transferable (INPUTS)),
       gst_gpu_caps_new_transferable (GST_GPU_CAPS_GPU));
 
   trans_class->start = gst_gpu_upload_start;

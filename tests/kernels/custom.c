@@ -189,7 +189,8 @@ GST_START_TEST (moving_parameters_neither_wait_nor_send_arrays_again)
     g_autoptr (GstGpuCustom) custom = gst_gpu_custom_new (first->program, values, arrays, NULL);
     const GstGpuInput input = { &info, STAGES (.custom = custom), &src };
 
-    fail_unless (custom && gst_gpu_engine_run (engine, &(GstGpuScene){ .inputs = &input, .n_inputs = 1 }, &dst, NULL));
+    fail_unless (custom &&
+        gst_gpu_engine_run (engine, &(GstGpuScene){ .inputs = &input, .n_inputs = 1 }, &dst, NULL));
   }
   mock_open_gate ();
   fail_unless_equals_int (gst_gpu_cpu_device_count (mock_device (), GST_GPU_CALL_COPY), copies + 1);

@@ -129,8 +129,10 @@ run_engine (const Case *c, const GstGpuFrameInfo *in, const GstGpuFrameInfo *out
   if (c->reference.from.w > 0 && !c->ignores_from)
     src.visible = c->reference.from;
   for (int i = 0; i < c->n_more_runs; i++)
-    fail_unless (gst_gpu_engine_run (engine, &(GstGpuScene){ .inputs = &request, .n_inputs = 1 }, &dst, NULL));
-  g_autoptr (GstGpuFence) done = gst_gpu_engine_run (engine, &(GstGpuScene){ .inputs = &request, .n_inputs = 1 }, &dst, &error)
+    fail_unless (gst_gpu_engine_run (
+        engine, &(GstGpuScene){ .inputs = &request, .n_inputs = 1 }, &dst, NULL));
+  g_autoptr (GstGpuFence) done =
+      gst_gpu_engine_run (engine, &(GstGpuScene){ .inputs = &request, .n_inputs = 1 }, &dst, &error)
       ? gst_gpu_element_queue_commit (element_queue, &dst, &error)
       : NULL;
   fail_unless (done && gst_gpu_fence_wait (done, &error), "%s", error ? error->message : "");

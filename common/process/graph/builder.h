@@ -36,7 +36,7 @@ typedef struct {
   GstGpuPlan *plan;
   GPtrArray *resources;
   const GstGpuFrameInfo *out;
-  guint busy; /* a mask of the scratch pictures that hold something */
+  guint busy;     /* a mask of the scratch pictures that hold something */
   guint n_closed; /* this many passes take no more jobs */
 
   /* For the input that is being planned. */
@@ -93,8 +93,8 @@ void gst_gpu_pass_add_job (
     GstGpuPass *pass, GpuJob *job, const GstGpuImage *target, gint field, gint left);
 
 /* Adds the passes that make the input at hand in @region of @target, as far as that lies within the
- * target's bounds. If there is a @scale, it leads from the output's codes, with alpha from 0 to 1, to
- * the target's. */
+ * target's bounds. If there is a @scale, it leads from the output's codes, with alpha from 0 to 1,
+ * to the target's. */
 void gst_gpu_builder_add_input (GstGpuPlanBuilder *builder, const GstGpuImage *target,
     GstVideoRectangle region, const GstGpuAffine *scale);
 
@@ -135,7 +135,8 @@ GpuBox gst_gpu_image_widen_to_chroma (const GstGpuImage *image, GpuBox box);
 /* packing.c */
 
 /* Planar scratch pictures for an @image of packed 4:2:2. The second holds a copy of it. */
-GstGpuImage gst_gpu_builder_acquire_planar_422 (GstGpuPlanBuilder *builder, const GstGpuImage *image);
+GstGpuImage gst_gpu_builder_acquire_planar_422 (
+    GstGpuPlanBuilder *builder, const GstGpuImage *image);
 GstGpuImage gst_gpu_builder_unpack_422 (GstGpuPlanBuilder *builder, const GstGpuImage *image);
 
 /* Copies such a picture into @target, and releases it. */

@@ -9,7 +9,8 @@
 static gboolean
 boxes_meet (GpuBox a, GpuBox b)
 {
-  return MAX (a.left, b.left) < MIN (a.right, b.right) && MAX (a.top, b.top) < MIN (a.bottom, b.bottom);
+  return MAX (a.left, b.left) < MIN (a.right, b.right) &&
+      MAX (a.top, b.top) < MIN (a.bottom, b.bottom);
 }
 
 static gboolean
@@ -81,7 +82,8 @@ add_background (GstGpuDrawing *drawing, GstGpuBackground background, const GArra
   for (guint i = 0; i < uncovered->len; i++)
     gst_gpu_drawing_add_primitive (drawing,
         &(GstGpuPrimitive){
-            .paint = background == GST_GPU_BACKGROUND_CHECKER ? GPU_PAINT_CHECKER : GPU_PAINT_COLOUR,
+            .paint =
+                background == GST_GPU_BACKGROUND_CHECKER ? GPU_PAINT_CHECKER : GPU_PAINT_COLOUR,
             .rectangle = to_rectangle (g_array_index (uncovered, GpuBox, i)),
             .colour = colours[background],
             .hides = TRUE,

@@ -141,7 +141,8 @@ visit_tiles (const GpuDrawItem *item, guint index, gint n_columns, guint *places
         y * GPU_DRAW_TILE_HEIGHT >= hole.top && (y + 1) * GPU_DRAW_TILE_HEIGHT <= hole.bottom;
 
     for (gint x = box.left / GPU_DRAW_TILE_WIDTH; x * GPU_DRAW_TILE_WIDTH < box.right; x++) {
-      if (crosses_hole && x * GPU_DRAW_TILE_WIDTH >= hole.left && x < hole.right / GPU_DRAW_TILE_WIDTH)
+      if (crosses_hole && x * GPU_DRAW_TILE_WIDTH >= hole.left &&
+          x < hole.right / GPU_DRAW_TILE_WIDTH)
         x = hole.right / GPU_DRAW_TILE_WIDTH - 1;
       else if (indices)
         indices[places[y * n_columns + x]++] = (u16) index;
@@ -233,7 +234,8 @@ add_pass (const GstGpuDrawing *drawing, const GstGpuKernelCode *code, GstGpuReso
   gst_gpu_pass_bind (pass, &args->items, (GstGpuAddress){ .resource = table });
   gst_gpu_pass_bind (pass, &args->tiles, (GstGpuAddress){ .resource = table, .offset = tiles });
   gst_gpu_pass_bind (pass, &args->indices,
-      (GstGpuAddress){ .resource = table, .offset = tiles + (gssize) ((n_tiles + 1) * sizeof (GpuDrawTile)) });
+      (GstGpuAddress){
+          .resource = table, .offset = tiles + (gssize) ((n_tiles + 1) * sizeof (GpuDrawTile)) });
   if (means)
     gst_gpu_pass_bind (pass, &args->means, (GstGpuAddress){ .resource = means });
   for (guint i = 0; i < drawing->images->len; i++)
@@ -281,7 +283,8 @@ gst_gpu_drawing_flush (GstGpuDrawing *drawing)
   builder->reason = drawing->is_blank ? "the background" : "blends in place";
   if (*(const guint *) table->notes > 0)
     add_pass (drawing,
-        &gst_gpu_draw_kernels[2 * gst_gpu_image_is_bytes (target) + target->format.components[1].sub_y],
+        &gst_gpu_draw_kernels[2 * gst_gpu_image_is_bytes (target) +
+            target->format.components[1].sub_y],
         table, means);
   g_string_truncate (builder->stages, 0);
   g_array_set_size (drawing->items, 0);

@@ -350,7 +350,8 @@ finish (GstGpuPlanBuilder *builder, GstGpuFused fused, const GstGpuImage *target
       gst_gpu_builder_render_packed_422 (builder, fused, target))
     return;
 
-  const GstGpuImage image = is_packed ? gst_gpu_builder_acquire_planar_422 (builder, target) : *target;
+  const GstGpuImage image =
+      is_packed ? gst_gpu_builder_acquire_planar_422 (builder, target) : *target;
   if (is_packed)
     builder->reason = "into planes, because luma and chroma are made apart";
 

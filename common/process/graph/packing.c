@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Passes that only move the codes of packed 4:2:2, for the kernels that cannot work on it as it is. */
+/* Passes that only move the codes of packed 4:2:2, for the kernels that cannot work on it as it is.
+ */
 #include "kernels/v210.h"
 #include "process/graph/builder.h"
 
@@ -90,7 +91,8 @@ void
 gst_gpu_builder_pack_422 (
     GstGpuPlanBuilder *builder, const GstGpuImage *planar, const GstGpuImage *target)
 {
-  const GstGpuImage packed = target->format.is_v210 ? acquire_like (builder, *target, "v210") : *target;
+  const GstGpuImage packed =
+      target->format.is_v210 ? acquire_like (builder, *target, "v210") : *target;
 
   repack (builder, *planar, packed, "interleaves luma and chroma");
   if (target->format.is_v210)

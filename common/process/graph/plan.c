@@ -274,8 +274,10 @@ void
 gst_gpu_builder_add_input (GstGpuPlanBuilder *builder, const GstGpuImage *output,
     GstVideoRectangle region, const GstGpuAffine *scale)
 {
-  const GstGpuRequest *request = &g_array_index (builder->plan->requests, GstGpuRequest, builder->input);
-  GstGpuImage source = get_frame (&request->in, &request->shape, 1 + builder->input, request->interlaced);
+  const GstGpuRequest *request =
+      &g_array_index (builder->plan->requests, GstGpuRequest, builder->input);
+  GstGpuImage source =
+      get_frame (&request->in, &request->shape, 1 + builder->input, request->interlaced);
   GstGpuGraph graph = {
     .settings = &request->settings,
     .in = &request->in,
@@ -289,7 +291,8 @@ gst_gpu_builder_add_input (GstGpuPlanBuilder *builder, const GstGpuImage *output
 
   GstGpuImage target = get_target (*output, &graph);
   if (scale) {
-    memcpy (target.encoder.m[GPU_ALPHA], GST_GPU_AFFINE_IDENTITY.m[GPU_ALPHA], sizeof target.encoder.m[0]);
+    memcpy (target.encoder.m[GPU_ALPHA], GST_GPU_AFFINE_IDENTITY.m[GPU_ALPHA],
+        sizeof target.encoder.m[0]);
     target.encoder = gst_gpu_affine_chain (target.encoder, *scale);
   }
   source.picture = request->visible;
@@ -304,11 +307,14 @@ gst_gpu_plan_new (const GstGpuScene *scene, const GstGpuRequest *requests,
 {
   GstGpuPlan *plan = g_atomic_rc_box_new0 (GstGpuPlan);
   g_autoptr (GString) stages = g_string_new (NULL);
-  GstGpuPlanBuilder builder = { .plan = plan, .resources = resources, .out = out, .stages = stages };
+  GstGpuPlanBuilder builder = {
+    .plan = plan, .resources = resources, .out = out, .stages = stages
+  };
   GstGpuImage output = get_frame (out, &canvas->shape, 0, canvas->interlaced);
 
   plan->canvas = *canvas;
-  plan->primitives = g_bytes_new (scene->primitives, scene->n_primitives * sizeof (GstGpuPrimitive));
+  plan->primitives =
+      g_bytes_new (scene->primitives, scene->n_primitives * sizeof (GstGpuPrimitive));
   plan->passes = g_ptr_array_new_with_free_func (pass_free);
   plan->requests = g_array_new (FALSE, FALSE, sizeof (GstGpuRequest));
   g_array_set_clear_func (plan->requests, clear_request);

@@ -90,7 +90,7 @@ typedef struct {
 
 /* Refcounted with g_atomic_rc_box_acquire(). */
 typedef struct {
-  GArray *requests;        /* one for each input */
+  GArray *requests; /* one for each input */
   GstGpuCanvas canvas;
   GBytes *primitives;
   GPtrArray *passes;       /* they may run only until the next plan is made with their resources */
@@ -98,8 +98,8 @@ typedef struct {
 } GstGpuPlan;
 
 /* Takes the inputs of @scene from the @requests, which have passed gst_gpu_plan_check() with @out,
- * and whose framing fits what is visible. This adds to @resources, and counts how long each has been
- * idle. */
+ * and whose framing fits what is visible. This adds to @resources, and counts how long each has
+ * been idle. */
 GstGpuPlan *gst_gpu_plan_new (const GstGpuScene *scene, const GstGpuRequest *requests,
     const GstGpuCanvas *canvas, const GstGpuFrameInfo *out, GPtrArray *resources);
 

@@ -320,8 +320,8 @@ try_tile (Notes *notes, const Key *key, gint aligned[2][GPU_MAX_TERMS])
   /* Luma and chroma that are jobs of their own share a wave, and each gets the shared memory that
    * the larger asks for. */
   const gboolean is_half = !key->n_components[0] || !key->n_components[1];
-  const double wave = (key->n_components[0] ? 0.66 : 0.34) / (double) key->n_alike * N_MULTIPROCESSORS *
-      MIN (6, MULTIPROCESSOR_SHARED / (notes->shared_size + 1024));
+  const double wave = (key->n_components[0] ? 0.66 : 0.34) / (double) key->n_alike *
+      N_MULTIPROCESSORS * MIN (6, MULTIPROCESSOR_SHARED / (notes->shared_size + 1024));
   const double n_blocks = job->job.columns * job->job.rows;
 
   return (n_blocks <= wave ? wave : n_blocks + wave / 2) *
@@ -553,7 +553,9 @@ gst_gpu_builder_add_separable (
     k++;
 
   GstGpuPass *pass = gst_gpu_builder_get_pass (builder, choose_launch (k, n_inputs), fused, target);
-  GpuSeparableJob *job = (GpuSeparableJob *) ((guint8 *) pass->args + offsetof (GpuSeparableArgs, jobs)) + pass->n_jobs;
+  GpuSeparableJob *job =
+      (GpuSeparableJob *) ((guint8 *) pass->args + offsetof (GpuSeparableArgs, jobs)) +
+      pass->n_jobs;
 
   *job = notes->job;
   for (gint p = 0; p < 2; p++) {

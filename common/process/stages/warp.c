@@ -12,6 +12,15 @@
 G_STATIC_ASSERT (sizeof (GpuLens) == G_SIZEOF_MEMBER (GstGpuSettings, undistort));
 G_STATIC_ASSERT (sizeof (GpuFisheye) == G_SIZEOF_MEMBER (GstGpuSettings, fisheye));
 
+gboolean
+gst_gpu_settings_have_warp (const GstGpuSettings *settings)
+{
+  double inverse[9];
+
+  return settings->framing.remap || settings->undistort[0] != 0 || settings->fisheye[0] != 0 ||
+      gst_gpu_invert_3x3 (settings->perspective, inverse);
+}
+
 static void
 emit (GstGpuGraph *graph)
 {
@@ -19,11 +28,12 @@ emit (GstGpuGraph *graph)
   const GstGpuArray *remap = settings->framing.remap;
   GpuWarp maths = { .width = graph->width, .height = graph->height };
 
+  if (!gst_gpu_settings_have_warp (settings))
+    return;
+
   memcpy (&maths.lens, settings->undistort, sizeof maths.lens);
   memcpy (&maths.fisheye, settings->fisheye, sizeof maths.fisheye);
   maths.has_perspective = gst_gpu_invert_3x3 (settings->perspective, maths.perspective);
-  if (!remap && maths.lens.fx == 0 && maths.fisheye.fx == 0 && !maths.has_perspective)
-    return;
 
   const GstGpuWarp warp = { remap ? (gint) remap->shape[1] : graph->width,
     remap ? (gint) remap->shape[0] : graph->height, maths, remap };
