@@ -43,9 +43,6 @@ if have_cuda
   endif
   have_cuda = cc.has_header_symbol('cudaTypedefs.h', 'PFN_cuGetProcAddress_v12000',
                                    dependencies: cuda_headers, required: get_option('cuda'))
-  if get_option('nvcc-launcher') != ''
-    nvcc = [find_program(get_option('nvcc-launcher')), nvcc]
-  endif
 endif
 
 # From CUDA 12.1 on, a kernel's argument may be larger than 4 KiB.
