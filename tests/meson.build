@@ -27,7 +27,7 @@ reference_dep = declare_dependency(
 
 rig_dep = declare_dependency(
   link_whole: static_library('rig', 'support/numbered.c', 'support/outsiders.c', 'support/rig.c',
-                             'support/suite.c', 'support/trial.c',
+                             'support/scene-trial.c', 'support/suite.c', 'support/trial.c',
                              dependencies: [reference_dep, gst_check, gst_app]),
   dependencies: [reference_dep, gst_check, gst_app, tsan_dep],
 )
@@ -67,6 +67,7 @@ programs = {
                                link_args: ['-Wl,--no-as-needed', fake_camera.full_path()]),
   },
   'elements/chaos': {},
+  'elements/compositor': {},
   'elements/controls': {'deps': gst_controller},
   'elements/devices': {},
   'elements/embed': {},
@@ -81,6 +82,7 @@ programs = {
   'elements/no-gpu': {'deps': libdl, 'env': {'GST_GPU_DEVICE': 'cpu'}},
   'elements/nvcodec': {},
   'elements/orientation': {},
+  'elements/overlay': {},
   'elements/pinning': {},
   'elements/process': {},
   'elements/record': {'deps': recording_dep},
@@ -93,6 +95,7 @@ programs = {
   'elements/transfer': {},
   'kernels/custom': {},
   'kernels/parsers': {},
+  'kernels/scenes': {},
   'kernels/stages': {},
   'kernels/variants': {'deps': declare_dependency(compile_args: families_flag)},
 }

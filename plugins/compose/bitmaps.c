@@ -231,7 +231,7 @@ set_text (GstGpuBitmaps *self, const Pango *p, const gchar *text, gboolean is_wh
 
   if (!self->layout)
     self->layout = layout_new (self, p);
-  p->pango_layout_set_text (self->layout, line, -1);
+  p->pango_layout_set_text (self->layout, g_strdelimit (line, "\n\r\t", ' '), -1);
   p->pango_layout_get_pixel_size (self->layout, &bitmap.width, &bitmap.height);
   if (p->pango_layout_get_unknown_glyphs_count (self->layout) > 0)
     WARN_ONCE (self, NOT_FOUND,

@@ -120,10 +120,10 @@ find_wish (const GPtrArray *pads, const Properties *properties, double pixel_sha
     const GstVideoRectangle place =
         gst_gpu_tile_place (&tile, size, properties->zero_size_is_unscaled);
     const gboolean keeps_alpha =
-        properties->background == GST_GPU_BACKGROUND_TRANSPARENT && GST_VIDEO_INFO_HAS_ALPHA (info);
+        properties->background == GST_GPU_BACKGROUND_TRANSPARENT && GST_GPU_HAS_ALPHA (info);
     /* A logo does not choose the format, unless its alpha can show. */
     const gint64 weight = (gint64) info->width * info->height +
-        (keeps_alpha || !GST_VIDEO_INFO_HAS_ALPHA (info)) * ((gint64) 1 << (32 + keeps_alpha));
+        (keeps_alpha || !GST_GPU_HAS_ALPHA (info)) * ((gint64) 1 << (32 + keeps_alpha));
 
     if (properties->layout == LAYOUT_GRID) {
       wish.width = MAX (wish.width, grid.n_columns * llround (size.width * size.pixel_shape));

@@ -65,6 +65,49 @@ GST_START_TEST (detections_follow_the_picture)
 }
 GST_END_TEST;
 
+static GstPadProbeReturn
+detect (GstPad *pad, GstPadProbeInfo *info, gpointer label)
+{
+  Mtd mtd;
+
+  info->data = gst_buffer_make_writable (info->data);
+  gst.analytics_relation_meta_add_oriented_od_mtd (
+      gst.buffer_add_analytics_relation_meta (info->data), g_quark_from_string (label), 8, 4, 10, 6,
+      0, 0.5f, &mtd);
+  return GST_PAD_PROBE_OK;
+}
+
+#define BLACK(name) \
+  "videotestsrc name=" name \
+  " pattern=black num-buffers=1 ! " VIDEO (RGB, 40, 20) " ! gpuupload ! mix. "
+
+GST_START_TEST (detections_are_drawn_in_their_tiles)
+{
+  g_autoptr (Pipeline) pipeline =
+      pipeline_new ("gpucompositor name=mix background=black sink_1::xpos=40 sink_1::width=80 ! "
+                    "gpuoverlay labels=false "
+                    "color=0xffffffff line-width=1 redact=dog redact-method=fill ! gpudownload ! "
+                    "appsink name=sink " BLACK ("cat") BLACK ("dog"));
+  const GstVideoInfo info = info_of (VIDEO (RGB, 120, 20));
+
+  for (int i = 0; i < 2; i++) {
+    const GstElement *source = child (pipeline, i ? "dog" : "cat");
+
+    gst_pad_add_probe (
+        source->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, detect, GST_OBJECT_NAME (source), NULL);
+  }
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  g_autoptr (GstSample) sample =
+      gst_app_sink_try_pull_sample (child (pipeline, "sink"), 20 * GST_SECOND);
+  fail_unless (sample);
+
+  g_autoptr (Picture) p = picture_new (&info, gst_sample_get_buffer (sample));
+  for (int x = 0; x < 120; x++)
+    fail_unless_equals_int (
+        picture_at (p, 0, x, 6), x == 8 || x == 17 || (x >= 56 && x < 76) ? 255 : 0);
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
@@ -77,4 +120,5 @@ add_tests (TCase *tests)
           FIND (analytics_od_mtd_get_oriented_location),
       "the analytics library of GStreamer 1.26 or later");
   tcase_add_test (tests, detections_follow_the_picture);
+  tcase_add_test (tests, detections_are_drawn_in_their_tiles);
 }

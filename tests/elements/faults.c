@@ -158,6 +158,40 @@ GST_START_TEST (zero_copy)
 }
 GST_END_TEST;
 
+/* The regions are drawn in no colour, or hidden by their own grey, so the frames keep their
+ * numbers. */
+static GstPadProbeReturn
+add_regions (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
+{
+  info->data = gst_buffer_make_writable (info->data);
+  gst_buffer_add_video_region_of_interest_meta (info->data, "face", 2, 2, 9, 9);
+  return GST_PAD_PROBE_OK;
+}
+
+static void
+give_frames_regions (GstElement *pipeline)
+{
+  const GstElement *source = child (pipeline, "src");
+
+  gst_pad_add_probe (source->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, add_regions, NULL, NULL);
+}
+
+GST_START_TEST (overlays)
+{
+  check_job ((Job){ FRAMES UPLOAD " ! gpuoverlay redact=face color=1 labels=false" DOWNLOAD SINK,
+      .prepare = give_frames_regions });
+}
+GST_END_TEST;
+
+GST_START_TEST (compositing)
+{
+  check_job ((Job){ .line = FRAMES UPLOAD " ! tee name=t ! queue ! gpucompositor name=mix "
+                                          "sink_1::width=7 sink_1::alpha=0.5" DOWNLOAD SINK
+                                          " t. ! queue ! mix.",
+      .has_threads = TRUE });
+}
+GST_END_TEST;
+
 GST_START_TEST (tensors)
 {
   check_job ((Job){ FRAMES UPLOAD " ! gputensor width=8 dtype=uint8" DOWNLOAD SINK });
@@ -236,6 +270,8 @@ add_tests (TCase *tests)
   tcase_add_test (tests, several_passes);
   tcase_add_test (tests, other_peoples_memory);
   tcase_add_test (tests, zero_copy);
+  tcase_add_test (tests, overlays);
+  tcase_add_test (tests, compositing);
   tcase_add_test (tests, tensors);
   tcase_add_test (tests, outside_filters);
   tcase_add_test (tests, outside_aggregators);

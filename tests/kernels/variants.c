@@ -2,7 +2,7 @@
 /* Forces each variant of each built-in kernel, and checks it against the reference with guard
  * bytes. A variant without a row here fails the test. */
 #include "support/assets.h"
-#include "support/trial.h"
+#include "support/scene-trial.h"
 
 /* KERNEL_FAMILIES comes from the build, and calls FAMILY() for each. */
 #define FAMILY(name) extern const GstGpuKernelCode gst_gpu_##name##_kernels[];
@@ -18,6 +18,8 @@ enum {
   REMAP = 1 << 3,
   DENOISE = 1 << 4,
   PREMULTIPLY = 1 << 5,
+  WALL = 1 << 6,
+  DRAW = 1 << 7,
 };
 
 static const struct {
@@ -68,6 +70,14 @@ static const struct {
   { "separable_pixels", "v210", "RGB", SHRINK },
   { "separable_general", "RGB", "BGRx", SHRINK | TABLE },
   { "v210_pack", "UYVY", "v210" },
+  { "batch_planes_planar8", "I420", "NV12", WALL },
+  { "batch_planes_semi8", "NV12", "NV12", WALL },
+  { "batch_pixels_semi8", "NV12", "BGRx", WALL },
+  { "draw_any", NULL, "Y410", DRAW },
+  { "draw_any_420", NULL, "P010_10LE", DRAW },
+  { "draw_bytes", NULL, "UYVY", DRAW },
+  { "draw_bytes_420", NULL, "NV12", DRAW },
+  { "draw_means", NULL, "RGB", DRAW },
   { "map_computed", "RGB", "RGB", LENS },
   { "map_remapped", "RGB", "RGB", REMAP },
   { "warp_any", "P010_10LE", "RGB", LENS },
@@ -98,6 +108,24 @@ mirroring_map (int width, int height)
   return array_new (map, 4, shape);
 }
 
+static void
+check_scene (Canvas canvas, const gchar *in)
+{
+  const GstGpuPrimitive primitives[] = {
+    { GPU_PAINT_MOSAIC, { 1, 1, 30, 25 }, .colour = 0xff000000, .hides = TRUE },
+    { GPU_PAINT_COLOUR, { 5, 3, 150, 50 }, 4, 0x80ff8000 },
+  };
+  Tile tiles[4];
+
+  for (int i = 0; i < 4; i++)
+    tiles[i] = (Tile){ in, 70, 24, { i * canvas.width / 4, i, canvas.width / 4, 13 },
+      GPU_OPERATOR_OVER, 1 };
+  if (in)
+    check_tiles (canvas, GST_GPU_BACKGROUND_BLACK, tiles, G_N_ELEMENTS (tiles));
+  else
+    check_primitives (canvas, primitives, G_N_ELEMENTS (primitives));
+}
+
 /* The first shape has whole blocks far from any edge, and the others leave the aligned paths. */
 GST_START_TEST (variant)
 {
@@ -109,6 +137,13 @@ GST_START_TEST (variant)
 
   for (gsize i = 0; i < G_N_ELEMENTS (shapes); i++) {
     const int width = shapes[i].width, height = shapes[i].height;
+    if (work & (WALL | DRAW)) {
+      check_scene ((Canvas){ rows[__i__].out, width, height, .skew = shapes[i].skew,
+                       .among_kernels = rows[__i__].kernel },
+          rows[__i__].in);
+      continue;
+    }
+
     g_autoptr (GstGpuArray) map = work & REMAP ? mirroring_map (width, height) : NULL;
     const GstGpuSettings *stages = STAGES (.lut = work & TABLE ? lut : NULL, .framing.remap = map,
         .undistort = { work & LENS ? width : 0, work & LENS ? width : 0, 0.4 * width, 0.5 * height,

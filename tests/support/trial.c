@@ -6,7 +6,6 @@
 #include "process/engine.h"
 
 #define GUARD 64
-#define GUARD_BYTE 0xa5
 
 const gchar *const common_formats[] = { "NV12", "I420", "YUY2", "UYVY", "GRAY8", "RGB", "BGRx",
   "ARGB", "P010_10LE", NULL };
@@ -17,7 +16,7 @@ is_bayer (const gchar *format)
   return strspn (format, "rgb") == 4;
 }
 
-static GstGpuFrameInfo
+GstGpuFrameInfo
 frame_info (const gchar *format, int width, int height, const gchar *fields)
 {
   g_autofree gchar *text = g_strdup_printf ("video/x-%s,format=%s,width=%d,height=%d%s",
@@ -29,7 +28,7 @@ frame_info (const gchar *format, int width, int height, const gchar *fields)
   return info;
 }
 
-static GstGpuLayout
+GstGpuLayout
 guarded (GstGpuLayout layout, int skew)
 {
   layout.size = 0;
@@ -44,8 +43,7 @@ guarded (GstGpuLayout layout, int skew)
   return layout;
 }
 
-/* The same bytes on the device. */
-static GstGpuFrame
+GstGpuFrame
 device_frame (
     const GstGpuElementQueue *element_queue, const GstGpuLayout *layout, GstBuffer *contents)
 {
@@ -61,7 +59,7 @@ device_frame (
 }
 
 /* Reads from a copy with the default layout, because unpack functions need aligned rows. */
-static Picture *
+Picture *
 read_picture (const GstGpuFrameInfo *info, const GstGpuLayout *layout, GstBuffer *buffer)
 {
   guint8 *plain = g_malloc0 (info->layout.size);
@@ -78,7 +76,7 @@ read_picture (const GstGpuFrameInfo *info, const GstGpuLayout *layout, GstBuffer
   return picture_new_from_frame_info (info, copy);
 }
 
-static gboolean
+gboolean
 guards_are_intact (const GstGpuLayout *layout, GstBuffer *buffer)
 {
   for (const GstGpuPlane *plane = layout->planes; plane < layout->planes + layout->n_planes;
@@ -88,7 +86,7 @@ guards_are_intact (const GstGpuLayout *layout, GstBuffer *buffer)
   return buffer_is_flat (buffer, GUARD_BYTE);
 }
 
-static void
+void
 check_kernels (const Case *c, const GstGpuPlan *plan)
 {
   g_autoptr (GString) names = g_string_new (NULL);

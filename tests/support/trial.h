@@ -3,6 +3,7 @@
  * around every plane. */
 #pragma once
 
+#include "memory/element-queue.h"
 #include "process/formats/format.h"
 #include "process/graph/plan.h"
 #include "support/rig.h"
@@ -28,6 +29,26 @@ typedef struct {
 } Case;
 
 Difference check (Case c);
+
+/* The parts of such a run. */
+
+#define GUARD_BYTE 0xa5
+
+GstGpuFrameInfo frame_info (const gchar *format, int width, int height, const gchar *fields);
+
+/* With room around every row, and with @skew added to its offsets and strides. */
+GstGpuLayout guarded (GstGpuLayout layout, int skew);
+
+/* The same bytes on the device. */
+GstGpuFrame device_frame (
+    const GstGpuElementQueue *element_queue, const GstGpuLayout *layout, GstBuffer *contents);
+
+Picture *read_picture (const GstGpuFrameInfo *info, const GstGpuLayout *layout, GstBuffer *buffer);
+
+/* This overwrites the picture. */
+gboolean guards_are_intact (const GstGpuLayout *layout, GstBuffer *buffer);
+
+void check_kernels (const Case *c, const GstGpuPlan *plan);
 
 /* The first row of the table from @format on that this GStreamer knows. */
 const GstGpuFormat *known (const GstGpuFormat *format);

@@ -38,4 +38,7 @@ const GstGpuFormat *gst_gpu_formats (void);
 /* NULL if there is no such row. */
 const GstGpuFormat *gst_gpu_format_find (const gchar *name);
 
+/* GStreamer 1.22 does not flag the alpha of Y410. */
+#define GST_GPU_HAS_ALPHA(video_info) (GST_VIDEO_INFO_N_COMPONENTS (video_info) > GPU_ALPHA)
+
 GpuLayout gst_gpu_format_get_layout (const GstGpuFormat *format);

@@ -57,7 +57,7 @@ subtract (GArray *boxes, GpuBox cut)
 static gboolean
 has_alpha (const GstGpuRequest *request)
 {
-  return request->in.is_video && GST_VIDEO_INFO_HAS_ALPHA (&request->in.video);
+  return request->in.is_video && GST_GPU_HAS_ALPHA (&request->in.video);
 }
 
 static gboolean

@@ -279,7 +279,11 @@ render_then_subsample (GstGpuPlanBuilder *builder, GstGpuFused fused, const GstG
   const GstGpuOp *end = builder->graph->ops + builder->graph->n_ops;
   GstGpuImage chroma = describe_intermediate (builder, fused, end), both = *target, rest = *target;
 
-  if (chroma.floats.size > 0 || !(chroma.components & GPU_CHROMA)) {
+  /* The filter of chroma reaches past the bounds, where this pass would make nothing. */
+  const gboolean overflows =
+      target->picture.w > target->bounds.w || target->picture.h > target->bounds.h;
+
+  if (chroma.floats.size > 0 || !(chroma.components & GPU_CHROMA) || overflows) {
     flush (builder, &fused, end, "chroma is subsampled last");
     builder->reason = "subsamples chroma";
     gst_gpu_builder_render (builder, fused, target);

@@ -238,6 +238,10 @@ is_pointwise (const GstGpuFused *fused, const GstGpuImage *target, GpuChromaMode
       source->picture.h != (turn->transpose ? target->picture.w : target->picture.h) ||
       MAX (source->format.components[1].sub_x, chroma->sub_x) > 1)
     return FALSE;
+  /* A cell's luma and chroma start in the same column. */
+  if (target->components & 1 && gst_gpu_image_is_subsampled (target) &&
+      gst_gpu_image_get_columns (target, 0).begin % 2 != 0)
+    return FALSE;
   if (mode == GPU_CHROMA_DOWN && gst_gpu_image_is_subsampled (source))
     return FALSE;
   return !turn->transpose || !gst_gpu_image_is_subsampled (target) || chroma->sub_y > 0;

@@ -18,8 +18,7 @@ add (GstGpuGraph *graph, gboolean divides)
     .gain = divides ? G_MAXFLOAT : 1,
   };
   const GpuPremultiplyArgs args = { .divides = divides };
-  const gboolean has_alpha =
-      (graph->in->is_video && GST_VIDEO_INFO_HAS_ALPHA (&graph->in->video)) ||
+  const gboolean has_alpha = (graph->in->is_video && GST_GPU_HAS_ALPHA (&graph->in->video)) ||
       (graph->geometry.warp.width > 0 && graph->settings->border_color >> 24 != 0xff);
 
   if (graph->settings->premultiply && has_alpha)
