@@ -1,38 +1,34 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* What GST_DEBUG tells a user. */
+#include <glib/gstdio.h>
+#include <unistd.h>
+
 #include "support/rig.h"
 
 #define SOURCE "videotestsrc num-buffers=12 ! " VIDEO (NV12, 32, 16) " ! "
 #define TO_RGB " ! video/x-raw,format=RGB ! fakesink"
 
-static GMutex lock;
-static GString *logged;
-
-static void
-keep_line (GstDebugCategory *category, GstDebugLevel level, const gchar *file,
-    const gchar *function, gint line, GObject *object, GstDebugMessage *message, gpointer unused)
-{
-  GstObject *element = GST_IS_PAD (object) ? GST_OBJECT_PARENT (object) : (GstObject *) object;
-  const gchar *text = gst_debug_message_get (message);
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
-
-  if (logged && element && level <= gst_debug_category_get_threshold (category))
-    g_string_append_printf (logged, "%s: %s\n", GST_OBJECT_NAME (element), text);
-}
-
+/* Plays @line, and returns what it wrote to stderr, with each line shortened to "element: text". */
 static gchar *
 get_log (const gchar *setting, const gchar *line)
 {
+  g_autofree gchar *path = g_build_filename (g_get_user_cache_dir (), "log", NULL);
+  g_autoptr (GRegex) prefix = g_regex_new ("(?m)^.*?<([^:>]+)[^>]*> ", 0, 0, NULL);
   GstElement *pipeline = pipeline_new ("%s", line);
+  const int file = g_creat (path, 0600), usual = dup (STDERR_FILENO);
+  g_autofree gchar *text = NULL;
 
-  logged = g_string_new (NULL);
+  dup2 (file, STDERR_FILENO);
   gst_debug_set_threshold_from_string (setting, TRUE);
   pipeline_play (pipeline);
   pipeline_free (pipeline);
   gst_debug_set_threshold_from_string ("gpu*:0", TRUE);
+  dup2 (usual, STDERR_FILENO);
+  close (usual);
+  close (file);
 
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
-  return g_string_free (g_steal_pointer (&logged), FALSE);
+  fail_unless (g_file_get_contents (path, &text, NULL, NULL));
+  return g_regex_replace (prefix, text, -1, 0, "\\1: ", 0, NULL);
 }
 
 static void
@@ -91,8 +87,7 @@ GST_END_TEST;
 void
 add_tests (TCase *tests)
 {
-  gst_debug_remove_log_function (gst_debug_log_default);
-  gst_debug_add_log_function (keep_line, NULL, NULL);
+  gst_debug_set_colored (FALSE);
   tcase_add_test (tests, level_4_gives_each_decision_once);
   tcase_add_test (tests, level_4_says_why_a_faster_way_was_refused);
   tcase_add_test (tests, level_6_follows_each_frame);
