@@ -55,32 +55,22 @@ gpu_store_part (u8 *at, int stride, GpuArea area, int step, const u32 *words)
 {
   const int begin = gpu_max (area.left - area.x, 0) * step, pitch = (area.width * step + 3) >> 2;
   const int end = gpu_min (area.right - area.x, area.width) * step;
-  const int top = gpu_max (-area.y, 0), bottom = gpu_min (area.bottom - area.y, area.height);
-
-  /* This is the usual way for the default stride of an odd width, so it has four loads in flight.
-   */
-  if ((((u32) (i64) at | stride | begin | end) & 3) == 0) {
-    GPU_NO_UNROLL
-    for (int k = begin >> 2; k < end >> 2; k++) {
-      GPU_UNROLL
-      for (int r = 0; r < 4; r++) {
-        if (r >= top && r < bottom)
-          ((GpuWord *) gpu_advance (at, r, stride))[k].v = words[r * pitch + k];
-      }
-    }
-    return;
-  }
+  const int is_words = (((u32) (i64) at | stride | begin | end) & 3) == 0;
 
   GPU_NO_UNROLL
-  for (int r = top; r < bottom; r++) {
+  for (int r = gpu_max (-area.y, 0); r < gpu_min (area.bottom - area.y, area.height); r++) {
+    u8 *row = gpu_advance (at, r, stride);
+
     GPU_NO_UNROLL
     for (int k = begin & -4; k < end; k += 4) {
       const u32 word = words[r * pitch + (k >> 2)];
 
+      if (is_words)
+        ((GpuWord *) (row + k))->v = word;
       GPU_UNROLL
-      for (int i = 0; i < 4; i++) {
+      for (int i = 0; i < 4 && !is_words; i++) {
         if (k + i >= begin && k + i < end)
-          gpu_advance (at, r, stride)[k + i] = (u8) (word >> 8 * i);
+          row[k + i] = (u8) (word >> 8 * i);
       }
     }
   }
@@ -133,8 +123,8 @@ gpu_store_texels (const GpuTarget *target, const GpuPlane *plane, GpuArea area, 
 }
 
 /* GPU_ROUNDER_BITS plus the nearest code to a @value from 0 to 1. Where components share a word,
- * the target's filler takes those bits off again. Rounding the product first makes a tie exact
- * again, so that it goes to the even code and adds no bias. */
+ * the target's filler takes those bits off again. Rounding the product first makes a tie exact again,
+ * so that it goes to the even code and adds no bias. */
 GPU_FUNCTION u32
 gpu_quantise (const GpuOutput *output, float value)
 {

@@ -170,7 +170,7 @@ if get_option('b_sanitize') == 'none'
                         'FAKE_CAMERA_LIBRARY': fake_camera.full_path(),
                         'EXAMPLE_PROGRAMS': meson.project_build_root() / 'pipelines'})
   test('bench/kernels', kernel_bench, env: test_env, depends: plugin, timeout: 300,
-       args: ['--shrink=10', '--frames=1', '--no-peer', '--table', '--pairs', '--every=97', '--geometries=10'])
+       args: ['--shrink=10', '--frames=1', '--no-peer', '--table', '--scenes', '--pairs', '--every=97', '--geometries=10'])
   test('bench/smoke', bench, args: ['--no-peer', '--windows=1', 'small', 'crop'],
        env: test_env, depends: plugin, timeout: 300)
 endif

@@ -20,7 +20,7 @@
 
 /* The parts that the command line asks for. */
 static struct {
-  gboolean table, pairs, stages, startup;
+  gboolean table, pairs, stages, scenes, startup;
   int n_geometries;
   gchar **jobs;
 } parts;
@@ -52,6 +52,7 @@ parse_options (Bench *bench, int argc, char **argv, GError **error)
     { "geometries", 0, G_OPTION_FLAG_OPTIONAL_ARG, G_OPTION_ARG_CALLBACK, parse_geometries,
         "Time random variations of the rows, and then --stages", G_STRINGIFY (N_GEOMETRIES) },
     { "stages", 0, 0, G_OPTION_ARG_NONE, &parts.stages, "Time two stages together and alone" },
+    { "scenes", 0, 0, G_OPTION_ARG_NONE, &parts.scenes, "Time the compositor and the overlay" },
     { "startup", 0, 0, G_OPTION_ARG_NONE, &parts.startup,
         "Measure a new process's first frame and its memory" },
     { "all", 0, 0, G_OPTION_ARG_NONE, &bench->prints_all,
@@ -85,7 +86,7 @@ parse_options (Bench *bench, int argc, char **argv, GError **error)
     return FALSE;
   }
   bench->with_peers &= bench->is_timed;
-  parts.table |= !parts.jobs && !parts.pairs && !parts.stages && !parts.startup;
+  parts.table |= !parts.jobs && !parts.pairs && !parts.stages && !parts.scenes && !parts.startup;
   return TRUE;
 }
 
@@ -167,7 +168,7 @@ main (int argc, char **argv)
   /* This comes first, while no frames are left that this process could free meanwhile. */
   if (parts.startup)
     run_startup (&bench);
-  if (bench.is_timed && (parts.table || parts.jobs || parts.pairs || parts.stages))
+  if (bench.is_timed && (parts.table || parts.jobs || parts.pairs || parts.stages || parts.scenes))
     start_timing (&bench);
   if (parts.table)
     run_table (&bench);
@@ -179,6 +180,8 @@ main (int argc, char **argv)
     run_geometries (&bench, parts.n_geometries);
   if (parts.stages)
     run_stage_pairs (&bench);
+  if (parts.scenes)
+    run_scenes (&bench);
 
   gst_object_unref (context);
   g_strfreev (parts.jobs);

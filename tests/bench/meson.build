@@ -34,7 +34,7 @@ configure_file(output: 'edges-source.h', configuration: edges)
 
 kernel_bench = executable('kernels',
   'combined.c', 'kernels.c', 'jobs/cliffs.c', 'jobs/feed.c', 'jobs/job.c', 'jobs/pairs.c',
-  'jobs/run.c', 'jobs/startup.c', 'jobs/stopwatch.c', 'jobs/verify.c',
+  'jobs/run.c', 'jobs/scenes.c', 'jobs/startup.c', 'jobs/stopwatch.c', 'jobs/verify.c',
   dependencies: [reference_dep, cuda_headers, libdl, npp],
 )
 first_frame = executable('first-frame', 'jobs/first-frame.c', dependencies: gst_deps[0])

@@ -194,8 +194,8 @@ feed_free (Feed *feed)
 
 /* nvcodec works in a CUDA context of its own. Its library is not linked, because the benchmark
  * must run on other versions of GStreamer than it was built with. */
-static gboolean
-wait_for_peer (GstBuffer *output)
+gboolean
+feed_wait_for_peer (GstBuffer *output)
 {
   /* This is the public start of GstCudaMemory. */
   const struct {
@@ -237,7 +237,7 @@ push_frame (gpointer data)
   if (flow != GST_FLOW_OK || !output)
     return report (feed, flow != GST_FLOW_OK ? gst_flow_get_name (flow) : "No frame came out.");
 
-  const gboolean ended = feed->options.is_peer ? wait_for_peer (output)
+  const gboolean ended = feed->options.is_peer ? feed_wait_for_peer (output)
       : feed->options.on_gpu                   ? stopwatch_wait (NULL)
                                                : find_frame (output, feed->out_caps) != NULL;
   return ended || report (feed, "Cannot wait for the frame.");

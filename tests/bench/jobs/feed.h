@@ -36,6 +36,9 @@ Reading feed_measure (Feed *feed, const GstCaps *caps, int n_frames);
 /* Times @call on the inputs and outputs of the last measurement, which it overwrites. */
 Reading feed_measure_call (Feed *feed, void (*call) (const guint8 *src, guint8 *dst), int n_frames);
 
+/* Waits for all work in the CUDA context of an @output of nvcodec. */
+gboolean feed_wait_for_peer (GstBuffer *output);
+
 /* Returns what every input holds, in the default layout and in host memory. */
 GstBuffer *feed_get_source (const Feed *feed);
 

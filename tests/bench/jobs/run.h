@@ -63,6 +63,7 @@ void run_jobs (Bench *bench, gchar **texts);
 void run_pairs (Bench *bench);
 void run_geometries (Bench *bench, int count);
 void run_stage_pairs (Bench *bench);
+void run_scenes (Bench *bench);
 void run_startup (Bench *bench);
 
 /* Returns the names of the raw formats that gpuprocess can make. */
