@@ -9,9 +9,23 @@
 typedef struct {
   GpuConversion conversion;
   GpuSeparableJob jobs[GPU_BATCH_JOBS];
+  u32 first_rows[32]; /* of each job in the grid, and 0 after the last */
 } GpuBatchArgs;
 
-#define gpu_batch(args, ...) gpu_separable_jobs (&(args)->conversion, (args)->jobs, __VA_ARGS__)
+/* A walk through the jobs themselves would miss the constant cache at each step. */
+GPU_FUNCTION void
+gpu_batch (const GpuBatchArgs *args, int block_x, int block_y, GpuFloat4 *shared,
+    GpuSeparableKind kind, GpuReader luma, GpuReader chroma)
+{
+  const GpuSeparableClass k = { kind, luma, chroma };
+  int index = 0;
+
+  GPU_UNROLL
+  for (int step = 16; step > 0; step /= 2)
+    index += args->first_rows[index + step] - 1u < (u32) block_y ? step : 0;
+  gpu_separable_job (
+      &args->conversion, &args->jobs[index], block_x, block_y - args->first_rows[index], shared, k);
+}
 
 /* Each has the name of its counterpart in separable.h. */
 #define GPU_BATCH_KERNELS(K) \

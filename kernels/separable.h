@@ -447,12 +447,11 @@ gpu_separable_block (GpuBlock block, int flags)
 }
 
 GPU_FUNCTION void
-gpu_separable_jobs (const GpuConversion *conversion, const GpuSeparableJob *jobs, int block_x,
-    int block_y, GpuFloat4 *shared, GpuSeparableKind kind, GpuReader luma, GpuReader chroma)
+gpu_separable_job (const GpuConversion *conversion, const GpuSeparableJob *job, int block_x,
+    int block_y, GpuFloat4 *shared, GpuSeparableClass k)
 {
-  GPU_FIND_JOB (index, jobs, block_y);
-  const GpuSeparableJob *job = &jobs[index];
-  GpuBlock block = { conversion, job, { kind, luma, chroma }, block_x, block_y, 0, shared };
+  const GpuSeparableKind kind = k.kind;
+  GpuBlock block = { conversion, job, k, block_x, block_y, 0, shared };
 
   if (block_x >= job->job.columns)
     return;
@@ -471,7 +470,15 @@ gpu_separable_jobs (const GpuConversion *conversion, const GpuSeparableJob *jobs
   }
 }
 
-#define gpu_separable(args, ...) gpu_separable_jobs (&(args)->conversion, (args)->jobs, __VA_ARGS__)
+GPU_FUNCTION void
+gpu_separable (const GpuSeparableArgs *args, int block_x, int block_y, GpuFloat4 *shared,
+    GpuSeparableKind kind, GpuReader luma, GpuReader chroma)
+{
+  const GpuSeparableClass k = { kind, luma, chroma };
+
+  GPU_FIND_JOB (index, args->jobs, block_y);
+  gpu_separable_job (&args->conversion, &args->jobs[index], block_x, block_y, shared, k);
+}
 
 /* The first that fits is used. */
 #define GPU_SEPARABLE_KERNELS(K) \

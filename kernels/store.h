@@ -11,6 +11,7 @@ typedef struct {
   int x, y;
   int left, right, bottom; /* nothing outside these is written */
   int is_whole;            /* it lies within them */
+  int is_packed;           /* a constant too */
 } GpuArea;
 
 /* The words of the longest row of a cell. */
@@ -91,6 +92,15 @@ gpu_store_words (const GpuPlane *plane, GpuArea area, int step, u32 words[][GPU_
     return;
   }
 
+  /* GStreamer's default strides are only multiples of four. Kernels for planes lack the registers
+   * for this, and their small texels rarely need it. */
+  if (area.is_packed && step % 2 == 0 && area.is_whole & gpu_is_aligned ((i64) at, stride, 4)) {
+    GPU_UNROLL
+    for (int i = 0; i < area.height * pitch; i++)
+      ((GpuWord *) (at + (i64) (i / pitch) * stride))[i % pitch].v = words[i / pitch][i % pitch];
+    return;
+  }
+
   GPU_UNROLL
   for (int i = 0; i < area.height * pitch; i++)
     spilled[i] = words[i / pitch][i % pitch];
@@ -123,8 +133,8 @@ gpu_store_texels (const GpuTarget *target, const GpuPlane *plane, GpuArea area, 
 }
 
 /* GPU_ROUNDER_BITS plus the nearest code to a @value from 0 to 1. Where components share a word,
- * the target's filler takes those bits off again. Rounding the product first makes a tie exact again,
- * so that it goes to the even code and adds no bias. */
+ * the target's filler takes those bits off again. Rounding the product first makes a tie exact
+ * again, so that it goes to the even code and adds no bias. */
 GPU_FUNCTION u32
 gpu_quantise (const GpuOutput *output, float value)
 {
@@ -243,6 +253,7 @@ gpu_store_packed (const GpuTarget *target, const GpuPlane *plane, int components
   const int step = target->outputs[0].step;
   u32 texels[4][GPU_ROW_WORDS], high[4][GPU_ROW_WORDS];
 
+  area.is_packed = 1;
   if (step == 8) {
     gpu_pack (target, components, 0, target->filler[0], area, cell, texels);
     gpu_pack (target, components, 1, target->filler[1], area, cell, high);

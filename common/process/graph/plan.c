@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "process/graph/builder.h"
 
+/* A grid has at most 65535 rows, and one job at most 4096. */
+#define FULL_GRID 60000
+
 void
 gst_gpu_resource_free (GstGpuResource *resource)
 {
@@ -119,8 +122,8 @@ gst_gpu_builder_get_pass (GstGpuPlanBuilder *builder, GstGpuLaunchKind kind,
   gst_gpu_image_get_channels (&fused->source, conversion.channels);
 
   /* The jobs of a launch run at the same time, and share its conversion. */
-  if (!pass || pass->code != kind.code || pass->n_jobs >= kind.max_jobs || pass->writes & reads ||
-      pass->reads & writes || fused->lut ||
+  if (!pass || pass->code != kind.code || pass->n_jobs >= kind.max_jobs ||
+      pass->grid[1] > FULL_GRID || pass->writes & reads || pass->reads & writes || fused->lut ||
       memcmp (pass->args, &conversion, offsetof (GpuConversion, ops) + sizeof conversion.ops) !=
           0) {
     pass = gst_gpu_builder_add_pass (builder, kind.code, kind.args_size);

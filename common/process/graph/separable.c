@@ -557,6 +557,8 @@ gst_gpu_builder_add_separable (
       (GpuSeparableJob *) ((guint8 *) pass->args + offsetof (GpuSeparableArgs, jobs)) +
       pass->n_jobs;
 
+  if (pass->args_size == sizeof (GpuBatchArgs))
+    ((GpuBatchArgs *) pass->args)->first_rows[pass->n_jobs] = pass->grid[1];
   *job = notes->job;
   for (gint p = 0; p < 2; p++) {
     job->pairs[p].left = lefts[p];
