@@ -9,6 +9,8 @@
 
 G_DEFINE_ABSTRACT_TYPE (GstGpuAggregator, gst_gpu_aggregator, GST_TYPE_AGGREGATOR)
 G_DEFINE_ABSTRACT_TYPE (GstGpuVideoAggregator, gst_gpu_video_aggregator, GST_TYPE_VIDEO_AGGREGATOR)
+G_DEFINE_TYPE (
+    GstGpuVideoAggregatorPad, gst_gpu_video_aggregator_pad, GST_TYPE_VIDEO_AGGREGATOR_PAD)
 
 static GstGpuAggregatorPrivate *
 priv_of (gpointer self)
@@ -589,4 +591,16 @@ static void
 gst_gpu_video_aggregator_init (GstGpuVideoAggregator *self)
 {
   self->priv = private_new (self);
+}
+
+static void
+gst_gpu_video_aggregator_pad_class_init (GstGpuVideoAggregatorPadClass *klass)
+{
+  klass->parent_class.prepare_frame = NULL;
+  klass->parent_class.clean_frame = NULL;
+}
+
+static void
+gst_gpu_video_aggregator_pad_init (GstGpuVideoAggregatorPad *pad)
+{
 }

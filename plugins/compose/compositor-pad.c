@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-G_DEFINE_TYPE (GstGpuCompositorPad, gst_gpu_compositor_pad, GST_TYPE_VIDEO_AGGREGATOR_PAD)
+G_DEFINE_TYPE (GstGpuCompositorPad, gst_gpu_compositor_pad, GST_TYPE_GPU_VIDEO_AGGREGATOR_PAD)
 
 /* More than the rounding error in a length. */
 #define SLACK 1e-6

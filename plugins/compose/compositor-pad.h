@@ -2,8 +2,7 @@
 /* A sink pad of gpucompositor, and where its picture goes. */
 #pragma once
 
-#include <gst/video/gstvideoaggregator.h>
-
+#include "gst/gpu/aggregator.h"
 #include "process/scene.h"
 
 typedef enum {
@@ -22,10 +21,10 @@ typedef struct {
 
 #define GST_TYPE_GPU_COMPOSITOR_PAD (gst_gpu_compositor_pad_get_type ())
 G_DECLARE_FINAL_TYPE (
-    GstGpuCompositorPad, gst_gpu_compositor_pad, GST, GPU_COMPOSITOR_PAD, GstVideoAggregatorPad)
+    GstGpuCompositorPad, gst_gpu_compositor_pad, GST, GPU_COMPOSITOR_PAD, GstGpuVideoAggregatorPad)
 
 struct _GstGpuCompositorPad {
-  GstVideoAggregatorPad parent;
+  GstGpuVideoAggregatorPad parent;
 
   GstGpuTile tile; /* under the object lock */
 

@@ -271,6 +271,17 @@ GST_START_TEST (seeks_and_moving_tiles_lose_and_tear_no_frame)
 }
 GST_END_TEST;
 
+GST_START_TEST (only_the_uploads_cross_the_link)
+{
+  g_autoptr (Pipeline) pipeline = pipeline_new (
+      "gpucompositor name=mix ! fakesink " RED ON_MOCK " ! mix. " GREEN ON_MOCK " ! mix.");
+  const guint before = gst_gpu_cpu_device_count (mock_device (), GST_GPU_CALL_COPY);
+
+  pipeline_play (pipeline);
+  fail_unless_equals_int (gst_gpu_cpu_device_count (mock_device (), GST_GPU_CALL_COPY) - before, 6);
+}
+GST_END_TEST;
+
 /* Pulls frames until the left and the right half have these levels. */
 static void
 wait_for_halves (GstElement *pipeline, int left, int right)
@@ -335,5 +346,6 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_bad_pad_is_left_out_and_the_others_go_on);
   tcase_add_test (tests, limits_are_refused);
   tcase_add_test (tests, seeks_and_moving_tiles_lose_and_tear_no_frame);
+  tcase_add_test (tests, only_the_uploads_cross_the_link);
   tcase_add_test (tests, live_inputs_come_stall_and_go);
 }

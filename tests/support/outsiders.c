@@ -220,7 +220,7 @@ video_mix_process (GstGpuVideoAggregator *self, gpointer stream, GstPad **pads,
 static void
 video_mix_class_init (gpointer klass, gpointer unused)
 {
-  describe (klass, "sink_%u", GST_TYPE_VIDEO_AGGREGATOR_PAD, GST_TYPE_AGGREGATOR_PAD);
+  describe (klass, "sink_%u", GST_TYPE_GPU_VIDEO_AGGREGATOR_PAD, GST_TYPE_AGGREGATOR_PAD);
   GST_GPU_VIDEO_AGGREGATOR_CLASS (klass)->process = video_mix_process;
 }
 

@@ -78,7 +78,7 @@ typedef struct _GstGpuVideoAggregatorClass GstGpuVideoAggregatorClass;
  *
  * As #GstGpuAggregator, for pictures that are matched by their time. #GstVideoAggregator chooses
  * the output's caps and which frame each pad shows, so inputs may differ in rate, and a live one
- * may stall. The sink pad template has the type #GstVideoAggregatorPad.
+ * may stall. The sink pad template has the type #GstGpuVideoAggregatorPad, or a subclass.
  */
 struct _GstGpuVideoAggregator {
   GstVideoAggregator parent;
@@ -107,5 +107,32 @@ struct _GstGpuVideoAggregatorClass {
 
 GType gst_gpu_video_aggregator_get_type (void);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstGpuVideoAggregator, gst_object_unref)
+
+#define GST_TYPE_GPU_VIDEO_AGGREGATOR_PAD (gst_gpu_video_aggregator_pad_get_type ())
+
+typedef struct _GstGpuVideoAggregatorPad GstGpuVideoAggregatorPad;
+typedef struct _GstGpuVideoAggregatorPadClass GstGpuVideoAggregatorPadClass;
+
+/**
+ * GstGpuVideoAggregatorPad:
+ *
+ * Leaves its frames on the device. Its parent would map each one, which copies it to the host.
+ */
+struct _GstGpuVideoAggregatorPad {
+  GstVideoAggregatorPad parent;
+
+  /*< private >*/
+  gpointer _gst_reserved[GST_PADDING];
+};
+
+struct _GstGpuVideoAggregatorPadClass {
+  GstVideoAggregatorPadClass parent_class;
+
+  /*< private >*/
+  gpointer _gst_reserved[GST_PADDING];
+};
+
+GType gst_gpu_video_aggregator_pad_get_type (void);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstGpuVideoAggregatorPad, gst_object_unref)
 
 G_END_DECLS
