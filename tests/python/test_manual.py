@@ -22,6 +22,8 @@ PAGES = {
     "gpudownload": ["elements"],
     "gpuprocess": ["process", "kernels"],
     "gputensor": ["tensors"],
+    "gpucompositor": ["compose"],
+    "gpuoverlay": ["compose"],
     "gpufilesrc": ["storage"],
     "gpufilesink": ["storage"],
 }
@@ -51,6 +53,8 @@ def property_rows(text):
 @pytest.mark.parametrize("element", PAGES)
 def test_every_property_and_choice_is_described(element):
     inherited = {"name", "parent", "stats", *inspect("fakesink"), *inspect("filesrc")}
+    inherited |= {"emit-signals", "force-live", "latency", "min-upstream-latency"}
+    inherited |= {"start-time", "start-time-selection"}
     text = read_pages(element) + (read_pages("gpuprocess") if element == "gputensor" else "")
     words = set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", text))))
 
@@ -107,6 +111,11 @@ def inputs(tmp_path_factory):
     sensed = 16.5 + chart.paint(BARS, 640, 480) / [1.9, 1, 1.6] * 239 / 255
     chart.mosaic("rggb", sensed).tofile(path / "RGGB")
 
+    (path / "clip.srt").write_text("1\n00:00:00,000 --> 00:00:09,000\n.\n")
+    chart.launch(
+        "videotestsrc num-buffers=1 pattern=ball background-color=0 ! video/x-raw,format=RGBA ! pngenc ! filesink location=logo.png",
+        path,
+    )
     (path / "look.cube").write_text("LUT_1D_SIZE 2\n1 1 1\n0 0 0\n")
     (path / "invert.cu").write_text(re.search(r"(?s)```cuda(.*?)```", read_pages("gpuprocess"))[1])
     return path

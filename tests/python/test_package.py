@@ -241,7 +241,13 @@ def test_pygobject():
     assert ok and planes.row_size[0] == 8 * 4 * 3 * 4 and planes.give_back(None)
     assert GstGpu.gpu_buffer_get_tensor_meta(sample.get_buffer()).width == 8
 
-    assert pipeline.get_by_name("sink").sinkpads[0].get_peer().get_parent().__gtype__.is_a(GstGpu.GpuFilter)
+    assert (
+        pipeline.get_by_name("sink")
+        .sinkpads[0]
+        .get_peer()
+        .get_parent()
+        .__gtype__.is_a(GstGpu.GpuFilter)
+    )
     for base in GstGpu.GpuFilter, GstGpu.GpuAggregator, GstGpu.GpuVideoAggregator:
         assert "process" in [function.get_name() for function in base.__info__.get_vfuncs()]
 
