@@ -35,6 +35,8 @@ common_sources = files(
   'memory/pin.c',
   'memory/planes.c',
   'memory/pool.c',
+  'memory/reclaim.c',
+  'memory/slab.c',
   'memory/staging.c',
   'memory/stats.c',
   'memory/tensor-meta.c',
@@ -79,7 +81,8 @@ common_sources = files(
   'util/io.c',
 )
 if have_cuda
-  common_sources += files('device/cuda-driver.c', 'device/cuda-foreign.c', 'device/cuda.c')
+  common_sources += files('device/cuda-driver.c', 'device/cuda-foreign.c', 'device/cuda-memory.c',
+                          'device/cuda.c')
 endif
 
 common_inc = include_directories('.', '..')

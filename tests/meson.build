@@ -78,6 +78,7 @@ programs = {
   'elements/kernel': {},
   'elements/load': {'deps': libdl, 'is_parallel': not have_cuda},
   'elements/log': {},
+  'elements/memory': {},
   'elements/negotiation': {},
   'elements/no-gpu': {'deps': libdl, 'env': {'GST_GPU_DEVICE': 'cpu'}},
   'elements/nvcodec': {},
@@ -90,6 +91,7 @@ programs = {
     'deps': recording_dep,
     'env': {'FIXTURES': meson.current_source_dir() / 'fixtures'},
   },
+  'elements/stalls': {},
   'elements/tensor': {},
   'elements/trace': {'deps': recording_dep},
   'elements/transfer': {},
@@ -171,6 +173,7 @@ if get_option('b_sanitize') == 'none'
                         'EXAMPLE_PROGRAMS': meson.project_build_root() / 'pipelines'})
   test('bench/kernels', kernel_bench, env: test_env, depends: plugin, timeout: 300,
        args: ['--shrink=10', '--frames=1', '--no-peer', '--table', '--scenes', '--pairs', '--every=97', '--geometries=10'])
+  test('bench/streams', streams_bench, args: ['live', '2'], env: test_env, depends: plugin)
   test('bench/smoke', bench, args: ['--no-peer', '--windows=1', 'small', 'crop'],
        env: test_env, depends: plugin, timeout: 300)
 endif

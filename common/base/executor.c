@@ -260,9 +260,6 @@ gst_gpu_executor_propose_allocation (
       pool = gst_gpu_pool_new (allocator, caps, (guint) info.layout.size, allocation->min_buffers,
           gst_gpu_layout_has_padding (&info.layout));
 
-    /* appsrc activates the pool, and then takes nothing from it. */
-    if (pool)
-      gst_gpu_pool_allocate_on_demand (pool);
     GST_INFO_OBJECT (sinkpad, "Offering upstream memory on %s, and holding up to %u frames.",
         context ? gst_gpu_context_get_device_name (context) : "the default device",
         allocation->min_buffers);

@@ -21,6 +21,7 @@ struct _GstGpuDeviceClass {
   /* As the functions of device.h. */
   guint8 *(*alloc) (GstGpuDevice *device, GstGpuHeap heap, gsize size, GError **error);
   void (*free) (GstGpuDevice *device, GstGpuHeap heap, guint8 *address);
+  gboolean (*free_stalls) (GstGpuDevice *device, GstGpuHeap heap, gsize size);
   guint8 *(*pin) (
       GstGpuDevice *device, guint8 *host, gsize size, gboolean read_only, GError **error);
   void (*unpin) (GstGpuDevice *device, guint8 *host);
@@ -30,7 +31,7 @@ struct _GstGpuDeviceClass {
   void (*enter) (GstGpuDevice *device);
   void (*leave) (GstGpuDevice *device);
 
-  /* As the functions of module.h. All or none are set. */
+  /* As the functions for modules in device.h. All or none are set. */
   gboolean (*get_target) (GstGpuDevice *device, GstGpuTarget *target, GError **error);
   GstGpuCode *(*code_new) (GstGpuDevice *device, gconstpointer image, GError **error);
   void (*code_free) (GstGpuDevice *device, GstGpuCode *code);
@@ -45,6 +46,8 @@ struct _GstGpuDeviceClass {
 
   gboolean (*copy) (
       GstGpuDevice *device, GstGpuStream *stream, const GstGpuCopy *copy, GError **error);
+  gboolean (*clear) (
+      GstGpuDevice *device, GstGpuStream *stream, guint8 *address, gsize size, GError **error);
   gboolean (*launch) (
       GstGpuDevice *device, GstGpuStream *stream, const GstGpuLaunch *launch, GError **error);
   gboolean (*record) (
@@ -52,7 +55,7 @@ struct _GstGpuDeviceClass {
   /* Waits for the event's latest recording; a later one does not affect the wait. */
   gboolean (*wait) (GstGpuDevice *device, GstGpuStream *stream, GstGpuEvent *event, GError **error);
 
-  /* As the functions of foreign.h. @event has been recorded, or is to be. */
+  /* As the functions for foreign streams in queue.h. @event has been recorded, or is to be. */
   gboolean (*foreign_wait) (
       GstGpuDevice *device, gpointer stream, GstGpuEvent *event, GError **error);
   gboolean (*foreign_record) (
@@ -90,6 +93,7 @@ GstGpuDevice *gst_gpu_cuda_device_open (guint index, GError **error);
 /* For a backend, while it opens. */
 void gst_gpu_device_describe (
     GstGpuDevice *device, const gchar *model, gboolean shares_host_memory);
+void gst_gpu_device_set_shared (GstGpuDevice *device);
 
 /* Events are costly to create, so the device keeps those that no fence uses. */
 GstGpuEvent *gst_gpu_device_take_event (GstGpuDevice *device, GstGpuEventKind kind, GError **error);

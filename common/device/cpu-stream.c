@@ -8,7 +8,8 @@ typedef struct {
   gint refs;
   GMutex lock;
   GCond cond;
-  gint64 reached; /* when; 0 until then */
+  guint n_pending; /* the streams that have yet to reach it */
+  gint64 reached;  /* when the last one did; 0 until then */
 } Mark;
 
 struct _GstGpuEvent {
@@ -56,7 +57,8 @@ mark_reach (gpointer data)
   Mark *mark = data;
 
   g_mutex_lock (&mark->lock);
-  mark->reached = gst_gpu_now ();
+  if (--mark->n_pending == 0)
+    mark->reached = gst_gpu_now ();
   g_cond_broadcast (&mark->cond);
   g_mutex_unlock (&mark->lock);
 }
@@ -112,13 +114,15 @@ push_job (GstGpuStream *stream, GDestroyNotify run, GDestroyNotify free_data, gp
 }
 
 GstGpuStream *
-gst_gpu_cpu_stream_new (const gchar *name)
+gst_gpu_cpu_stream_new (const gchar *name, GError **error)
 {
   GstGpuStream *stream = g_new0 (GstGpuStream, 1);
 
   g_mutex_init (&stream->lock);
   g_cond_init (&stream->cond);
-  stream->thread = g_thread_new (name, run_jobs, stream);
+  stream->thread = gst_gpu_thread_new (name, run_jobs, stream, error);
+  if (!stream->thread)
+    g_clear_pointer (&stream, gst_gpu_cpu_stream_free);
   return stream;
 }
 
@@ -129,7 +133,7 @@ gst_gpu_cpu_stream_free (GstGpuStream *stream)
   stream->quit = TRUE;
   g_cond_signal (&stream->cond);
   g_mutex_unlock (&stream->lock);
-  g_thread_join (stream->thread);
+  g_clear_pointer (&stream->thread, g_thread_join);
 
   g_cond_clear (&stream->cond);
   g_mutex_clear (&stream->lock);
@@ -143,17 +147,26 @@ gst_gpu_cpu_stream_push (GstGpuStream *stream, GDestroyNotify run, gpointer data
 }
 
 void
-gst_gpu_cpu_stream_record (GstGpuStream *stream, GstGpuEvent *event)
+gst_gpu_cpu_streams_record (const GList *streams, GstGpuEvent *event)
 {
   Mark *mark = g_new0 (Mark, 1);
 
   mark->refs = 1;
+  mark->n_pending = g_list_length ((GList *) streams);
+  mark->reached = streams ? 0 : gst_gpu_now ();
   g_mutex_init (&mark->lock);
   g_cond_init (&mark->cond);
 
   g_clear_pointer (&event->latest, mark_unref);
   event->latest = mark;
-  push_job (stream, mark_reach, mark_unref, mark_ref (mark));
+  for (; streams; streams = streams->next)
+    push_job (streams->data, mark_reach, mark_unref, mark_ref (mark));
+}
+
+void
+gst_gpu_cpu_stream_record (GstGpuStream *stream, GstGpuEvent *event)
+{
+  gst_gpu_cpu_streams_record (&(GList){ .data = stream }, event);
 }
 
 void

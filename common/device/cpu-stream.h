@@ -5,7 +5,7 @@
 
 #include "device/backend.h"
 
-GstGpuStream *gst_gpu_cpu_stream_new (const gchar *name);
+GstGpuStream *gst_gpu_cpu_stream_new (const gchar *name, GError **error);
 void gst_gpu_cpu_stream_free (GstGpuStream *stream);
 
 /* Has the stream's thread call @run on @data, and then g_free() it. */
@@ -15,6 +15,9 @@ void gst_gpu_cpu_stream_push (GstGpuStream *stream, GDestroyNotify run, gpointer
 void gst_gpu_cpu_stream_record (GstGpuStream *stream, GstGpuEvent *event);
 void gst_gpu_cpu_stream_wait (GstGpuStream *stream, GstGpuEvent *event);
 void gst_gpu_cpu_stream_finish (GstGpuStream *stream);
+
+/* Makes @event complete after the work that all of @streams have now. */
+void gst_gpu_cpu_streams_record (const GList *streams, GstGpuEvent *event);
 
 GstGpuEvent *gst_gpu_cpu_event_new (gboolean wakes);
 void gst_gpu_cpu_event_free (GstGpuEvent *event);

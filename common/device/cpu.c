@@ -33,6 +33,8 @@ struct _GstGpuCpuDevice {
     guint64 made, first_failing, n_failing;
   } calls[GST_GPU_N_CALLS];
   gboolean lost;
+  guint n_stalls, n_stalling;
+  GCond resumed;
 };
 
 typedef struct {
@@ -56,6 +58,10 @@ admit (GstGpuDevice *device, GstGpuCall call, GError **error)
     "finish the device's work" };
   GstGpuCpuDevice *self = GST_GPU_CPU_DEVICE (device);
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  while (self->n_stalling > 0)
+    g_cond_wait (&self->resumed, &self->lock);
+
   const guint64 number = ++self->calls[call].made;
   const gboolean fails = number >= self->calls[call].first_failing &&
       number < self->calls[call].first_failing + self->calls[call].n_failing;
@@ -68,6 +74,37 @@ admit (GstGpuDevice *device, GstGpuCall call, GError **error)
   g_set_error (error, GST_GPU_ERROR, no_memory ? GST_GPU_ERROR_NO_MEMORY : GST_GPU_ERROR_DEVICE,
       "Cannot %s: injected fault.", actions[call]);
   return FALSE;
+}
+
+static void
+record_all (GstGpuCpuDevice *self, GstGpuEvent *event)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GList) streams = g_hash_table_get_keys (self->streams);
+
+  gst_gpu_cpu_streams_record (streams, event);
+}
+
+/* Waits for the work of every stream, and admits no call meanwhile. */
+static void
+stall (GstGpuDevice *device)
+{
+  GstGpuCpuDevice *self = GST_GPU_CPU_DEVICE (device);
+  GstGpuEvent *event = gst_gpu_cpu_event_new (TRUE);
+
+  g_mutex_lock (&self->lock);
+  self->n_stalls++;
+  self->n_stalling++;
+  g_mutex_unlock (&self->lock);
+
+  record_all (self, event);
+  gst_gpu_cpu_event_sync (event);
+  gst_gpu_cpu_event_free (event);
+
+  g_mutex_lock (&self->lock);
+  self->n_stalling--;
+  g_cond_broadcast (&self->resumed);
+  g_mutex_unlock (&self->lock);
 }
 
 /* Ranges that overlap compare as equal. */
@@ -94,15 +131,19 @@ add_range (GstGpuDevice *device, const Range *range)
   return TRUE;
 }
 
-static void
+/* Returns its size. */
+static gsize
 remove_range (GstGpuDevice *device, guint8 *start)
 {
   GstGpuCpuDevice *self = GST_GPU_CPU_DEVICE (device);
   const Range first_byte = { .start = (guintptr) start, .end = (guintptr) start + 1 };
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  const Range *range = g_tree_lookup (self->ranges, &first_byte);
+  const gsize size = range ? range->end - range->start : 0;
 
   if (!g_tree_remove (self->ranges, &first_byte))
     g_critical ("%p is neither allocated nor pinned", start);
+  return size;
 }
 
 static guint8 *
@@ -125,10 +166,17 @@ cpu_alloc (GstGpuDevice *device, GstGpuHeap heap, gsize size, GError **error)
   return memory;
 }
 
+static gboolean
+cpu_free_stalls (GstGpuDevice *device, GstGpuHeap heap, gsize size)
+{
+  return size % GST_GPU_PAGE_SIZE != 0;
+}
+
 static void
 cpu_free (GstGpuDevice *device, GstGpuHeap heap, guint8 *address)
 {
-  remove_range (device, address);
+  if (cpu_free_stalls (device, heap, remove_range (device, address)))
+    stall (device);
   free (address);
 }
 
@@ -148,9 +196,17 @@ cpu_pin (GstGpuDevice *device, guint8 *host, gsize size, gboolean read_only, GEr
   return host;
 }
 
+static void
+cpu_unpin (GstGpuDevice *device, guint8 *host)
+{
+  stall (device);
+  remove_range (device, host);
+}
+
 static const GstGpuKernel *
 cpu_load (GstGpuDevice *device, const GstGpuKernelCode *code, GError **error)
 {
+  stall (device);
   return admit (device, GST_GPU_CALL_LOAD, error) ? (const GstGpuKernel *) code : NULL;
 }
 
@@ -162,9 +218,10 @@ cpu_stream_new (GstGpuDevice *device, const gchar *name, GError **error)
   if (!admit (device, GST_GPU_CALL_STREAM_NEW, error))
     return NULL;
 
-  GstGpuStream *stream = gst_gpu_cpu_stream_new (name);
+  GstGpuStream *stream = gst_gpu_cpu_stream_new (name, error);
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
-  g_hash_table_add (self->streams, stream);
+  if (stream)
+    g_hash_table_add (self->streams, stream);
   return stream;
 }
 
@@ -275,6 +332,25 @@ cpu_copy (GstGpuDevice *device, GstGpuStream *stream, const GstGpuCopy *copy, GE
   return TRUE;
 }
 
+static void
+run_clear (gpointer data)
+{
+  const GstGpuCopy *target = data;
+
+  memset (target->dst, 0, target->width);
+}
+
+static gboolean
+cpu_clear (GstGpuDevice *device, GstGpuStream *stream, guint8 *address, gsize size, GError **error)
+{
+  const GstGpuCopy target = { .dst = address, .width = size };
+
+  if (!admit (device, GST_GPU_CALL_COPY, error))
+    return FALSE;
+  gst_gpu_cpu_stream_push (stream, run_clear, g_memdup2 (&target, sizeof target));
+  return TRUE;
+}
+
 static gboolean
 cpu_launch (GstGpuDevice *device, GstGpuStream *stream, const GstGpuLaunch *launch, GError **error)
 {
@@ -337,9 +413,12 @@ cpu_foreign_wait (GstGpuDevice *device, gpointer stream, GstGpuEvent *event, GEr
 static gboolean
 cpu_foreign_record (GstGpuDevice *device, gpointer stream, GstGpuEvent *event, GError **error)
 {
-  if (stream == GST_GPU_FOREIGN_ALL)
-    stream = NULL;
-  return check_stream (device, stream, error) && cpu_record (device, stream, event, error);
+  if (stream != GST_GPU_FOREIGN_ALL)
+    return check_stream (device, stream, error) && cpu_record (device, stream, event, error);
+  if (!admit (device, GST_GPU_CALL_RECORD, error))
+    return FALSE;
+  record_all (GST_GPU_CPU_DEVICE (device), event);
+  return TRUE;
 }
 
 static gboolean
@@ -422,6 +501,7 @@ gst_gpu_cpu_device_open (guint index, GError **error)
 
   GstGpuDevice *device = g_object_new (gst_gpu_cpu_device_get_type (), NULL);
   gst_gpu_device_describe (device, MODEL, FALSE);
+  gst_gpu_device_set_shared (device);
   return device;
 }
 
@@ -454,6 +534,15 @@ gst_gpu_cpu_device_count (GstGpuDevice *device, GstGpuCall call)
   return (guint) self->calls[call].made;
 }
 
+guint
+gst_gpu_cpu_device_count_stalls (GstGpuDevice *device)
+{
+  GstGpuCpuDevice *self = GST_GPU_CPU_DEVICE (device);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  return self->n_stalls;
+}
+
 void
 gst_gpu_cpu_device_set_integrated (GstGpuDevice *device)
 {
@@ -470,6 +559,7 @@ gst_gpu_cpu_device_finalize (GObject *object)
   g_tree_unref (self->ranges);
   g_array_unref (self->adopted);
   g_hash_table_unref (self->streams);
+  g_cond_clear (&self->resumed);
   g_mutex_clear (&self->lock);
 
   G_OBJECT_CLASS (gst_gpu_cpu_device_parent_class)->finalize (object);
@@ -483,13 +573,15 @@ gst_gpu_cpu_device_class_init (GstGpuCpuDeviceClass *klass)
   G_OBJECT_CLASS (klass)->finalize = gst_gpu_cpu_device_finalize;
   device_class->alloc = cpu_alloc;
   device_class->free = cpu_free;
+  device_class->free_stalls = cpu_free_stalls;
   device_class->pin = cpu_pin;
-  device_class->unpin = remove_range;
+  device_class->unpin = cpu_unpin;
   device_class->load = cpu_load;
   device_class->stream_new = cpu_stream_new;
   device_class->stream_free = cpu_stream_free;
   device_class->stream_finish = cpu_stream_finish;
   device_class->copy = cpu_copy;
+  device_class->clear = cpu_clear;
   device_class->launch = cpu_launch;
   device_class->record = cpu_record;
   device_class->wait = cpu_wait;
@@ -509,6 +601,7 @@ static void
 gst_gpu_cpu_device_init (GstGpuCpuDevice *self)
 {
   g_mutex_init (&self->lock);
+  g_cond_init (&self->resumed);
   self->ranges = g_tree_new_full (compare_ranges, NULL, g_free, NULL);
   self->adopted = g_array_new (FALSE, FALSE, sizeof (Range));
   self->streams = g_hash_table_new (NULL, NULL);

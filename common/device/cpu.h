@@ -31,5 +31,9 @@ void gst_gpu_cpu_device_fail (GstGpuDevice *device, GstGpuCall call, guint nth, 
 /* How many calls of one kind the device has had, failed ones included. */
 guint gst_gpu_cpu_device_count (GstGpuDevice *device, GstGpuCall call);
 
+/* How many calls have stalled the device. As on a GPU, each waits for the work of all streams, and
+ * holds up every other call meanwhile. */
+guint gst_gpu_cpu_device_count_stalls (GstGpuDevice *device);
+
 /* Makes the device claim to share the host's memory. Call it before any element uses it. */
 void gst_gpu_cpu_device_set_integrated (GstGpuDevice *device);

@@ -17,6 +17,8 @@
   F (DeviceGetAttribute, 2000) \
   F (DevicePrimaryCtxRetain, 7000) \
   F (DevicePrimaryCtxRelease, 11000) \
+  F (DevicePrimaryCtxGetState, 7000) \
+  F (ThreadExchangeStreamCaptureMode, 10010) \
   F (CtxPushCurrent, 4000) \
   F (CtxPopCurrent, 4000) \
   F (CtxGetCurrent, 4000) \
@@ -25,6 +27,14 @@
   F (PointerGetAttributes, 7000) \
   F (MemAlloc, 3020) \
   F (MemFree, 3020) \
+  F (MemGetAllocationGranularity, 10020) \
+  F (MemCreate, 10020) \
+  F (MemRelease, 10020) \
+  F (MemAddressReserve, 10020) \
+  F (MemAddressFree, 10020) \
+  F (MemMap, 10020) \
+  F (MemUnmap, 10020) \
+  F (MemSetAccess, 10020) \
   F (MemHostAlloc, 2020) \
   F (MemFreeHost, 2000) \
   F (MemHostRegister, 6050) \
@@ -32,6 +42,7 @@
   F (MemHostGetDevicePointer, 3020) \
   F (MemcpyAsync, 4000) \
   F (Memcpy2DAsync, 3020) \
+  F (MemsetD8Async, 3020) \
   F (MemcpyDtoH, 3020) \
   F (ModuleLoadData, 2000) \
   F (ModuleLoadDataEx, 2010) \

@@ -20,65 +20,11 @@ cuda_leave (GstGpuDevice *device)
   GST_GPU_CUDA_DEVICE (device)->driver->CtxPopCurrent (&(CUcontext){ NULL });
 }
 
-static void
-cuda_unpin (GstGpuDevice *device, guint8 *host)
-{
-  CALL (device, MemHostUnregister, host);
-}
-
-static guint8 *
-cuda_pin (GstGpuDevice *device, guint8 *host, gsize size, gboolean read_only, GError **error)
-{
-  const guint flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP |
-      (read_only ? CU_MEMHOSTREGISTER_READ_ONLY : 0);
-  CUdeviceptr address = 0;
-
-  if (!gst_gpu_cuda_check (CALL (device, MemHostRegister, host, size, flags), "pin memory", error))
-    return NULL;
-  if (!gst_gpu_cuda_check (
-          CALL (device, MemHostGetDevicePointer, &address, host, 0), "map pinned memory", error)) {
-    cuda_unpin (device, host);
-    return NULL;
-  }
-  return (guint8 *) address;
-}
-
-static guint8 *
-alloc_pinned (GstGpuDevice *device, gsize size, GError **error)
-{
-  const guint flags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
-  void *host = NULL;
-  const CUresult result = CALL (device, MemHostAlloc, &host, size, flags);
-
-  return gst_gpu_cuda_check (result, "allocate pinned memory", error) ? host : NULL;
-}
-
-static guint8 *
-cuda_alloc (GstGpuDevice *device, GstGpuHeap heap, gsize size, GError **error)
-{
-  CUdeviceptr address = 0;
-
-  if (heap == GST_GPU_HEAP_PINNED)
-    return alloc_pinned (device, size, error);
-
-  const CUresult result = CALL (device, MemAlloc, &address, size);
-  return gst_gpu_cuda_check (result, "allocate GPU memory", error) ? (guint8 *) address : NULL;
-}
-
-static void
-cuda_free (GstGpuDevice *device, GstGpuHeap heap, guint8 *address)
-{
-  if (heap == GST_GPU_HEAP_PINNED)
-    CALL (device, MemFreeHost, address);
-  else
-    CALL (device, MemFree, (CUdeviceptr) address);
-}
-
 static const GstGpuKernel *
 cuda_load (GstGpuDevice *device, const GstGpuKernelCode *code, GError **error)
 {
   GstGpuCudaDevice *self = GST_GPU_CUDA_DEVICE (device);
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->loading);
   CUmodule module = g_hash_table_lookup (self->modules, code->cuda_image);
   CUfunction function = NULL;
 
@@ -203,6 +149,14 @@ cuda_copy (GstGpuDevice *device, GstGpuStream *stream, const GstGpuCopy *copy, G
 }
 
 static gboolean
+cuda_clear (GstGpuDevice *device, GstGpuStream *stream, guint8 *address, gsize size, GError **error)
+{
+  return gst_gpu_cuda_check (
+      CALL (device, MemsetD8Async, (CUdeviceptr) address, 0, size, (CUstream) stream),
+      "clear a frame", error);
+}
+
+static gboolean
 cuda_launch (GstGpuDevice *device, GstGpuStream *stream, const GstGpuLaunch *launch, GError **error)
 {
   void *args[] = { (void *) launch->args };
@@ -290,6 +244,7 @@ attach (GstGpuCudaDevice *self, guint index, GError **error)
   int count = 0;
   int integrated = 0;
   int version = 0;
+  int was_active = 0;
 
   if (!cu || !gst_gpu_cuda_check (cu->DeviceGetCount (&count), "count the GPUs", error))
     return FALSE;
@@ -305,6 +260,8 @@ attach (GstGpuCudaDevice *self, guint index, GError **error)
   if (!result)
     result = cu->DeviceGetAttribute (&integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, self->handle);
   if (!result)
+    result = cu->DevicePrimaryCtxGetState (self->handle, &(guint){ 0 }, &was_active);
+  if (!result)
     result = cu->DevicePrimaryCtxRetain (&self->context, self->handle);
   if (!gst_gpu_cuda_check (result, "create its context", error))
     return FALSE;
@@ -312,7 +269,10 @@ attach (GstGpuCudaDevice *self, guint index, GError **error)
   if (gst_gpu_range_has_listener () && !cu->DriverGetVersion (&version))
     gst_gpu_cupti_start (version / 1000);
 
+  gst_gpu_cuda_memory_probe (self);
   gst_gpu_device_describe (GST_GPU_DEVICE (self), model, integrated);
+  if (was_active)
+    gst_gpu_device_set_shared (GST_GPU_DEVICE (self));
   return TRUE;
 }
 
@@ -343,6 +303,8 @@ gst_gpu_cuda_device_finalize (GObject *object)
 
   g_hash_table_foreach (self->modules, unload_module, self);
   g_hash_table_unref (self->modules);
+  g_hash_table_unref (self->mappings);
+  g_mutex_clear (&self->loading);
   g_mutex_clear (&self->lock);
   if (self->context)
     self->driver->DevicePrimaryCtxRelease (self->handle);
@@ -356,10 +318,6 @@ gst_gpu_cuda_device_class_init (GstGpuCudaDeviceClass *klass)
   GstGpuDeviceClass *device_class = GST_GPU_DEVICE_CLASS (klass);
 
   G_OBJECT_CLASS (klass)->finalize = gst_gpu_cuda_device_finalize;
-  device_class->alloc = cuda_alloc;
-  device_class->free = cuda_free;
-  device_class->pin = cuda_pin;
-  device_class->unpin = cuda_unpin;
   device_class->load = cuda_load;
   device_class->enter = cuda_enter;
   device_class->leave = cuda_leave;
@@ -372,6 +330,7 @@ gst_gpu_cuda_device_class_init (GstGpuCudaDeviceClass *klass)
   device_class->stream_free = cuda_stream_free;
   device_class->stream_finish = cuda_stream_finish;
   device_class->copy = cuda_copy;
+  device_class->clear = cuda_clear;
   device_class->launch = cuda_launch;
   device_class->record = cuda_record;
   device_class->wait = cuda_wait;
@@ -382,11 +341,14 @@ gst_gpu_cuda_device_class_init (GstGpuCudaDeviceClass *klass)
   device_class->event_interval = cuda_event_interval;
   device_class->is_on_host = cuda_is_on_host;
   gst_gpu_cuda_foreign_init (device_class);
+  gst_gpu_cuda_memory_init (device_class);
 }
 
 static void
 gst_gpu_cuda_device_init (GstGpuCudaDevice *self)
 {
   g_mutex_init (&self->lock);
+  g_mutex_init (&self->loading);
+  self->mappings = g_hash_table_new (NULL, NULL);
   self->modules = g_hash_table_new (NULL, NULL);
 }

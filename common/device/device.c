@@ -6,16 +6,40 @@
 #include "device/backend.h"
 #include "device/range.h"
 
+/* In microseconds. Work that ends within the first is too short to matter to a live stream. */
+#define SHORT_WAIT 10000
+#define NAP 200
+
+/* How often a caller waits for a busy device before it goes ahead. */
+#define MOST_WAITS 4
+
+/* The driver does not say how much memory a module takes. */
+#define MODULE_SIZE ((gsize) 1 << 20)
+
+typedef struct {
+  GDestroyNotify call;
+  gpointer data;
+  gsize size;
+} Deferred;
+
 typedef struct {
   gchar *name;
   guint index;
   gchar *model;
   gboolean shares_host_memory;
+  gboolean is_shared;
+
   GMutex lock;
   GPtrArray *spare_events[GST_GPU_N_EVENT_KINDS];
+  GHashTable *kernels; /* GstGpuKernelCode -> GstGpuKernel */
+  GQueue deferred;
+  gsize deferred_size;
 } GstGpuDevicePrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE (GstGpuDevice, gst_gpu_device, G_TYPE_OBJECT)
+
+/* Arrays of GstGpuKernelCode. The list is constant once the library has been loaded. */
+static GSList *built_in_kernels;
 
 static gboolean
 parse (const gchar *name, gboolean *cuda, guint *index, GError **error)
@@ -92,6 +116,22 @@ gst_gpu_device_describe (GstGpuDevice *device, const gchar *model, gboolean shar
   priv->shares_host_memory = shares_host_memory;
 }
 
+void
+gst_gpu_device_set_shared (GstGpuDevice *device)
+{
+  GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+
+  priv->is_shared = TRUE;
+}
+
+gboolean
+gst_gpu_device_is_shared (GstGpuDevice *device)
+{
+  const GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+
+  return priv->is_shared;
+}
+
 const gchar *
 gst_gpu_device_get_name (GstGpuDevice *device)
 {
@@ -137,6 +177,12 @@ gst_gpu_device_free (GstGpuDevice *device, GstGpuHeap heap, guint8 *address)
   GST_GPU_DEVICE_GET_CLASS (device)->free (device, heap, address);
 }
 
+gboolean
+gst_gpu_device_free_stalls (GstGpuDevice *device, GstGpuHeap heap, gsize size)
+{
+  return GST_GPU_DEVICE_GET_CLASS (device)->free_stalls (device, heap, size);
+}
+
 guint8 *
 gst_gpu_device_pin (
     GstGpuDevice *device, guint8 *host, gsize size, gboolean read_only, GError **error)
@@ -151,10 +197,123 @@ gst_gpu_device_unpin (GstGpuDevice *device, guint8 *host)
   GST_GPU_DEVICE_GET_CLASS (device)->unpin (device, host);
 }
 
+/* Sleeps until the work that every stream has now has ended, or until @deadline. Returns FALSE only
+ * in the second case: a device that has failed has nothing to wait for. */
+static gboolean
+wait_for_all_streams (GstGpuDevice *device, gint64 deadline)
+{
+  const GstGpuDeviceClass *backend = GST_GPU_DEVICE_GET_CLASS (device);
+  GstGpuEvent *event = gst_gpu_device_take_event (device, GST_GPU_EVENT_PLAIN, NULL);
+  gboolean reached = FALSE, in_time = TRUE;
+
+  if (!event)
+    return TRUE;
+
+  if (backend->foreign_record (device, GST_GPU_FOREIGN_ALL, event, NULL)) {
+    while (backend->event_poll (device, event, &reached, NULL) && !reached &&
+        (in_time = g_get_monotonic_time () < deadline))
+      g_usleep (NAP);
+  }
+  gst_gpu_device_return_event (device, event, GST_GPU_EVENT_PLAIN);
+  return in_time;
+}
+
+gboolean
+gst_gpu_device_is_idle (GstGpuDevice *device)
+{
+  return wait_for_all_streams (device, g_get_monotonic_time () + SHORT_WAIT);
+}
+
+void
+gst_gpu_device_wait_until_idle (GstGpuDevice *device)
+{
+  GST_GPU_RANGE (GST_GPU_WAIT_DEVICE);
+
+  for (int i = 0; i < MOST_WAITS && !gst_gpu_device_is_idle (device); i++)
+    wait_for_all_streams (device, G_MAXINT64);
+}
+
+void
+gst_gpu_device_defer (GstGpuDevice *device, GDestroyNotify call, gpointer data, gsize size)
+{
+  GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+  const Deferred deferred = { .call = call, .data = data, .size = size };
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&priv->lock);
+
+  g_queue_push_tail (&priv->deferred, g_memdup2 (&deferred, sizeof deferred));
+  priv->deferred_size += size;
+}
+
+void
+gst_gpu_device_run_deferred (GstGpuDevice *device)
+{
+  GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+
+  g_mutex_lock (&priv->lock);
+  GQueue calls = priv->deferred;
+  g_queue_init (&priv->deferred);
+  priv->deferred_size = 0;
+  g_mutex_unlock (&priv->lock);
+
+  for (Deferred *deferred; (deferred = g_queue_pop_head (&calls)); g_free (deferred))
+    deferred->call (deferred->data);
+}
+
+gsize
+gst_gpu_device_get_deferred_size (GstGpuDevice *device)
+{
+  GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&priv->lock);
+
+  return priv->deferred_size;
+}
+
+/* With @is_idle, the device is known to be. It is set once that has been waited for. */
+static const GstGpuKernel *
+load (GstGpuDevice *device, const GstGpuKernelCode *code, gboolean *is_idle, GError **error)
+{
+  GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+
+  g_mutex_lock (&priv->lock);
+  const GstGpuKernel *kernel = g_hash_table_lookup (priv->kernels, code);
+  g_mutex_unlock (&priv->lock);
+  if (kernel)
+    return kernel;
+
+  if (!*is_idle)
+    gst_gpu_device_wait_until_idle (device);
+  *is_idle = TRUE;
+  kernel = GST_GPU_DEVICE_GET_CLASS (device)->load (device, code, error);
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&priv->lock);
+  if (kernel)
+    g_hash_table_insert (priv->kernels, (gpointer) code, (gpointer) kernel);
+  return kernel;
+}
+
 const GstGpuKernel *
 gst_gpu_device_load (GstGpuDevice *device, const GstGpuKernelCode *code, GError **error)
 {
-  return GST_GPU_DEVICE_GET_CLASS (device)->load (device, code, error);
+  return load (device, code, &(gboolean){ FALSE }, error);
+}
+
+void
+gst_gpu_register_kernels (const GstGpuKernelCode *codes)
+{
+  built_in_kernels = g_slist_prepend (built_in_kernels, (gpointer) codes);
+}
+
+void
+gst_gpu_device_preload (GstGpuDevice *device)
+{
+  gboolean is_idle = FALSE;
+
+  for (const GSList *family = built_in_kernels; family; family = family->next) {
+    for (const GstGpuKernelCode *code = family->data; code->name; code++) {
+      if (!load (device, code, &is_idle, NULL))
+        return;
+    }
+  }
 }
 
 GstGpuEvent *
@@ -189,6 +348,7 @@ gst_gpu_device_dispose (GObject *object)
   GstGpuDevice *device = GST_GPU_DEVICE (object);
   GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
 
+  gst_gpu_device_run_deferred (device);
   for (int kind = 0; kind < GST_GPU_N_EVENT_KINDS; kind++) {
     GPtrArray *spare = priv->spare_events[kind];
 
@@ -207,6 +367,7 @@ gst_gpu_device_finalize (GObject *object)
 
   for (int kind = 0; kind < GST_GPU_N_EVENT_KINDS; kind++)
     g_ptr_array_unref (priv->spare_events[kind]);
+  g_hash_table_unref (priv->kernels);
   g_mutex_clear (&priv->lock);
   g_free (priv->model);
   g_free (priv->name);
@@ -227,6 +388,7 @@ gst_gpu_device_init (GstGpuDevice *device)
   GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
 
   g_mutex_init (&priv->lock);
+  priv->kernels = g_hash_table_new (NULL, NULL);
   for (int kind = 0; kind < GST_GPU_N_EVENT_KINDS; kind++)
     priv->spare_events[kind] = g_ptr_array_new ();
 }
@@ -267,18 +429,28 @@ gst_gpu_device_get_target (GstGpuDevice *device, GstGpuTarget *target, GError **
 GstGpuModule *
 gst_gpu_module_new (GstGpuDevice *device, gconstpointer image, GError **error)
 {
-  GstGpuCode *code = GST_GPU_DEVICE_GET_CLASS (device)->code_new (device, image, error);
+  gst_gpu_device_wait_until_idle (device);
 
+  GstGpuCode *code = GST_GPU_DEVICE_GET_CLASS (device)->code_new (device, image, error);
   return code ? g_memdup2 (&(GstGpuModule){ g_object_ref (device), code }, sizeof (GstGpuModule))
               : NULL;
+}
+
+static void
+unload (gpointer data)
+{
+  GstGpuModule *module = data;
+
+  GST_GPU_DEVICE_GET_CLASS (module->device)->code_free (module->device, module->code);
+  g_free (module);
 }
 
 void
 gst_gpu_module_free (GstGpuModule *module)
 {
-  GST_GPU_DEVICE_GET_CLASS (module->device)->code_free (module->device, module->code);
-  g_object_unref (module->device);
-  g_free (module);
+  g_autoptr (GstGpuDevice) device = module->device;
+
+  gst_gpu_device_defer (device, unload, module, MODULE_SIZE);
 }
 
 const GstGpuKernel *

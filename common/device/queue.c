@@ -281,6 +281,13 @@ gst_gpu_queue_launch (GstGpuQueue *queue, const GstGpuLaunch *launch, GError **e
 }
 
 gboolean
+gst_gpu_queue_clear (GstGpuQueue *queue, guint8 *address, gsize size, GError **error)
+{
+  return finish_on_failure (
+      queue, queue->backend->clear (queue->device, queue->stream, address, size, error));
+}
+
+gboolean
 gst_gpu_queue_run_external (
     GstGpuQueue *queue, const gchar *name, GstGpuExternalFunc func, gpointer data, GError **error)
 {

@@ -52,6 +52,9 @@ gboolean gst_gpu_queue_wait (GstGpuQueue *queue, GstGpuFence *fence, GError **er
 gboolean gst_gpu_queue_copy (GstGpuQueue *queue, const GstGpuCopy *copy, GError **error);
 gboolean gst_gpu_queue_launch (GstGpuQueue *queue, const GstGpuLaunch *launch, GError **error);
 
+/* Fills device memory with zeros. */
+gboolean gst_gpu_queue_clear (GstGpuQueue *queue, guint8 *address, gsize size, GError **error);
+
 /* Queues work on @stream, which is a CUstream. On the cpu device @stream is NULL, and the function
  * does the work before it returns. It sets @error if it fails. */
 typedef gboolean (*GstGpuExternalFunc) (gpointer stream, gpointer data, GError **error);

@@ -351,6 +351,33 @@ gst_gpu_buffer_new_wrapped (GstGpuContext *context, GstMemoryFlags flags, gpoint
   return buffer;
 }
 
+GstGpuContext *
+gst_gpu_allocator_get_context (GstAllocator *allocator)
+{
+  return GST_GPU_ALLOCATOR (allocator)->context;
+}
+
+gboolean
+gst_gpu_memory_clear (GstMemory *memory)
+{
+  GstGpuAllocator *self = GST_GPU_ALLOCATOR (memory->allocator);
+  GstGpuQueue *queue = gst_gpu_context_get_queue (self->context);
+  GstGpuBlock *block = get_root (memory)->block;
+  g_autoptr (GstGpuFence) done = NULL;
+  GError *error = NULL;
+
+  if (block->host) {
+    memset (block->host, 0, block->size);
+    return TRUE;
+  }
+  if (gst_gpu_queue_clear (queue, block->address, block->size, &error) &&
+      (done = gst_gpu_queue_signal (queue, &error)))
+    gst_gpu_block_set_written (block, done);
+  else
+    keep_error (self, error);
+  return done != NULL;
+}
+
 void
 gst_gpu_allocator_take_error (GstAllocator *allocator, GError **error)
 {

@@ -3,197 +3,75 @@
 
 #include <stdlib.h>
 
-#define IDLE_TIME (2 * G_TIME_SPAN_SECOND)
-#define GRANULE ((gsize) 4096)
+#include "memory/reclaim.h"
 
-static struct {
-  GMutex lock;
-  GCond emptied;
-  GQueue blocks; /* oldest first */
-  gboolean has_reaper;
-} cache;
-
-typedef gboolean (*Match) (const GstGpuBlock *block, const GstGpuBlock *wanted);
-
-static gboolean
-is_pinned (const GstGpuBlock *block, const GstGpuBlock *wanted)
-{
-  return block->kind == GST_GPU_BLOCK_PINNED;
-}
+/* AddressSanitizer sees only the ends of a slab, so each extent gets a guard after its block. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#define GUARD_SIZE GST_GPU_GRANULE
+#else
+#define GUARD_SIZE 0
+#define ASAN_POISON_MEMORY_REGION(address, size)
+#define ASAN_UNPOISON_MEMORY_REGION(address, size)
+#endif
 
 static gboolean
-has_same_device (const GstGpuBlock *block, const GstGpuBlock *wanted)
+take_extent (GstGpuBlock *block, gboolean *has_grown, GError **error)
 {
-  return block->device == wanted->device;
-}
+  const GstGpuHeap heap =
+      block->kind == GST_GPU_BLOCK_PINNED ? GST_GPU_HEAP_PINNED : GST_GPU_HEAP_DEVICE;
 
-static gboolean
-has_same_heap (const GstGpuBlock *block, const GstGpuBlock *wanted)
-{
-  return has_same_device (block, wanted) && block->kind == wanted->kind;
-}
-
-static gboolean
-can_serve (const GstGpuBlock *block, const GstGpuBlock *wanted)
-{
-  return has_same_heap (block, wanted) && block->size >= wanted->size &&
-      block->size - wanted->size <= wanted->size / 8;
-}
-
-static GstGpuBlock *
-take_cached (Match match, const GstGpuBlock *wanted)
-{
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&cache.lock);
-
-  for (GList *link = cache.blocks.head; link; link = link->next) {
-    if (match (link->data, wanted)) {
-      g_queue_unlink (&cache.blocks, link);
-      return link->data;
-    }
-  }
-  return NULL;
-}
-
-static void
-destroy (GstGpuBlock *block)
-{
-  gst_gpu_fence_wait (block->written, NULL);
-  gst_gpu_block_set_written (block, NULL);
-
-  switch (block->kind) {
-    case GST_GPU_BLOCK_DEVICE:
-      gst_gpu_device_free (block->device, GST_GPU_HEAP_DEVICE, block->address);
-      break;
-    case GST_GPU_BLOCK_PINNED:
-      gst_gpu_device_free (block->device, GST_GPU_HEAP_PINNED, block->address);
-      gst_gpu_budget_give_back (GST_GPU_BUDGET_FRAMES, block->size);
-      break;
-    case GST_GPU_BLOCK_ORDINARY:
-      free (block->host);
-      break;
-    case GST_GPU_BLOCK_FOREIGN:
-      gst_gpu_foreign_disown (block->device, block->address, block->size);
-      if (block->notify)
-        block->notify (block->user_data);
-      break;
-  }
-  g_object_unref (block->device);
-  g_free (block);
-}
-
-static gboolean
-evict (Match match, const GstGpuBlock *wanted)
-{
-  GstGpuBlock *block = take_cached (match, wanted);
-
-  if (!block)
+  block->extent =
+      gst_gpu_extent_new (block->device, heap, block->size + GUARD_SIZE, has_grown, error);
+  if (!block->extent)
     return FALSE;
-  destroy (block);
+
+  block->address = gst_gpu_extent_get_address (block->extent);
+  block->host = heap == GST_GPU_HEAP_PINNED ? block->address : NULL;
+  ASAN_POISON_MEMORY_REGION (block->address + block->size, GUARD_SIZE);
   return TRUE;
-}
-
-/* The thread that frees idle blocks. It ends when the cache is empty. */
-static gpointer
-reap (gpointer unused)
-{
-  GstGpuBlock *oldest;
-
-  g_mutex_lock (&cache.lock);
-  while ((oldest = g_queue_peek_head (&cache.blocks))) {
-    if (g_get_monotonic_time () < oldest->expiry) {
-      g_cond_wait_until (&cache.emptied, &cache.lock, oldest->expiry);
-    } else {
-      g_queue_unlink (&cache.blocks, &oldest->link);
-      g_mutex_unlock (&cache.lock);
-      destroy (oldest);
-      g_mutex_lock (&cache.lock);
-    }
-  }
-  cache.has_reaper = FALSE;
-  g_mutex_unlock (&cache.lock);
-  return NULL;
-}
-
-gboolean
-gst_gpu_block_cache_make_room (GstGpuBudgetUse use, gsize size)
-{
-  while (!gst_gpu_budget_take (use, size)) {
-    if (!evict (is_pinned, NULL))
-      return FALSE;
-  }
-  return TRUE;
-}
-
-void
-gst_gpu_block_cache_purge (GstGpuDevice *device)
-{
-  while (evict (has_same_device, &(GstGpuBlock){ .device = device }))
-    continue;
-  g_cond_signal (&cache.emptied);
-}
-
-static guint8 *
-allocate_on_heap (const GstGpuBlock *block, GstGpuHeap heap, GError **error)
-{
-  for (;;) {
-    g_autoptr (GError) failure = NULL;
-    guint8 *address = gst_gpu_device_alloc (block->device, heap, block->size, &failure);
-
-    if (address)
-      return address;
-    if (failure->code != GST_GPU_ERROR_NO_MEMORY || !evict (has_same_heap, block)) {
-      g_propagate_error (error, g_steal_pointer (&failure));
-      return NULL;
-    }
-  }
 }
 
 static gboolean
-allocate (GstGpuBlock *block, GError **error)
+allocate (GstGpuBlock *block, gboolean *has_grown, GError **error)
 {
   switch (block->kind) {
     case GST_GPU_BLOCK_DEVICE:
-      block->address = allocate_on_heap (block, GST_GPU_HEAP_DEVICE, error);
-      return block->address != NULL;
-    case GST_GPU_BLOCK_PINNED:
-      if (!gst_gpu_block_cache_make_room (GST_GPU_BUDGET_FRAMES, block->size))
-        break;
-      block->host = block->address = allocate_on_heap (block, GST_GPU_HEAP_PINNED, error);
-      if (!block->host)
-        gst_gpu_budget_give_back (GST_GPU_BUDGET_FRAMES, block->size);
-      return block->host != NULL;
-    case GST_GPU_BLOCK_ORDINARY:
-      block->host = aligned_alloc (GRANULE, block->size);
-      if (block->host)
+      if (take_extent (block, has_grown, NULL))
         return TRUE;
+      gst_gpu_reclaim (block->device, GST_GPU_TRIM_ALL);
+      return take_extent (block, has_grown, error);
+    case GST_GPU_BLOCK_PINNED:
+      return take_extent (block, has_grown, error);
+    case GST_GPU_BLOCK_ORDINARY:
+      block->host = aligned_alloc (GST_GPU_GRANULE, block->size);
+      *has_grown = TRUE;
       break;
     case GST_GPU_BLOCK_FOREIGN:
       g_assert_not_reached ();
   }
-  g_set_error (error, GST_GPU_ERROR, GST_GPU_ERROR_NO_MEMORY,
-      "Cannot allocate %" G_GSIZE_FORMAT " bytes of host memory.", block->size);
-  return FALSE;
+  return block->host ||
+      gst_gpu_fail (error, GST_GPU_ERROR_NO_MEMORY,
+          "Cannot allocate %" G_GSIZE_FORMAT " bytes of host memory.", block->size);
 }
 
 GstGpuBlock *
 gst_gpu_block_acquire (
     GstGpuDevice *device, GstGpuBlockKind kind, gsize size, GstGpuStats *stats, GError **error)
 {
-  GstGpuBlock wanted = {
-    .device = device, .kind = kind, .size = GST_ROUND_UP_N (CLAMP (size, 1, G_MAXSSIZE), GRANULE)
+  GstGpuBlock block = {
+    .device = device,
+    .kind = kind,
+    .size = GST_ROUND_UP_N (CLAMP (size, 1, G_MAXSSIZE), GST_GPU_GRANULE),
   };
-  GstGpuBlock *block = take_cached (can_serve, &wanted);
+  gboolean has_grown = FALSE;
 
-  if (block)
-    return block;
-  if (!allocate (&wanted, error))
+  if (!allocate (&block, &has_grown, error))
     return NULL;
 
-  gst_gpu_stats_add (stats, GST_GPU_STAT_ALLOCATIONS, 1);
-  block = g_memdup2 (&wanted, sizeof wanted);
-  block->link.data = block;
+  gst_gpu_stats_add (stats, GST_GPU_STAT_ALLOCATIONS, has_grown);
   g_object_ref (device);
-  return block;
+  return g_memdup2 (&block, sizeof block);
 }
 
 GstGpuBlock *
@@ -232,21 +110,20 @@ void
 gst_gpu_block_release (GstGpuBlock *block)
 {
   gst_gpu_block_begin_write (block);
-
-  /* malloc has a cache of its own. */
-  if (block->kind == GST_GPU_BLOCK_ORDINARY || block->kind == GST_GPU_BLOCK_FOREIGN ||
-      gst_gpu_fence_has_failed (block->written)) {
-    destroy (block);
-    return;
+  if (block->extent) {
+    ASAN_UNPOISON_MEMORY_REGION (block->address + block->size, GUARD_SIZE);
+    gst_gpu_extent_free (block->extent, block->written);
+  } else if (block->kind == GST_GPU_BLOCK_FOREIGN) {
+    gst_gpu_fence_wait (block->written, NULL);
+    gst_gpu_foreign_disown (block->device, block->address, block->size);
+    if (block->notify)
+      block->notify (block->user_data);
+  } else {
+    free (block->host);
   }
-
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&cache.lock);
-  block->has_contents = FALSE;
-  block->expiry = g_get_monotonic_time () + IDLE_TIME;
-  g_queue_push_tail_link (&cache.blocks, &block->link);
-  if (!cache.has_reaper)
-    g_thread_unref (g_thread_new ("gpu:cache", reap, NULL));
-  cache.has_reaper = TRUE;
+  gst_gpu_fence_unref (block->written);
+  g_object_unref (block->device);
+  g_free (block);
 }
 
 void

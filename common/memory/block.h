@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Blocks of memory, and the process-wide cache that sits under every pool. Pools drop their buffers
- * whenever caps change or a buffer comes back shared, and pinning is far too slow to repeat then.
- * A block that stays unused for two seconds is freed. */
+/* Blocks of memory: where a frame or a table lies, and the fence of its last write. Device and
+ * pinned blocks are extents of slabs, so acquiring and releasing them is usually quick. */
 #pragma once
 
-#include "device/queue.h"
-#include "memory/budget.h"
+#include "memory/slab.h"
 #include "memory/stats.h"
 
 typedef enum {
@@ -22,21 +20,20 @@ typedef struct {
   guint8 *host;    /* NULL for device memory */
   guint8 *address; /* NULL for ordinary memory */
 
-  /* The last write by the device, or NULL. It stays with the block through pool and cache, because
+  /* The last write by the device, or NULL. It stays with the block through its pool, because
    * a frame can be dropped with its write pending. Readers and the next writer wait for it. */
   GstGpuFence *written;
   gboolean has_contents; /* that write was for its present user */
 
   /*< private >*/
   GstGpuFence *read; /* atomic: the last copy that was made of it since that write, or NULL */
-  GList link;
-  gint64 expiry;
+  GstGpuExtent *extent;
   GDestroyNotify notify;
   gpointer user_data;
 } GstGpuBlock;
 
-/* Returns a block of at least @size bytes with undefined contents, and counts it in @stats unless
- * it came from the cache. Where memory or the pinned budget is short, cached blocks go first. */
+/* Returns a block of at least @size bytes with undefined contents, which no queued work uses. A new
+ * slab is counted in @stats. Where device memory is short, all that is idle is given back first. */
 GstGpuBlock *gst_gpu_block_acquire (
     GstGpuDevice *device, GstGpuBlockKind kind, gsize size, GstGpuStats *stats, GError **error);
 
@@ -49,7 +46,8 @@ GstGpuBlock *gst_gpu_block_acquire_pinned_or (
 GstGpuBlock *gst_gpu_block_wrap (GstGpuDevice *device, guint8 *address, gsize size, gpointer stream,
     gpointer user_data, GDestroyNotify notify, GError **error);
 
-/* Gives the block to the cache. Queued work that still uses it must end before its fence does. */
+/* Queued work that still uses the block must end before its fence does. For a foreign block this
+ * waits for that fence. */
 void gst_gpu_block_release (GstGpuBlock *block);
 
 /* Only the block's sole user may call this. */
@@ -62,11 +60,5 @@ void gst_gpu_block_set_read (GstGpuBlock *block, GstGpuFence *fence);
 /* The block's sole user calls this before writing. Afterwards, waiting for the last write also
  * waits for such a reader. */
 void gst_gpu_block_begin_write (GstGpuBlock *block);
-
-/* As gst_gpu_budget_take(), freeing cached blocks as far as that takes. */
-gboolean gst_gpu_block_cache_make_room (GstGpuBudgetUse use, gsize size);
-
-/* Frees every cached block of @device. */
-void gst_gpu_block_cache_purge (GstGpuDevice *device);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstGpuBlock, gst_gpu_block_release)

@@ -6,8 +6,6 @@
 
 #include "util/error.h"
 
-#define MAX_RING_SIZE (32 << 20)
-
 static struct {
   GMutex lock;
   gboolean ready;
@@ -140,7 +138,7 @@ gst_gpu_budget_get_used (void)
 static gsize
 ring_size (guint64 limit)
 {
-  return MIN (limit / 4, MAX_RING_SIZE);
+  return MIN (limit / 4, GST_GPU_LARGEST_RING) / GST_GPU_SMALLEST_RING * GST_GPU_SMALLEST_RING;
 }
 
 gsize

@@ -21,7 +21,12 @@ void gst_gpu_budget_set_limit (guint64 limit);
 
 guint64 gst_gpu_budget_get_used (void);
 
-/* How large a staging ring should be under the current limit. */
+/* A smaller pinned ring is slower than one in ordinary memory, the more so with several streams. */
+#define GST_GPU_SMALLEST_RING ((gsize) 4 << 20)
+#define GST_GPU_LARGEST_RING ((gsize) 32 << 20)
+
+/* How large a pinned staging ring should be under the current limit: a multiple of the smallest,
+ * which may be 0. */
 gsize gst_gpu_budget_get_ring_size (void);
 
 gboolean gst_gpu_budget_take (GstGpuBudgetUse use, gsize size);

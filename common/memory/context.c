@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "memory/context.h"
 
-#include "memory/block.h"
+#include "memory/reclaim.h"
 
 struct _GstGpuContext {
   GstObject parent;
@@ -10,6 +10,7 @@ struct _GstGpuContext {
   GstGpuStaging *staging;
   GstGpuQueue *queue;
   GstGpuLink *link_in, *link_out;
+  GstGpuReclaimer reclaimer;
 };
 
 enum {
@@ -17,9 +18,18 @@ enum {
   PROP_MODEL,
   PROP_PINNED_LIMIT,
   PROP_PINNED_BYTES,
+  PROP_DEVICE_BYTES,
 };
 
 G_DEFINE_TYPE (GstGpuContext, gst_gpu_context, GST_TYPE_OBJECT)
+
+/* When everything is wanted, the caller trims the slabs itself, after the pools. */
+static void
+trim_old_slabs (gpointer device, gboolean everything)
+{
+  if (!everything)
+    gst_gpu_slabs_trim (device, GST_GPU_TRIM_OLD);
+}
 
 static GstGpuContext *
 context_new (const gchar *name, GError **error)
@@ -35,6 +45,13 @@ context_new (const gchar *name, GError **error)
   self->link_in = gst_gpu_link_new ();
   self->link_out = gst_gpu_link_new ();
   self->staging = gst_gpu_staging_new (device);
+  self->reclaimer =
+      (GstGpuReclaimer){ .device = device, .reclaim = trim_old_slabs, .data = device };
+  gst_gpu_reclaimer_add (&self->reclaimer);
+
+  /* A stall lasts as long as the work that is queued, and only other people's work is long. */
+  if (gst_gpu_device_is_shared (device))
+    gst_gpu_device_preload (device);
   self->device = g_steal_pointer (&device);
   return self;
 }
@@ -88,8 +105,21 @@ gst_gpu_context_new (const gchar *device, GError **error)
 {
   if (!device)
     device = gst_gpu_default_device ();
-  return g_str_equal (device, "auto") ? gst_gpu_context_get_best (NULL, error)
-                                      : gst_gpu_context_get (device, error);
+
+  GstGpuContext *self = g_str_equal (device, "auto") ? gst_gpu_context_get_best (NULL, error)
+                                                     : gst_gpu_context_get (device, error);
+  /* An application that asks for the context probably has work of its own for the device. */
+  if (self)
+    gst_gpu_device_preload (self->device);
+  return self;
+}
+
+void
+gst_gpu_context_trim (GstGpuContext *context)
+{
+  g_return_if_fail (GST_IS_GPU_CONTEXT (context));
+
+  gst_gpu_reclaim (context->device, GST_GPU_TRIM_EMPTY);
 }
 
 const gchar *
@@ -182,6 +212,9 @@ gst_gpu_context_get_property (GObject *object, guint id, GValue *value, GParamSp
     case PROP_PINNED_BYTES:
       g_value_set_uint64 (value, gst_gpu_budget_get_used ());
       break;
+    case PROP_DEVICE_BYTES:
+      g_value_set_uint64 (value, gst_gpu_slabs_get_size (self->device, GST_GPU_HEAP_DEVICE));
+      break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
   }
@@ -192,11 +225,12 @@ gst_gpu_context_finalize (GObject *object)
 {
   GstGpuContext *self = GST_GPU_CONTEXT (object);
 
+  gst_gpu_reclaimer_remove (&self->reclaimer);
   gst_gpu_link_free (self->link_out);
   gst_gpu_link_free (self->link_in);
   gst_gpu_queue_free (self->queue);
   gst_gpu_staging_free (self->staging);
-  gst_gpu_block_cache_purge (self->device);
+  gst_gpu_slabs_trim (self->device, GST_GPU_TRIM_ALL);
   g_object_unref (self->device);
 
   G_OBJECT_CLASS (gst_gpu_context_parent_class)->finalize (object);
@@ -222,6 +256,10 @@ gst_gpu_context_class_init (GstGpuContextClass *klass)
           G_MAXUINT64, 0, readable | G_PARAM_WRITABLE));
   g_object_class_install_property (object_class, PROP_PINNED_BYTES,
       g_param_spec_uint64 ("pinned-bytes", "Pinned bytes", "Bytes that the process has pinned", 0,
+          G_MAXUINT64, 0, readable));
+  g_object_class_install_property (object_class, PROP_DEVICE_BYTES,
+      g_param_spec_uint64 ("device-bytes", "Device bytes",
+          "Bytes of the device's memory that are held for frames and tables, idle ones included", 0,
           G_MAXUINT64, 0, readable));
 }
 

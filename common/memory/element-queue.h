@@ -8,7 +8,7 @@
 
 typedef struct {
   GstGpuPlace place;
-  guint min_buffers;   /* allocated at once, so that none is later */
+  guint min_buffers;   /* the most that the stream usually has out at once */
   gboolean video_meta; /* describe the layout; without, it must be the caps' default */
 } GstGpuOutputParams;
 

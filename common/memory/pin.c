@@ -9,6 +9,10 @@
 #include <sys/mman.h>
 
 #include "memory/log.h"
+#include "memory/slab.h"
+
+/* GStreamer puts the bytes of its own system memory right after a structure smaller than this. */
+#define LARGEST_HEADER (sizeof (GstMemory) + 64)
 
 typedef enum {
   SEEN,     /* not yet known to come back */
@@ -40,9 +44,12 @@ struct _GstGpuPin {
   gboolean read_only;
   int dmabuf; /* or -1 */
 
-  GstGpuContext *context;
+  GstGpuContext *context; /* until the unpinning is deferred */
+  GstGpuDevice *device;
   guint8 *address;
 };
+
+#define PIN_QUARK g_quark_from_static_string ("gst-gpu-pin")
 
 static void
 pin_free (gpointer data)
@@ -50,14 +57,55 @@ pin_free (gpointer data)
   GstGpuPin *pin = data;
 
   if (pin->state == PINNED) {
-    gst_gpu_device_unpin (gst_gpu_context_get_device (pin->context), pin->host);
+    gst_gpu_device_unpin (pin->device, pin->host);
     gst_gpu_budget_give_back (GST_GPU_BUDGET_FRAMES, pin->size);
-    gst_object_unref (pin->context);
   }
   if (pin->owns_mapping)
     munmap (pin->host, pin->size);
   g_mutex_clear (&pin->lock);
   g_free (pin);
+}
+
+/* Runs just before the root memory is freed. Unpinning stalls the device, so it is deferred if the
+ * addresses are ours to keep. Other memory may be gone once this returns. */
+static void
+on_memory_freed (gpointer data)
+{
+  GstGpuPin *pin = data;
+  g_autoptr (GstGpuContext) context = g_steal_pointer (&pin->context);
+
+  /* The file is let go of at once, so that a camera can free its buffers. */
+  if (context && pin->owns_mapping &&
+      mmap (pin->host, pin->size, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+          MAP_FAILED) {
+    gst_gpu_device_defer (pin->device, pin_free, pin, pin->size);
+    return;
+  }
+  if (context)
+    gst_gpu_device_wait_until_idle (pin->device);
+  pin_free (pin);
+}
+
+/* Keeps a memory that has lost its last reference, until its deferred unpinning. */
+static gboolean
+keep_memory (GstMiniObject *root)
+{
+  GstGpuPin *pin = gst_mini_object_get_qdata (root, PIN_QUARK);
+  g_autoptr (GstGpuContext) context = g_steal_pointer (&pin->context);
+
+  root->dispose = NULL;
+  gst_gpu_device_defer (
+      pin->device, (GDestroyNotify) gst_mini_object_unref, gst_mini_object_ref (root), pin->size);
+  return FALSE;
+}
+
+/* Whether the bytes at @host belong to @root alone, and are not somebody's that it wraps. */
+static gboolean
+owns_its_bytes (GstMemory *root, const guint8 *host)
+{
+  return gst_memory_is_type (root, GST_ALLOCATOR_SYSMEM) && root->align > 0 &&
+      !root->mini_object.dispose &&
+      (guintptr) host - (guintptr) root <= LARGEST_HEADER + root->align;
 }
 
 static gboolean
@@ -73,7 +121,7 @@ static GstGpuPin *
 find_or_note (GstMemory *root, guint queue_id, gsize offset)
 {
   static GMutex lock;
-  const GQuark quark = g_quark_from_static_string ("gst-gpu-pin");
+  const GQuark quark = PIN_QUARK;
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
   GstGpuPin *pin = gst_mini_object_get_qdata (GST_MINI_OBJECT (root), quark);
 
@@ -83,7 +131,7 @@ find_or_note (GstMemory *root, guint queue_id, gsize offset)
   pin = g_new (GstGpuPin, 1);
   *pin = (GstGpuPin){ .queue_id = queue_id, .offset = offset, .size = root->maxsize, .dmabuf = -1 };
   g_mutex_init (&pin->lock);
-  gst_mini_object_set_qdata (GST_MINI_OBJECT (root), quark, pin, pin_free);
+  gst_mini_object_set_qdata (GST_MINI_OBJECT (root), quark, pin, on_memory_freed);
   return NULL;
 }
 
@@ -148,11 +196,13 @@ find_host_pointer (GstGpuPin *pin, GstMemory *memory)
 }
 
 static State
-try_to_pin (GstGpuPin *pin, const GstGpuElementQueue *element_queue)
+try_to_pin (GstGpuPin *pin, GstMemory *root, const GstGpuElementQueue *element_queue)
 {
   GstGpuDevice *device = gst_gpu_context_get_device (element_queue->context);
 
-  if (!gst_gpu_block_cache_make_room (GST_GPU_BUDGET_FRAMES, pin->size)) {
+  if (gst_gpu_has_too_much_deferred (device))
+    return UNPINNED;
+  if (!gst_gpu_slabs_make_room (device, GST_GPU_BUDGET_FRAMES, pin->size)) {
     gst_gpu_stats_add (element_queue->stats, GST_GPU_STAT_PINS_REFUSED, 1);
     return UNPINNED;
   }
@@ -173,6 +223,9 @@ try_to_pin (GstGpuPin *pin, const GstGpuElementQueue *element_queue)
 
   gst_gpu_stats_add (element_queue->stats, GST_GPU_STAT_ALLOCATIONS, 1);
   pin->context = gst_object_ref (element_queue->context);
+  pin->device = device;
+  if (owns_its_bytes (root, pin->host))
+    root->mini_object.dispose = keep_memory;
   return PINNED;
 }
 
@@ -200,7 +253,7 @@ advance (GstGpuPin *pin, GstMemory *memory, gsize offset, const GstGpuElementQue
     pin->queue_id = MAX (pin->queue_id, queue_id);
   }
   if (pin->state == UNPINNED)
-    pin->state = try_to_pin (pin, element_queue);
+    pin->state = try_to_pin (pin, memory->parent ? memory->parent : memory, element_queue);
   return pin->host != NULL;
 }
 

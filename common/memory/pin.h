@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Pins other people's memory in place, when they keep bringing it back.
  *
- * The pin belongs to the root GstMemory and ends just before that is freed. Nothing is remembered
- * by address, so memory that is freed and allocated again can never be read through stale pages.
- * Only memory that is known to keep its address qualifies, and file descriptors that their
- * owners map as shared, which get a mapping of their own. Safe to use from any thread. */
+ * The pin belongs to the root GstMemory, and ends before its addresses can be used again. Nothing
+ * is remembered by address, so memory that is freed and allocated again can never be read through
+ * stale pages. Only memory that is known to keep its address qualifies, and file descriptors that
+ * their owners map as shared, which get a mapping of their own. Safe to use from any thread. */
 #pragma once
 
 #include "memory/element-queue.h"

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* A buffer pool whose memory always comes from one of our allocators, whatever its user configures.
  * With raw video caps it has the options of GstVideoBufferPool; with other caps, or none, it gives
- * buffers of the configured size. */
+ * buffers of the configured size.
+ *
+ * It allocates a buffer only when it has none to give, whatever minimum it is configured with, and
+ * frees those that it has not needed for a second or two. */
 #pragma once
 
 #include <gst/video/video.h>
@@ -13,9 +16,6 @@ G_DECLARE_FINAL_TYPE (GstGpuPool, gst_gpu_pool, GST, GPU_POOL, GstVideoBufferPoo
  * @size. The pool has no maximum, and is not active yet. */
 GstBufferPool *gst_gpu_pool_new (
     GstAllocator *allocator, GstCaps *caps, guint size, guint min_buffers, gboolean zeroed);
-
-/* Makes @pool allocate nothing when it is activated, whatever minimum it is configured with. */
-void gst_gpu_pool_allocate_on_demand (GstBufferPool *pool);
 
 /* Whether @buffer is from a pool of ours that can always make another, so that nobody is waiting
  * for this one to come back. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "device/range.h"
+#include "memory/slab.h"
 
 /* One core copies 5 to 9 GB/s, and less with others beside it. */
 #define MAX_THREADS 8
@@ -74,7 +75,11 @@ get_pool (void)
 
   if (g_once_init_enter (&pool)) {
     const gint n_threads = CLAMP ((gint) g_get_num_processors () / 2, 2, MAX_THREADS) - 1;
-    g_once_init_leave (&pool, g_thread_pool_new (help, NULL, n_threads, TRUE, NULL));
+    GThreadPool *made = g_thread_pool_new (help, NULL, 0, TRUE, NULL);
+
+    /* If the process cannot start them all, the work is shared between fewer. */
+    g_thread_pool_set_max_threads (made, n_threads, NULL);
+    g_once_init_leave (&pool, made);
   }
   return pool;
 }
@@ -83,7 +88,7 @@ get_pool (void)
 static guint
 count_workers (void)
 {
-  return (guint) g_thread_pool_get_max_threads (get_pool ()) + 1;
+  return g_thread_pool_get_num_threads (get_pool ()) + 1;
 }
 
 /* Calls @func for each index under @n_pieces, and returns when all calls have. The caller works
@@ -120,10 +125,8 @@ run_batch (guint n_pieces, PieceFunc func, gpointer data, GError **error)
 #include <emmintrin.h>
 #endif
 
-#include "memory/block.h"
-
 #define CACHE_LINE ((gsize) 64)
-#define MAX_SLOTS 16
+#define N_SLOTS 16
 /* Smaller pieces cost more in driver calls and wake-ups than they gain. Holds the longest row. */
 #define MIN_PIECE_SIZE ((gsize) 256 << 10)
 
@@ -142,9 +145,8 @@ struct _GstGpuStaging {
   guint8 *ring;
   gboolean pinned;
   gsize slot_size;
-  guint n_slots;
 
-  Slot slots[MAX_SLOTS];
+  Slot slots[N_SLOTS];
   GQueue free_slots; /* least recently used first */
 };
 
@@ -169,13 +171,13 @@ gst_gpu_staging_new (GstGpuDevice *device)
 void
 gst_gpu_staging_free (GstGpuStaging *staging)
 {
-  for (guint i = 0; i < staging->n_slots; i++) {
+  for (guint i = 0; i < N_SLOTS; i++) {
     g_autoptr (GstGpuFence) read = staging->slots[i].read;
     gst_gpu_fence_wait (read, NULL);
   }
   if (staging->pinned) {
     gst_gpu_device_free (staging->device, GST_GPU_HEAP_PINNED, staging->ring);
-    gst_gpu_budget_give_back (GST_GPU_BUDGET_STAGING, staging->n_slots * staging->slot_size);
+    gst_gpu_budget_give_back (GST_GPU_BUDGET_STAGING, N_SLOTS * staging->slot_size);
   } else {
     g_free (staging->ring);
   }
@@ -193,12 +195,8 @@ ensure_ring (GstGpuStaging *staging, GstGpuStats *stats)
   if (staging->ring)
     return;
 
-  const gsize share = gst_gpu_budget_get_ring_size ();
-  staging->slot_size = MAX (share / MAX_SLOTS / MIN_PIECE_SIZE, 1) * MIN_PIECE_SIZE;
-  staging->n_slots = (guint) CLAMP (share / staging->slot_size, 1, MAX_SLOTS);
-
-  const gsize size = staging->n_slots * staging->slot_size;
-  if (gst_gpu_block_cache_make_room (GST_GPU_BUDGET_STAGING, size)) {
+  gsize size = gst_gpu_budget_get_ring_size ();
+  if (size > 0 && gst_gpu_slabs_make_room (staging->device, GST_GPU_BUDGET_STAGING, size)) {
     staging->ring = gst_gpu_device_alloc (staging->device, GST_GPU_HEAP_PINNED, size, NULL);
     if (!staging->ring)
       gst_gpu_budget_give_back (GST_GPU_BUDGET_STAGING, size);
@@ -206,11 +204,13 @@ ensure_ring (GstGpuStaging *staging, GstGpuStats *stats)
   staging->pinned = staging->ring != NULL;
   if (!staging->pinned) {
     gst_gpu_stats_add (stats, GST_GPU_STAT_PINS_REFUSED, 1);
+    size = GST_GPU_LARGEST_RING;
     staging->ring = g_malloc (size);
   }
+  staging->slot_size = size / N_SLOTS;
   gst_gpu_stats_add (stats, GST_GPU_STAT_ALLOCATIONS, 1);
 
-  for (guint i = 0; i < staging->n_slots; i++) {
+  for (guint i = 0; i < N_SLOTS; i++) {
     Slot *slot = &staging->slots[i];
     *slot = (Slot){ .link.data = slot, .data = staging->ring + i * staging->slot_size };
     g_queue_push_tail_link (&staging->free_slots, &slot->link);

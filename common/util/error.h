@@ -24,3 +24,6 @@ gboolean gst_gpu_fail (GError **error, GstGpuError code, const gchar *format, ..
     G_GNUC_PRINTF (3, 4);
 
 #define gst_gpu_refuse(error, ...) gst_gpu_fail (error, GST_GPU_ERROR_SETTINGS, __VA_ARGS__)
+
+/* As g_thread_try_new(), with an error that says what to do about it. */
+GThread *gst_gpu_thread_new (const gchar *name, GThreadFunc func, gpointer data, GError **error);

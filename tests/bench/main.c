@@ -163,7 +163,7 @@ run_pipeline (Bench *bench, const Workload *workload, Footage *footage, const Ar
 
   /* So that the next run's counters show every block that it uses. */
   if (how->is_ours)
-    gst_gpu_block_cache_purge (gst_gpu_context_get_device (bench->context));
+    gst_gpu_context_trim (bench->context);
 }
 
 /* nvcodec can hang with many streams, so it runs them in a process that ends itself if it does. */

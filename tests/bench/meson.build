@@ -38,3 +38,4 @@ kernel_bench = executable('kernels',
   dependencies: [reference_dep, cuda_headers, libdl, npp],
 )
 first_frame = executable('first-frame', 'jobs/first-frame.c', dependencies: gst_deps[0])
+streams_bench = executable('streams', 'streams.c', dependencies: [gstgpu_dep, gst_app, libdl])

@@ -72,14 +72,14 @@ GST_START_TEST (cached_blocks_are_given_back_first)
   GstGpuDevice *device = gst_gpu_context_get_device (suite_context ());
   GstGpuStats *stats = gst_gpu_stats_new ();
 
-  set_limit (40 * MIB); /* of which the staging ring keeps 10 */
+  set_limit (40 * MIB); /* of which the staging ring keeps 8 */
   gst_gpu_block_release (
       gst_gpu_block_acquire (mock_device (), GST_GPU_BLOCK_PINNED, 20 * MIB, stats, NULL));
 
   g_autoptr (GstGpuBlock) second =
       gst_gpu_block_acquire (device, GST_GPU_BLOCK_PINNED, 25 * MIB, stats, NULL);
   fail_unless (second);
-  fail_if (gst_gpu_block_acquire (device, GST_GPU_BLOCK_PINNED, 6 * MIB, stats, NULL));
+  fail_if (gst_gpu_block_acquire (device, GST_GPU_BLOCK_PINNED, 8 * MIB, stats, NULL));
   gst_gpu_stats_unref (stats);
 }
 GST_END_TEST;
@@ -87,7 +87,7 @@ GST_END_TEST;
 GST_START_TEST (idle_blocks_are_unpinned)
 {
   set_limit (1024 * MIB);
-  gst_gpu_block_cache_purge (gst_gpu_context_get_device (suite_context ()));
+  gst_gpu_context_trim (suite_context ());
   const guint64 before = pinned_bytes ();
   g_autoptr (Pipeline) pipeline =
       pipeline_new ("videotestsrc num-buffers=2 ! " ROUND_TRIP " ! fakesink");

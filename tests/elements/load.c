@@ -70,7 +70,7 @@ get_usage (void)
 static void
 assert_flat (const gchar *what, const Usage *before, gsize heap_slack)
 {
-  /* GLib keeps a few idle threads for the next task, and the block cache has one at times. */
+  /* GLib keeps a few idle threads for the next task, and the first streams start the shared ones. */
   wait_until (count_entries ("/proc/self/task") <=
       before->threads + g_thread_pool_get_max_unused_threads () + 1);
 
@@ -133,7 +133,7 @@ run_streams (guint n_streams, guint n_frames)
 static void
 empty_the_cache (void)
 {
-  gst_gpu_block_cache_purge (gst_gpu_context_get_device (suite_context ()));
+  gst_gpu_context_trim (suite_context ());
 }
 
 /* Holds the source once it has warmed up, so that the rest of the stream is really measured. */

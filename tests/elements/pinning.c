@@ -41,7 +41,7 @@ refill_and_send (GstHarness *h, GstBuffer *buffer, guint8 first, guint8 count)
 
 GST_START_TEST (the_pool_is_used_and_nothing_is_allocated_after_warm_up)
 {
-  gst_gpu_block_cache_purge (gst_gpu_context_get_device (suite_context ()));
+  gst_gpu_context_trim (suite_context ());
   g_autoptr (Pipeline) pipeline = pipeline_new ("videotestsrc num-buffers=300 ! " VIDEO (
       NV12, 64, 48) " ! " PROCESS " ! video/x-raw,format=BGRx,width=48 ! fakesink");
 
@@ -88,10 +88,12 @@ GST_START_TEST (memory_that_comes_back_is_pinned_while_it_lives)
   refill_and_send (h, buffer, 0, 10);
   assert_ways (h->element, "up", 0, 9, 1);
 
-  gst_gpu_block_cache_purge (gst_gpu_context_get_device (suite_context ()));
+  g_clear_pointer (&h, gst_harness_teardown);
+  gst_gpu_context_trim (suite_context ());
   const guint64 pinned = gst_gpu_budget_get_used ();
   gst_buffer_unref (buffer);
-  wait_until (gst_gpu_budget_get_used () <= pinned - SIZE);
+  gst_gpu_context_trim (suite_context ());
+  fail_unless (gst_gpu_budget_get_used () <= pinned - SIZE);
 }
 GST_END_TEST;
 

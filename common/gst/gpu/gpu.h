@@ -35,8 +35,8 @@ G_BEGIN_DECLS
 /**
  * GstGpuContext:
  *
- * An open device. A process has one for each device that it uses. Its properties are "device" and
- * "model", and the process-wide "pinned-limit" and "pinned-bytes".
+ * An open device. A process has one for each device that it uses. Its properties are "device",
+ * "model" and "device-bytes", and the process-wide "pinned-limit" and "pinned-bytes".
  */
 #define GST_TYPE_GPU_CONTEXT (gst_gpu_context_get_type ())
 G_DECLARE_FINAL_TYPE (GstGpuContext, gst_gpu_context, GST, GPU_CONTEXT, GstObject)
@@ -68,6 +68,16 @@ const gchar *gst_gpu_context_get_device_name (GstGpuContext *context);
  * Makes the elements whose "device" is "auto" use @context.
  */
 void gst_gpu_context_attach (GstGpuContext *context, GstElement *pipeline);
+
+/**
+ * gst_gpu_context_trim:
+ * @context: a context
+ *
+ * Gives back the device memory and pinned memory that no frame is using. Most of it would go back
+ * within seconds anyway. Running pipelines carry on, and allocate again what they need. If memory
+ * has to be unpinned or a user's kernel unloaded, this first waits for the device to be idle.
+ */
+void gst_gpu_context_trim (GstGpuContext *context);
 
 /**
  * gst_gpu_buffer_new_wrapped:

@@ -27,3 +27,9 @@ G_STATIC_ASSERT (sizeof (FAMILY_ARGS) <= GPU_MAX_ARGS_SIZE);
 #endif
 
 const GstGpuKernelCode JOIN (gst_gpu_, FAMILY, _, kernels)[] = { FAMILY_KERNELS (CODE){ NULL } };
+
+__attribute__ ((constructor)) static void
+register_family (void)
+{
+  gst_gpu_register_kernels (JOIN (gst_gpu_, FAMILY, _, kernels));
+}
