@@ -91,6 +91,7 @@ programs = {
     'deps': recording_dep,
     'env': {'FIXTURES': meson.current_source_dir() / 'fixtures'},
   },
+  'elements/sampling': {},
   'elements/stalls': {},
   'elements/tensor': {},
   'elements/trace': {'deps': recording_dep},

@@ -27,6 +27,7 @@ typedef CUpti_ActivityKernel9 Record;
   F (EnableCallback) \
   F (ActivityRegisterCallbacks) \
   F (ActivityEnable) \
+  F (ActivityDisable) \
   F (ActivityFlushAll) \
   F (ActivityGetNextRecord)
 
@@ -41,6 +42,7 @@ typedef struct {
   gint64 length;
 } Result;
 
+static CUpti_SubscriberHandle subscriber; /* atomic; NULL unless CUPTI serves us */
 static GMutex lock;
 static Result results[N_RESULTS];
 static _Thread_local guint32 latest_launch;
@@ -99,6 +101,8 @@ subscribe (gpointer cuda_version)
       cupti.EnableCallback (
           TRUE, client, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel))
     cupti.Unsubscribe (client);
+  else
+    g_atomic_pointer_set (&subscriber, client);
   return NULL;
 }
 
@@ -108,6 +112,18 @@ gst_gpu_cupti_start (int cuda_version)
   static GOnce once = G_ONCE_INIT;
 
   g_once (&once, subscribe, GINT_TO_POINTER (cuda_version));
+}
+
+void
+gst_gpu_cupti_set_paused (gboolean paused)
+{
+  CUpti_SubscriberHandle client = g_atomic_pointer_get (&subscriber);
+
+  if (!client)
+    return;
+  cupti.EnableCallback (
+      !paused, client, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
+  (paused ? cupti.ActivityDisable : cupti.ActivityEnable) (CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 }
 
 guint32
@@ -140,6 +156,11 @@ gst_gpu_cupti_get_length (guint32 launch)
 
 void
 gst_gpu_cupti_start (int cuda_version)
+{
+}
+
+void
+gst_gpu_cupti_set_paused (gboolean paused)
 {
 }
 

@@ -8,6 +8,9 @@
  * the process has loaded it already, as Nsight and PyTorch do; nor if it is missing. */
 void gst_gpu_cupti_start (int cuda_version);
 
+/* While it is paused, it times no kernel and costs the driver's calls little. */
+void gst_gpu_cupti_set_paused (gboolean paused);
+
 /* Names the calling thread's latest launch, once. Returns 0 if there is none to name. */
 guint32 gst_gpu_cupti_take_launch (void);
 

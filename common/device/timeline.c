@@ -129,6 +129,22 @@ read_clock (Clock *clock, GstGpuEvent *before, GstGpuEvent *after, gint64 *start
  * was fitted against Nsight Systems. */
 #define EVENTS_COST 1.5
 
+/* While sampling, one run of work in this many is timed. A run is long enough for frames to
+ * overlap.
+ */
+#define SAMPLE_PERIOD 40
+#define RUN_LENGTH 96
+
+/* Sampling starts once this many pieces of work have come at the first rate, in pieces a second. It
+ * ends after they have come slower than the second for some nanoseconds. */
+#define N_FAST 4000
+#define FAST_RATE 20000
+#define SLOW_RATE 10000
+#define SLOW_TIME 100000000
+
+/* A rate is measured over this many nanoseconds at least. */
+#define SHORTEST_RATE_TIME 10000000
+
 struct _GstGpuTrack {
   GstGpuDevice *device;
   const GstGpuDeviceClass *backend;
@@ -158,6 +174,58 @@ static struct {
   GMutex lock;
   GQueue pending; /* in the order of submission */
 } timeline;
+
+static struct {
+  gint is_on, is_forbidden, n_submitted; /* atomic */
+
+  /* Only the thread that collects uses these. */
+  guint n_counted, n_fast;
+  gint64 counted_at, fast_at;
+} sampling;
+
+static gboolean
+is_in_run (guint number)
+{
+  return number / RUN_LENGTH % SAMPLE_PERIOD == 0;
+}
+
+void
+gst_gpu_timeline_forbid_sampling (void)
+{
+  g_atomic_int_set (&sampling.is_forbidden, TRUE);
+}
+
+gboolean
+gst_gpu_timeline_is_timing (void)
+{
+  return !g_atomic_int_get (&sampling.is_on) ||
+      is_in_run (g_atomic_int_get (&sampling.n_submitted));
+}
+
+void
+gst_gpu_timeline_follow_rate (gint64 now)
+{
+  const guint count = (guint) g_atomic_int_get (&sampling.n_submitted) - sampling.n_counted;
+  const gboolean was_on = g_atomic_int_get (&sampling.is_on);
+
+  if (now - sampling.counted_at < SHORTEST_RATE_TIME || g_atomic_int_get (&sampling.is_forbidden))
+    return;
+
+  if (1e9 * count > (was_on ? SLOW_RATE : FAST_RATE) * (double) (now - sampling.counted_at)) {
+    sampling.n_fast = MIN (sampling.n_fast + count, N_FAST);
+    sampling.fast_at = now;
+  } else if (now - sampling.fast_at > SLOW_TIME) {
+    sampling.n_fast = 0;
+  }
+  sampling.n_counted += count;
+  sampling.counted_at = now;
+
+  /* CUPTI slows every call to the driver, so it rests meanwhile. */
+  if (was_on != (sampling.n_fast == N_FAST)) {
+    g_atomic_int_set (&sampling.is_on, !was_on);
+    gst_gpu_cupti_set_paused (!was_on);
+  }
+}
 
 GstGpuTrack *
 gst_gpu_track_new (GstGpuDevice *device, gpointer stream, guint id, const gchar *name)
@@ -207,6 +275,10 @@ gst_gpu_timing_begin (GstGpuTrack *track, const GstGpuRange *range)
   if (!range->is_open || !gst_gpu_range_has_listener ())
     return NULL;
 
+  const gboolean is_sampling = g_atomic_int_get (&sampling.is_on);
+  if (!is_in_run (g_atomic_int_add (&sampling.n_submitted, 1)) && is_sampling)
+    return NULL;
+
   g_mutex_lock (&timeline.lock);
   GstGpuTiming *timing = timeline.pending.length < MOST_PENDING ? g_new0 (GstGpuTiming, 1) : NULL;
   if (timing) {
@@ -219,6 +291,7 @@ gst_gpu_timing_begin (GstGpuTrack *track, const GstGpuRange *range)
     return NULL;
 
   timing->track = g_atomic_rc_box_acquire (track);
+  timing->work.weight = is_sampling ? SAMPLE_PERIOD : 1;
   timing->work.task = range->task;
   timing->work.task.owner = track->owner;
   timing->work.since = track->owner && range->task.owner == track->owner ? range->since : 0;

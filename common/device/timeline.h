@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* When the device ran each copy and kernel, on the host's clock. Work is timed only while ranges
- * have a listener, who must then collect it from time to time. */
+ * have a listener, who must then collect it from time to time.
+ *
+ * Timing a piece of work costs the host more than submitting it does. So when work keeps coming
+ * very fast, only short runs of it are timed, and each piece in those stands for several. */
 #pragma once
 
 #include "device/device.h"
@@ -19,6 +22,7 @@ typedef struct {
   gint thread;       /* that submitted it */
   gboolean is_exact; /* CUPTI gave the length, which is otherwise estimated from events */
   gint64 submitted, start, end;
+  guint weight; /* how many pieces of work it stands for */
 } GstGpuTimedWork;
 
 typedef void (*GstGpuTimedWorkFunc) (const GstGpuTimedWork *work, gpointer data);
@@ -26,6 +30,16 @@ typedef void (*GstGpuTimedWorkFunc) (const GstGpuTimedWork *work, gpointer data)
 /* Calls @func on all the work that has ended, in each queue's order. Returns a time before which
  * nothing that is still to come has started. For one thread at a time. */
 gint64 gst_gpu_timeline_collect (GstGpuTimedWorkFunc func, gpointer data);
+
+/* Turns sampling on or off, by the rate of work between the last call and @now. The thread that
+ * collects calls it. */
+void gst_gpu_timeline_follow_rate (gint64 now);
+
+/* Has all work timed from now on, however fast it comes. */
+void gst_gpu_timeline_forbid_sampling (void);
+
+/* Whether work that is submitted now is timed. */
+gboolean gst_gpu_timeline_is_timing (void);
 
 /* A track is one queue's row of the timeline. Work that has not been collected keeps it alive, so
  * it may outlive its queue. @stream is the backend's stream under that queue. */

@@ -249,6 +249,12 @@ gst_gpu_summarise (const GstGpuTally *tally, const gchar *pipeline)
   for (guint i = 0; i < tally->accounts->len; i++)
     append_account (text, tally->accounts->pdata[i], width, length);
 
+  if (tally->most_weight > 1)
+    g_string_append_printf (text,
+        "  Frames came so fast that only one in %u was timed on the device, so its figures are "
+        "estimates.\n",
+        tally->most_weight);
+
   g_autofree gchar *verdict = gst_gpu_judge (tally);
   g_string_append_printf (text,
       "  Uploads ran for %.0f%% of the time, kernels for %.0f%% and downloads for %.0f%%.\n"

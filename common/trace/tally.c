@@ -8,6 +8,7 @@ typedef struct {
   gint64 time;
   GstGpuWork kind;
   gint step;
+  guint weight;
 } Edge;
 
 static void
@@ -112,18 +113,20 @@ gst_gpu_tally_settle (GstGpuTally *tally, gint64 time)
   for (; n_done < tally->edges->len; n_done++) {
     const Edge *edge = &g_array_index (tally->edges, Edge, n_done);
     const gint64 length = MAX (edge->time - tally->swept, 0);
+    const gint64 counted = length * tally->weight;
     guint n_kinds = 0;
 
     if (edge->time > time)
       break;
     for (int kind = 0; kind < GST_GPU_N_WORK; kind++) {
       n_kinds += running[kind] > 0;
-      tally->busy[kind] += running[kind] > 0 ? length : 0;
+      tally->busy[kind] += running[kind] > 0 ? counted : 0;
     }
-    tally->overlapped += n_kinds > 1 ? length : 0;
-    tally->hidden += n_kinds > 1 && running[GST_GPU_WORK_COMPUTE] > 0 ? length : 0;
+    tally->overlapped += n_kinds > 1 ? counted : 0;
+    tally->hidden += n_kinds > 1 && running[GST_GPU_WORK_COMPUTE] > 0 ? counted : 0;
     tally->n_running[edge->kind] += edge->step;
     tally->swept += length;
+    tally->weight = edge->weight;
   }
   g_array_remove_range (tally->edges, 0, n_done);
 }
@@ -146,8 +149,9 @@ gst_gpu_account_close (GstGpuAccount *account)
   const gint64 latency = account->frame_end - account->frame_start;
 
   if (account->frame_start >= account->tally->from && account->tally->from && latency > 0) {
-    account->latencies[MIN ((guint) (16 * log2 ((double) latency)), GST_GPU_N_LATENCIES - 1)]++;
-    account->total_latency += latency;
+    account->latencies[MIN ((guint) (16 * log2 ((double) latency)), GST_GPU_N_LATENCIES - 1)] +=
+        account->frame_weight;
+    account->total_latency += latency * account->frame_weight;
   }
   account->frame_start = account->frame_end = 0;
 }
@@ -163,6 +167,7 @@ gst_gpu_account_add_work (GstGpuAccount *account, const GstGpuTimedWork *work)
     gst_gpu_account_close (account);
     account->frame = work->task.frame;
     account->frame_start = work->since;
+    account->frame_weight = work->weight;
   }
   if (account->frame_start)
     account->frame_end = work->end;
@@ -170,15 +175,21 @@ gst_gpu_account_add_work (GstGpuAccount *account, const GstGpuTimedWork *work)
   if (!narrow (tally, &start, &end))
     return;
 
-  g_array_append_vals (
-      tally->edges, (Edge[]){ { start, work->kind, 1 }, { end, work->kind, -1 } }, 2);
-  tally->bytes[work->kind] += work->size;
-  account->busy += end - start;
+  const Edge edges[] = {
+    { .time = start, .kind = work->kind, .step = 1, .weight = work->weight },
+    { .time = end, .kind = work->kind, .step = -1, .weight = work->weight },
+  };
+  const gint64 counted = (end - start) * work->weight;
+
+  g_array_append_vals (tally->edges, edges, G_N_ELEMENTS (edges));
+  tally->most_weight = MAX (tally->most_weight, work->weight);
+  tally->bytes[work->kind] += work->size * work->weight;
+  account->busy += counted;
   if (work->kind == GST_GPU_WORK_COMPUTE) {
     const gsize before = GPOINTER_TO_SIZE (g_hash_table_lookup (account->kernels, work->name));
 
     g_hash_table_insert (
-        account->kernels, (gpointer) work->name, GSIZE_TO_POINTER (before + end - start));
+        account->kernels, (gpointer) work->name, GSIZE_TO_POINTER (before + counted));
   }
 }
 

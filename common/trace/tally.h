@@ -38,6 +38,7 @@ typedef struct {
   /*< private >*/
   guint64 frame;
   gint64 frame_start, frame_end;
+  guint frame_weight;
 } GstGpuAccount;
 
 struct _GstGpuTally {
@@ -46,6 +47,7 @@ struct _GstGpuTally {
   guint64 bytes[GST_GPU_N_WORK];
   gint64 overlapped; /* two kinds of work or more ran */
   gint64 hidden;     /* a kernel and a copy ran */
+  guint most_weight; /* above 1 if some of the work was sampled */
 
   /*< private >*/
   gint64 from, until; /* the latest stretch of playing */
@@ -53,6 +55,7 @@ struct _GstGpuTally {
   gint64 earlier;     /* the length of such parts before */
   GArray *edges;
   gint64 swept;
+  guint weight; /* of the last edge that was swept */
   gint n_running[GST_GPU_N_WORK];
 };
 

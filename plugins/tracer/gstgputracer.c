@@ -116,11 +116,13 @@ static struct {
   GHashTable *tallies;  /* by pipeline */
   GHashTable *accounts; /* by element, while it runs */
   GHashTable *offers;   /* the elements that upstream has asked for a pool */
+  gint n_new;     /* atomic: how many of the accounts lack their neighbours */
 } trace;
 
 /* These are the start times of the nested pad pushes that the thread is in. */
 static _Thread_local struct {
   gint64 starts[DEEPEST_PUSH];
+  GstElement *receivers[DEEPEST_PUSH]; /* references, or NULL */
   guint depth;
 } pushes;
 
@@ -133,13 +135,15 @@ warn (const GError *error)
 static void
 on_range (const GstGpuRange *range, gint64 end)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&trace.lock);
-  GstGpuAccount *account = g_hash_table_lookup (trace.accounts, range->task.owner);
   gchar name[128];
 
+  g_mutex_lock (&trace.lock);
+  GstGpuAccount *account = g_hash_table_lookup (trace.accounts, range->task.owner);
   if (account)
     gst_gpu_account_add_range (account, range, end);
-  if (trace.chrome) {
+  g_mutex_unlock (&trace.lock);
+
+  if (trace.chrome && gst_gpu_timeline_is_timing ()) {
     gst_gpu_range_describe (range, name, sizeof name);
     gst_gpu_chrome_add_slice (trace.chrome, gst_gpu_range_is_wait (range->kind) ? "wait" : "host",
         name, range->start, end);
@@ -171,6 +175,7 @@ collect (void)
   g_autoptr (GError) error = NULL;
   gint64 settled = gst_gpu_timeline_collect (on_work, NULL);
 
+  gst_gpu_timeline_follow_rate (gst_gpu_now ());
   g_mutex_lock (&trace.lock);
   g_hash_table_foreach (trace.tallies, settle, &settled);
   g_mutex_unlock (&trace.lock);
@@ -217,6 +222,7 @@ record_neighbours (GstElement *element, GstBuffer *input)
   if (!account || account->has_neighbours)
     return;
   account->has_neighbours = TRUE;
+  g_atomic_int_add (&trace.n_new, -1);
   account->keeps_time = keeps_time;
   account->source = g_steal_pointer (&source);
   account->sink = g_steal_pointer (&sink);
@@ -228,6 +234,9 @@ record_neighbours (GstElement *element, GstBuffer *input)
 static gboolean
 is_new (gconstpointer element)
 {
+  if (g_atomic_int_get (&trace.n_new) == 0)
+    return FALSE;
+
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&trace.lock);
   const GstGpuAccount *account = g_hash_table_lookup (trace.accounts, element);
 
@@ -243,8 +252,10 @@ on_push (GObject *self, GstClockTime time, GstPad *pad, GstMiniObject *data)
     record_neighbours (GST_PAD_PARENT (pad), NULL);
   if (is_new (receiver))
     record_neighbours (receiver, GST_IS_BUFFER (data) ? GST_BUFFER (data) : NULL);
-  if (pushes.depth++ < DEEPEST_PUSH)
+  if (pushes.depth++ < DEEPEST_PUSH) {
+    pushes.receivers[pushes.depth - 1] = g_steal_pointer (&receiver);
     pushes.starts[pushes.depth - 1] = gst_gpu_now ();
+  }
 }
 
 static void
@@ -254,7 +265,7 @@ on_pushed (GObject *self, GstClockTime time, GstPad *pad, GstFlowReturn flow)
     return;
 
   const gint64 start = pushes.starts[pushes.depth], end = gst_gpu_now ();
-  g_autoptr (GstElement) receiver = get_receiver (pad);
+  g_autoptr (GstElement) receiver = pushes.receivers[pushes.depth];
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&trace.lock);
   GstGpuAccount *from = g_hash_table_lookup (trace.accounts, GST_OBJECT_PARENT (pad));
   GstGpuAccount *to = g_hash_table_lookup (trace.accounts, receiver);
@@ -267,7 +278,7 @@ on_pushed (GObject *self, GstClockTime time, GstPad *pad, GstFlowReturn flow)
     to->receiving += gst_gpu_tally_clip (to->tally, start, end);
   if (to)
     to->idle_since = end;
-  else if (receiver && trace.chrome)
+  else if (receiver && trace.chrome && gst_gpu_timeline_is_timing ())
     gst_gpu_chrome_add_slice (trace.chrome, "element", GST_OBJECT_NAME (receiver), start, end);
 }
 
@@ -295,6 +306,7 @@ open_account (GstElement *element)
     g_hash_table_insert (trace.tallies, pipeline, tally);
   }
   g_hash_table_insert (trace.accounts, element, gst_gpu_tally_add_account (tally, name));
+  g_atomic_int_inc (&trace.n_new);
 }
 
 static void
@@ -310,6 +322,7 @@ close_account (GstElement *element)
     account->lacks_pinned_memory =
         gst_gpu_stats_get (executor->stats, GST_GPU_STAT_PINS_REFUSED) > 0;
     account->is_serial = g_atomic_int_get (&executor->max_in_flight) == 1;
+    g_atomic_int_add (&trace.n_new, -!account->has_neighbours);
     gst_gpu_account_close (account);
   }
   g_hash_table_remove (trace.accounts, element);
@@ -379,18 +392,22 @@ on_state_changed (GObject *self, GstClockTime time, GstElement *element, GstStat
   print_summary (element);
 }
 
+/* Returns the trace file, if @params name one. */
 static GstGpuChrome *
-open_file (const gchar *params)
+apply_params (const gchar *params)
 {
   g_autofree gchar *text = g_strconcat ("gputrace,", params, NULL);
   g_autoptr (GstStructure) fields = gst_structure_from_string (text, NULL);
   const gchar *path = fields ? gst_structure_get_string (fields, "file") : NULL;
   g_autoptr (GError) error = NULL;
   GstGpuChrome *chrome = NULL;
+  gboolean may_sample = TRUE;
 
+  if (fields && gst_structure_get_boolean (fields, "sample", &may_sample) && !may_sample)
+    gst_gpu_timeline_forbid_sampling ();
   if (path)
     chrome = gst_gpu_chrome_new (path, &error);
-  else
+  else if (may_sample)
     gst_gpu_refuse (&error, "\"%s\" names no file. Write gputrace(file=trace.json).", params);
   if (error)
     warn (error);
@@ -402,17 +419,22 @@ gst_gpu_tracer_constructed (GObject *object)
 {
   GstTracer *tracer = GST_TRACER (object);
   g_autofree gchar *params = NULL;
+  g_autoptr (GError) error = NULL;
 
   G_OBJECT_CLASS (gst_gpu_tracer_parent_class)->constructed (object);
   if (!g_atomic_pointer_compare_and_exchange (&trace.owner, NULL, GST_GPU_TRACER (object)))
     return;
 
   g_object_get (object, "params", &params, NULL);
-  trace.chrome = params && *params ? open_file (params) : NULL;
+  trace.chrome = params && *params ? apply_params (params) : NULL;
   trace.tallies = g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) gst_gpu_tally_free);
   trace.accounts = g_hash_table_new (NULL, NULL);
   trace.offers = g_hash_table_new (NULL, NULL);
-  trace.thread = g_thread_new ("gpu:trace", keep_collecting, NULL);
+  trace.thread = gst_gpu_thread_new ("gpu:trace", keep_collecting, NULL, &error);
+  if (!trace.thread) {
+    g_printerr ("WARNING: gputrace: %s The pipeline runs without the tracer.\n", error->message);
+    return;
+  }
   gst_gpu_range_set_listener (on_range);
 
   gst_tracing_register_hook (tracer, "pad-push-pre", G_CALLBACK (on_push));
@@ -429,7 +451,7 @@ gst_gpu_tracer_constructed (GObject *object)
 static void
 gst_gpu_tracer_finalize (GObject *object)
 {
-  if (trace.owner == GST_GPU_TRACER (object)) {
+  if (trace.owner == GST_GPU_TRACER (object) && trace.thread) {
     gst_gpu_range_set_listener (NULL);
     g_mutex_lock (&trace.lock);
     trace.is_over = TRUE;

@@ -189,6 +189,7 @@ GST_END_TEST;
 
 GST_START_TEST (the_arithmetic)
 {
+  const gint64 weight = __i__;
   GstGpuTally *tally = gst_gpu_tally_new ();
   GstGpuAccount *account = gst_gpu_tally_add_account (tally, "a");
 
@@ -208,15 +209,21 @@ GST_START_TEST (the_arithmetic)
         .start = t + 100,
         .end = t + 150 },
   };
-  for (gsize i = 0; i < G_N_ELEMENTS (works); i++)
-    gst_gpu_account_add_work (account, &works[i]);
+  for (gsize i = 0; i < G_N_ELEMENTS (works); i++) {
+    GstGpuTimedWork work = works[i];
+
+    work.weight = weight;
+    gst_gpu_account_add_work (account, &work);
+  }
   gst_gpu_account_close (account);
   gst_gpu_tally_settle (tally, t + 350);
   gst_gpu_tally_settle (tally, G_MAXINT64);
 
   fail_unless_equals_int64 (gst_gpu_tally_get_length (tally), 1000);
-  fail_unless (tally->busy[0] == 800 && tally->busy[1] == 50 && tally->busy[2] == 300);
-  fail_unless (tally->overlapped == 150 && tally->hidden == 50 && account->total_latency == 1900);
+  fail_unless (tally->busy[0] == 800 * weight && tally->busy[1] == 50 * weight &&
+      tally->busy[2] == 300 * weight);
+  fail_unless (tally->overlapped == 150 * weight && tally->hidden == 50 * weight);
+  fail_unless (account->total_latency == 1900 * weight && account->busy == 1250 * weight);
   fail_unless (ABS (gst_gpu_account_get_latency (account, 0.5) - 800) < 24);
   fail_unless (ABS (gst_gpu_account_get_latency (account, 0.99) - 1000) < 30);
   gst_gpu_tally_free (tally);
@@ -276,6 +283,6 @@ add_tests (TCase *tests)
   tcase_add_test (tests, the_disk_is_blamed_only_when_it_is_slow);
   tcase_add_test (tests, no_frames);
   tcase_add_test (tests, a_namesake_is_not_ours);
-  tcase_add_test (tests, the_arithmetic);
+  tcase_add_loop_test (tests, the_arithmetic, 1, 3);
   tcase_add_test (tests, outside_elements_are_traced);
 }
