@@ -32,6 +32,7 @@ common_sources = files(
   'memory/frame.c',
   'memory/layout.c',
   'memory/log.c',
+  'memory/pending-reads.c',
   'memory/pin.c',
   'memory/planes.c',
   'memory/pool.c',

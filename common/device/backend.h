@@ -60,6 +60,10 @@ struct _GstGpuDeviceClass {
       GstGpuDevice *device, gpointer stream, GstGpuEvent *event, GError **error);
   gboolean (*foreign_record) (
       GstGpuDevice *device, gpointer stream, GstGpuEvent *event, GError **error);
+  /* Both or neither are set. */
+  gboolean (*is_capturing) (GstGpuDevice *device, gpointer stream);
+  gboolean (*attach_to_graph) (
+      GstGpuDevice *device, gpointer stream, GDestroyNotify notify, gpointer data);
   gboolean (*adopt) (GstGpuDevice *device, guint8 *address, gsize size, GError **error);
   void (*disown) (GstGpuDevice *device, guint8 *address, gsize size); /* may be NULL */
   gpointer (*get_cuda_context) (GstGpuDevice *device);                /* may be NULL */

@@ -70,7 +70,13 @@ load (void)
     return g_error_new (GST_GPU_ERROR, GST_GPU_ERROR_NO_DEVICE,
         "The NVIDIA driver is too old. Install one for CUDA 12 or later.");
 
-  gst_gpu_cuda_check (driver.Init (0), "start the NVIDIA driver", &error);
+  const CUresult result = driver.Init (0);
+  if (result == CUDA_ERROR_NOT_INITIALIZED)
+    return g_error_new (GST_GPU_ERROR, GST_GPU_ERROR_NO_DEVICE,
+        "The NVIDIA driver does not start, as happens in a process that was forked after its "
+        "parent had used CUDA. Start it with exec, or in Python with the \"spawn\" method.");
+
+  gst_gpu_cuda_check (result, "start the NVIDIA driver", &error);
   return error;
 }
 

@@ -53,6 +53,9 @@
   F (StreamCreate, 2000) \
   F (StreamDestroy, 4000) \
   F (StreamGetCtx, 9020) \
+  F (StreamGetCaptureInfo, 11030) \
+  F (UserObjectCreate, 11030) \
+  F (GraphRetainUserObject, 11030) \
   F (StreamSynchronize, 2000) \
   F (StreamWaitEvent, 3020) \
   F (EventCreate, 2000) \

@@ -85,6 +85,43 @@ cuda_foreign_record (GstGpuDevice *device, gpointer stream, GstGpuEvent *event, 
       "mark the end of the stream's work", error);
 }
 
+/* Sets @graph if the stream itself is capturing, and its capture is intact. */
+static gboolean
+find_capture (GstGpuDevice *device, CUstream stream, CUgraph *graph)
+{
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  CUcontext context;
+  CUresult result = find_context (GST_GPU_CUDA_DEVICE (device), stream, &context);
+
+  if (!result)
+    result =
+        CALL_IN (device, context, StreamGetCaptureInfo, stream, &status, NULL, graph, NULL, NULL);
+  if (result || status != CU_STREAM_CAPTURE_STATUS_ACTIVE)
+    *graph = NULL;
+
+  /* The legacy default stream cannot be used while a stream that waits for it is capturing. */
+  return result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+static gboolean
+cuda_is_capturing (GstGpuDevice *device, gpointer stream)
+{
+  return find_capture (device, stream, &(CUgraph){ NULL });
+}
+
+static gboolean
+cuda_attach_to_graph (GstGpuDevice *device, gpointer stream, GDestroyNotify notify, gpointer data)
+{
+  CUuserObject object;
+  CUgraph graph;
+
+  find_capture (device, stream, &graph);
+  return graph &&
+      !CALL (
+          device, UserObjectCreate, &object, data, notify, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC) &&
+      !CALL (device, GraphRetainUserObject, graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+}
+
 static gboolean
 cuda_adopt (GstGpuDevice *device, guint8 *address, gsize size, GError **error)
 {
@@ -125,6 +162,8 @@ gst_gpu_cuda_foreign_init (GstGpuDeviceClass *klass)
 {
   klass->foreign_wait = cuda_foreign_wait;
   klass->foreign_record = cuda_foreign_record;
+  klass->is_capturing = cuda_is_capturing;
+  klass->attach_to_graph = cuda_attach_to_graph;
   klass->adopt = cuda_adopt;
   klass->get_cuda_context = cuda_get_context;
 }

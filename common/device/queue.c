@@ -369,10 +369,28 @@ gst_gpu_queue_sync (GstGpuQueue *queue, GError **error)
   return fence && gst_gpu_fence_wait (fence, error);
 }
 
+static gboolean
+is_capturing (GstGpuDevice *device, gpointer stream)
+{
+  const GstGpuDeviceClass *backend = GST_GPU_DEVICE_GET_CLASS (device);
+
+  return stream != GST_GPU_FOREIGN_ALL && backend->is_capturing &&
+      backend->is_capturing (device, stream);
+}
+
+gboolean
+gst_gpu_foreign_attach_to_graph (
+    GstGpuDevice *device, gpointer stream, GDestroyNotify notify, gpointer data)
+{
+  return is_capturing (device, stream) &&
+      GST_GPU_DEVICE_GET_CLASS (device)->attach_to_graph (device, stream, notify, data);
+}
+
 gboolean
 gst_gpu_foreign_wait (GstGpuDevice *device, gpointer stream, GstGpuFence *fence, GError **error)
 {
-  if (stream == GST_GPU_FOREIGN_ALL || gst_gpu_fence_has_failed (fence))
+  if (stream == GST_GPU_FOREIGN_ALL || gst_gpu_fence_has_failed (fence) ||
+      is_capturing (device, stream))
     return gst_gpu_fence_wait (fence, error);
 
   return !fence || has_succeeded (fence) ||
@@ -383,8 +401,14 @@ GstGpuFence *
 gst_gpu_foreign_signal (GstGpuDevice *device, gpointer stream, GError **error)
 {
   const GstGpuDeviceClass *backend = GST_GPU_DEVICE_GET_CLASS (device);
-  GstGpuEvent *event = gst_gpu_device_take_event (device, GST_GPU_EVENT_PLAIN, error);
 
+  if (is_capturing (device, stream)) {
+    gst_gpu_refuse (
+        error, "The stream is capturing a CUDA graph, so nothing can wait for its work.");
+    return NULL;
+  }
+
+  GstGpuEvent *event = gst_gpu_device_take_event (device, GST_GPU_EVENT_PLAIN, error);
   if (!event)
     return NULL;
 

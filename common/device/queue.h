@@ -82,13 +82,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstGpuQueue, gst_gpu_queue_free)
  * thread's context if that is on this GPU, and else those of the primary context. On the cpu device
  * NULL stands for the calling thread, and any other stream must be a queue's. */
 
-/* Makes later work on @stream wait for @fence, which may be NULL. For all streams, it sleeps. */
+/* Makes later work on @stream wait for @fence, which may be NULL. For all streams, and for
+ * one that is capturing a CUDA graph, it sleeps. */
 gboolean gst_gpu_foreign_wait (
     GstGpuDevice *device, gpointer stream, GstGpuFence *fence, GError **error);
 
 /* Returns a fence that completes after all the work submitted to @stream so far. It does not need
- * the stream to live on. */
+ * the stream to live on. It fails for a stream that is capturing a CUDA graph. */
 GstGpuFence *gst_gpu_foreign_signal (GstGpuDevice *device, gpointer stream, GError **error);
+
+/* If @stream is capturing a CUDA graph, returns TRUE and has @notify called once that graph can no
+ * longer run. @notify must make no call to the device. */
+gboolean gst_gpu_foreign_attach_to_graph (
+    GstGpuDevice *device, gpointer stream, GDestroyNotify notify, gpointer data);
 
 /* Lets queues use @size bytes at @address, if the device can reach them, until they are disowned.
  */

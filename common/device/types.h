@@ -29,6 +29,9 @@ typedef struct _GstGpuKernel GstGpuKernel;
 
 #define GST_GPU_DEVICE_ALIGNMENT 256
 
+/* Memory is best allocated in multiples of this. */
+#define GST_GPU_PAGE_SIZE ((gsize) 2 << 20)
+
 typedef enum {
   GST_GPU_WORK_UPLOAD,
   GST_GPU_WORK_COMPUTE, /* kernels, and copies that do not cross the link */

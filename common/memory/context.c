@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "memory/context.h"
 
+#include "memory/pending-reads.h"
 #include "memory/reclaim.h"
 
 struct _GstGpuContext {
@@ -119,6 +120,7 @@ gst_gpu_context_trim (GstGpuContext *context)
 {
   g_return_if_fail (GST_IS_GPU_CONTEXT (context));
 
+  gst_gpu_pending_reads_release_ended ();
   gst_gpu_reclaim (context->device, GST_GPU_TRIM_EMPTY);
 }
 

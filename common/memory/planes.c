@@ -1,101 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* GstGpuPlanes, of the public API. */
 #include "memory/frame.h"
-
-/* At most this many reads are pending on a stream. Without a limit, an application that never waits
- * could fill the device with frames. */
-#define MOST_PENDING 64
-
-/* Finished reads are released after this many microseconds, unless a later read has released them
- * already. */
-#define SWEEP_INTERVAL 10000
-
-/* A frame that the application has given back while its stream still reads it. Such frames are
- * released in any order, so that one slow stream holds up no other. */
-typedef struct {
-  GstBuffer *buffer;
-  GstGpuFence *fence;
-  gpointer stream;
-} PendingRead;
-
-static struct {
-  GMutex lock;
-  GQueue pending; /* oldest first */
-  gboolean has_sweeper;
-} reads;
-
-static void
-pending_read_free (gpointer data)
-{
-  PendingRead *read = data;
-
-  gst_gpu_fence_unref (read->fence);
-  gst_buffer_unref (read->buffer);
-  g_free (read);
-}
-
-/* Releases what has ended. Returns the oldest fence of @stream, if that has too many. */
-static GstGpuFence *
-sweep (gpointer stream)
-{
-  GQueue ended = G_QUEUE_INIT;
-  GstGpuFence *oldest = NULL;
-  guint count = 0;
-
-  g_mutex_lock (&reads.lock);
-  for (GList *link = reads.pending.head, *next; link; link = next) {
-    const PendingRead *read = link->data;
-    const gboolean is_same = read->stream == stream;
-
-    next = link->next;
-    if (!(is_same && oldest) && gst_gpu_fence_has_ended (read->fence)) {
-      g_queue_unlink (&reads.pending, link);
-      g_queue_push_tail_link (&ended, link);
-    } else if (is_same && count++ == 0) {
-      oldest = read->fence;
-    }
-  }
-  oldest = count > MOST_PENDING ? gst_gpu_fence_ref (oldest) : NULL;
-  g_mutex_unlock (&reads.lock);
-
-  g_queue_clear_full (&ended, pending_read_free);
-  return oldest;
-}
-
-/* The thread that releases the last frames. It ends when there are none. */
-static gpointer
-keep_sweeping (gpointer unused)
-{
-  for (gboolean more = TRUE; more;) {
-    g_usleep (SWEEP_INTERVAL);
-    gst_gpu_fence_unref (sweep (&reads));
-
-    g_mutex_lock (&reads.lock);
-    more = reads.has_sweeper = reads.pending.length > 0;
-    g_mutex_unlock (&reads.lock);
-  }
-  return NULL;
-}
-
-/* Takes over @buffer until @fence, which comes from @stream, has completed. Sleeps while too many
- * reads are pending on that stream. */
-static void
-add_pending_read (GstBuffer *buffer, GstGpuFence *fence, gpointer stream)
-{
-  const PendingRead read = {
-    .buffer = buffer, .fence = gst_gpu_fence_ref (fence), .stream = stream
-  };
-
-  g_mutex_lock (&reads.lock);
-  g_queue_push_tail (&reads.pending, g_memdup2 (&read, sizeof read));
-  if (!reads.has_sweeper)
-    g_thread_unref (g_thread_new ("gpu:reads", keep_sweeping, NULL));
-  reads.has_sweeper = TRUE;
-  g_mutex_unlock (&reads.lock);
-
-  g_autoptr (GstGpuFence) oldest = sweep (stream);
-  gst_gpu_fence_wait (oldest, NULL);
-}
+#include "memory/pending-reads.h"
 
 /* Fills in @frame, but leaves it without a reference, so that @buffer stays writable. */
 static gboolean
@@ -161,17 +67,28 @@ gst_gpu_planes_give_back (GstGpuPlanes *planes, gpointer stream, GError **error)
   g_return_val_if_fail (planes && planes->buffer, FALSE);
 
   g_autoptr (GstBuffer) buffer = g_steal_pointer (&planes->buffer);
+  GstGpuDevice *device = gst_gpu_context_get_device (planes->context);
+  const gboolean has_written = (planes->access & GST_MAP_WRITE) != 0;
   GError *failure = NULL;
-  g_autoptr (GstGpuFence) done =
-      gst_gpu_foreign_signal (gst_gpu_context_get_device (planes->context), stream, &failure);
-
-  if (!done)
-    done = gst_gpu_fence_new_failed (failure);
+  g_autoptr (GstGpuFence) done = gst_gpu_foreign_signal (device, stream, &failure);
 
   /* A written frame is guarded by its fence, and stays writable for its owner. */
-  if (planes->access & GST_MAP_WRITE)
+  if (done) {
+    if (has_written)
+      gst_gpu_buffer_set_written (buffer, planes->context, done);
+    else
+      gst_gpu_pending_reads_add (g_steal_pointer (&buffer), done, stream);
+    return TRUE;
+  }
+
+  done = gst_gpu_fence_new_failed (failure);
+  if (has_written)
     gst_gpu_buffer_set_written (buffer, planes->context, done);
-  else
-    add_pending_read (g_steal_pointer (&buffer), done, stream);
-  return !gst_gpu_fence_has_failed (done) || gst_gpu_fence_wait (done, error);
+
+  GstBuffer *kept = g_steal_pointer (&buffer);
+  const gboolean is_in_graph = gst_gpu_pending_reads_add_to_graph (kept, device, stream);
+  if (!is_in_graph)
+    gst_gpu_pending_reads_add_unfenced (
+        kept, device, gst_gpu_context_get_queue (planes->context), stream);
+  return (is_in_graph && !has_written) || gst_gpu_fence_wait (done, error);
 }

@@ -19,7 +19,7 @@ static void reclaim_unneeded (void);
 static GstGpuTimer timer = { .name = "gpu:reclaim", .run = reclaim_unneeded };
 
 /* Asks for everything of @device's, or with NULL for what any device has not needed lately. Returns
- * whether any reclaimer has a device. */
+ * whether there are any reclaimers. */
 static gboolean
 ask (const GstGpuDevice *device)
 {
@@ -30,14 +30,14 @@ ask (const GstGpuDevice *device)
     const GstGpuReclaimer *reclaimer = reclaimers.current->data;
 
     reclaimers.next = reclaimers.current->next;
-    if (!device || !reclaimer->device || reclaimer->device == device) {
+    if (!device || reclaimer->device == device) {
       g_mutex_unlock (&reclaimers.lock);
       reclaimer->reclaim (reclaimer->data, device != NULL);
       g_mutex_lock (&reclaimers.lock);
       g_cond_broadcast (&reclaimers.returned);
     }
   }
-  return reclaimers.list.tail && ((const GstGpuReclaimer *) reclaimers.list.tail->data)->device;
+  return reclaimers.list.length > 0;
 }
 
 static void
@@ -53,7 +53,7 @@ gst_gpu_reclaimer_add (GstGpuReclaimer *reclaimer)
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&reclaimers.lock);
 
   reclaimer->link = (GList){ .data = reclaimer };
-  g_queue_push_nth_link (&reclaimers.list, reclaimer->device ? -1 : 0, &reclaimer->link);
+  g_queue_push_tail_link (&reclaimers.list, &reclaimer->link);
   gst_gpu_timer_schedule (&timer, INTERVAL);
 }
 

@@ -6,8 +6,7 @@
 #include "memory/slab.h"
 
 typedef struct {
-  /* The device whose memory it keeps. One with none is asked about every device, and first. */
-  GstGpuDevice *device;
+  GstGpuDevice *device; /* whose memory it keeps */
   /* Frees what has not been needed since the last call, or @everything that is idle. Only one such
    * function runs at a time, and it may not allocate. */
   void (*reclaim) (gpointer data, gboolean everything);

@@ -40,8 +40,9 @@ gst_gpu_thread_group_new (const gchar *name, guint count, GFunc work, gpointer u
       (GstGpuThreadGroup){ .work = work, .user_data = user_data, .threads = g_ptr_array_new () };
   g_mutex_init (&group->lock);
   g_cond_init (&group->added);
-  for (guint i = 0; i < count; i++)
-    g_ptr_array_add (group->threads, g_thread_new (name, run, group));
+  for (GThread *thread;
+       group->threads->len < count && (thread = g_thread_try_new (name, run, group, NULL));)
+    g_ptr_array_add (group->threads, thread);
   return group;
 }
 
@@ -64,8 +65,12 @@ gst_gpu_thread_group_free (GstGpuThreadGroup *group)
 void
 gst_gpu_thread_group_add (GstGpuThreadGroup *group, gpointer job)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&group->lock);
+  if (group->threads->len == 0) {
+    group->work (job, group->user_data);
+    return;
+  }
 
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&group->lock);
   g_queue_push_tail (&group->jobs, job);
   g_cond_signal (&group->added);
 }

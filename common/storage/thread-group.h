@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* A few threads that take jobs in order. Unlike a GThreadPool's, they have all ended once it is
- * freed. */
+ * freed. If the process cannot start any, whoever adds a job does it. */
 #pragma once
 
 #include <glib.h>

@@ -278,7 +278,11 @@ follow_source (GstGpuKernelSlot *slot, const GstGpuSettings *settings, GError **
     gst_gpu_settings_clear (&build->settings);
     build->settings = gst_gpu_settings_copy (settings, NULL);
     build->done = FALSE;
-    build->thread = has_source ? g_thread_new ("gpu-compile", run_build, build) : NULL;
+    if (has_source &&
+        !(build->thread = gst_gpu_thread_new ("gpu-compile", run_build, build, error))) {
+      gst_gpu_settings_clear (&build->settings);
+      return FALSE;
+    }
   }
   return !build->thread || !(slot->is_strict || g_atomic_int_get (&build->done)) ||
       finish_build (slot, settings, error);

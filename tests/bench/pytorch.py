@@ -35,7 +35,7 @@ def appsink_pictures():
     info = (ctypes.c_void_p * 16)()  # a GstMapInfo
 
     with gstgpu.Reader(SOURCE) as reader:
-        while sample := gst.gst_app_sink_try_pull_sample(reader._end, 10**10):
+        while sample := gst.gst_app_sink_try_pull_sample(reader._use().end, 10**10):
             buffer = ctypes.c_void_p(gst.gst_sample_get_buffer(sample))
             core.gst_buffer_map(buffer, info, 1)
             nv12 = np.frombuffer((ctypes.c_uint8 * info[3]).from_address(info[2]), np.uint8)

@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """PyTorch, CuPy and nvcodec. GST_GPU_TEST_CLIP names an H.264 MP4 file for the last."""
 
+import contextlib
 import os
 import subprocess
+import sys
+import threading
 
 import gstgpu
 import numpy as np
 import pytest
-from support import needs_gpu, noise, source, to_host, video, xp
+from support import needs_gpu, noise, source, to_host, video, wait_until, xp
 
 pytestmark = needs_gpu
 
@@ -116,3 +119,86 @@ def test_the_c_examples(tmp_path):
     assert len(pictures) == 90
     for number, picture in enumerate(pictures):
         assert np.corrcoef(picture.flat, np.sin((radius - number) / 8).flat)[0, 1] > 0.999
+
+
+@pytest.mark.parametrize("on_thread", [False, True])
+def test_a_capture_survives_running_pipelines_and_dropped_frames(torch, on_thread):
+    graph, total = torch.cuda.CUDAGraph(), torch.zeros(1, device="cuda")
+    with gstgpu.Reader(source("GRAY8", 64, 48, -1, "ball")) as reader:
+        total += 1
+        with torch.cuda.graph(graph):
+            total += 1
+            thread = threading.Thread(target=lambda: [next(reader).pts for _ in range(50)])
+            (thread.start if on_thread else thread.run)()
+            if on_thread:
+                thread.join()
+    graph.replay()
+    assert total.item() == 2
+
+
+def test_a_graph_keeps_the_frame_that_it_reads(torch, balls):
+    graph, copy = torch.cuda.CUDAGraph(), torch.zeros(48, 64, dtype=torch.uint8, device="cuda")
+    with gstgpu.Reader(source("GRAY8", 64, 48, -1, "ball")) as reader:
+        frame = next(reader)
+        with torch.cuda.graph(graph):
+            copy.copy_(torch.from_dlpack(frame))
+            del frame
+        for _ in range(100):
+            next(reader)
+        graph.replay()
+        assert np.array_equal(copy.cpu().numpy(), balls[0])
+
+    def is_given_back():
+        gstgpu.trim()
+        return gstgpu.memory().device_bytes == 0
+
+    del graph
+    wait_until(is_given_back)
+
+
+def test_a_frame_is_safe_in_a_capture_that_the_package_cannot_see(balls):
+    slow = xp.RawKernel(
+        """extern "C" __global__ void slow (const char *from, char *to) {
+             for (long long start = clock64 (); clock64 () - start < 1000000000;) continue;
+             for (int i = 0; i < 64 * 48; i++) to[i] = from[i];
+           }""",
+        "slow",
+    )
+    working, capturing = xp.cuda.Stream(non_blocking=True), xp.cuda.Stream(non_blocking=True)
+    copy = xp.zeros((48, 64), np.uint8)
+    with gstgpu.Reader(source("GRAY8", 64, 48, -1, "ball")) as reader:
+        with working:
+            array = xp.from_dlpack(next(reader))
+            slow((1,), (1,), (array, copy))
+        capturing.begin_capture()
+        del array
+        with contextlib.suppress(xp.cuda.runtime.CUDARuntimeError):
+            capturing.end_capture()
+        for _ in range(30):
+            next(reader)
+    working.synchronize()
+    assert np.array_equal(copy.get(), balls[0])
+
+
+LOADER = f"""
+import gstgpu, torch
+
+class Clips(torch.utils.data.IterableDataset):
+    def __iter__(self):
+        for frame in gstgpu.frames({BALLS!r}):
+            yield torch.from_dlpack(frame).clone()
+
+if __name__ == "__main__":
+    loader = torch.utils.data.DataLoader(
+        Clips(), batch_size=None, num_workers=1, multiprocessing_context="spawn",
+        persistent_workers=True,
+    )
+    print(*(int(tensor.sum()) for tensor in loader))
+"""
+
+
+def test_the_manuals_data_loader(torch, balls, tmp_path):
+    script = tmp_path / "loader.py"
+    script.write_text(LOADER)
+    sums = subprocess.check_output([sys.executable, script], timeout=120).split()
+    assert list(map(int, sums)) == [ball.sum() for ball in balls]

@@ -158,6 +158,10 @@ gboolean gst_gpu_planes_borrow (GstGpuPlanes *planes, GstBuffer *buffer, const G
  * the work has ended. This call waits only if 64 frames are pending on @stream. Freeing a wrapped
  * buffer may wait too; see gst_gpu_buffer_new_wrapped().
  *
+ * If @stream is capturing a CUDA graph, the frame is kept for as long as that graph exists, and a
+ * write is an error. The driver refuses %GST_GPU_ALL_STREAMS during any capture, and ends the
+ * capture; the frame is then kept until a later try succeeds.
+ *
  * Returns: whether it succeeded
  */
 gboolean gst_gpu_planes_give_back (GstGpuPlanes *planes, gpointer stream, GError **error);

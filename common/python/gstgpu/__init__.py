@@ -8,7 +8,19 @@ for frame in gstgpu.frames("filesrc location=a.mp4 ! decodebin ! gpuupload ! gpu
 from ._array import Array
 from ._frame import Frame, Mapping
 from ._library import Error
+from ._memory import Memory, memory, trim
 from ._reader import Reader, frames
 from ._writer import Writer
 
-__all__ = ["Array", "Error", "Frame", "Mapping", "Reader", "Writer", "frames"]
+__all__ = [
+    "Array",
+    "Error",
+    "Frame",
+    "Mapping",
+    "Memory",
+    "Reader",
+    "Writer",
+    "frames",
+    "memory",
+    "trim",
+]

@@ -3,7 +3,8 @@
 
 import ctypes
 import itertools
-import weakref
+import sys
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,16 +13,52 @@ from numpy.typing import NDArray
 
 from . import _dlpack
 from ._layout import Shape, packed_strides, read_format, read_layout
-from ._library import ALL_STREAMS, READ_ONLY, Error, Library, Planes, load
+from ._library import ALL_STREAMS, READ_ONLY, Error, Library, Planes, finalize, load
 
 _READ = 1
 _HOST = (_dlpack.CPU, 0)
 
 
+# The frames that were dropped during a graph capture, each with its caps.
+_dropped: deque[tuple[Planes, int]] = deque()
+
+
+def _is_capturing() -> bool:
+    """Whether PyTorch or CuPy is known to be capturing a CUDA graph. The driver cannot be asked."""
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    if cuda and hasattr(cuda, "graph") and cuda.is_initialized():
+        if cuda.is_current_stream_capturing():
+            return True
+        # This is where torch.cuda.graph captures, on whichever thread.
+        if stream := getattr(cuda.graph, "default_capture_stream", None):
+            with cuda.stream(stream):
+                if cuda.is_current_stream_capturing():
+                    return True
+
+    cuda = getattr(sys.modules.get("cupy"), "cuda", None)
+    stream = cuda and hasattr(cuda, "get_current_stream") and cuda.get_current_stream()
+    return bool(stream and stream.ptr and stream.is_capturing())
+
+
+def give_back_dropped(gst: Library) -> None:
+    """A tensor may have been used on any stream, even on one that is gone by now. A fence on all
+    streams would end a graph capture, so during one the frames wait for a later call."""
+    while _dropped:
+        try:
+            planes, caps = _dropped.popleft()
+        except IndexError:  # Another thread took it.
+            return
+        device = gst.gst_gpu_context_get_device_name(planes.context)
+        if device.startswith(b"cuda") and _is_capturing():
+            _dropped.append((planes, caps))
+            return
+        gst.gst_gpu_planes_give_back(ctypes.byref(planes), ALL_STREAMS, None)
+        gst.gst_mini_object_unref(caps)
+
+
 def _end_loan(gst: Library, planes: Planes, caps: int) -> None:
-    # A tensor may have been used on any stream, even on one that is gone by now.
-    gst.gst_gpu_planes_give_back(ctypes.byref(planes), ALL_STREAMS, None)
-    gst.gst_mini_object_unref(caps)
+    _dropped.append((planes, caps))
+    give_back_dropped(gst)
 
 
 class BorrowedFrame:
@@ -33,7 +70,8 @@ class BorrowedFrame:
         gst.call(gst.gst_gpu_planes_borrow, ctypes.byref(self.planes), buffer, caps, _READ, None)
         self.caps: int = gst.gst_mini_object_ref(caps)
         self.device: str = gst.gst_gpu_context_get_device_name(self.planes.context).decode()
-        weakref.finalize(self, _end_loan, gst, self.planes, caps).atexit = False
+        finalize(self, _end_loan, gst, self.planes, caps).atexit = False
+        gst.open_device(self.device)
         self.layout = read_layout(caps)
 
     def get_strides(self, plane: int) -> Shape:

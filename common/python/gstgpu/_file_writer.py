@@ -178,7 +178,7 @@ class FileWriter(Writer):
             self._chosen_device or first.device,
         )
         self._size = first.width, first.height
-        sink = self._gst.gst_bin_get_by_name(self._pipeline, b"file")
+        sink = self._gst.gst_bin_get_by_name(self._use().pipeline, b"file")
         self._gst.g_object_set(sink, b"location", os.fsencode(self._path), None)
         self._gst.gst_object_unref(sink)
         self._start()
@@ -204,7 +204,7 @@ class FileWriter(Writer):
         if self._size is None:
             self._begin(picture)
 
-        self._check_running()
+        self._use()
         rate = f"{self._fps.numerator}/{self._fps.denominator}"
         wanted = f"{picture.caps},framerate={rate}", picture.device is None
         if wanted != self._input:

@@ -2,8 +2,10 @@
 """The C functions and structures that the package uses. A call releases the GIL."""
 
 import ctypes
-import functools
 import os
+import threading
+import weakref
+from collections.abc import Callable
 from ctypes import c_char_p, c_double, c_int, c_size_t, c_ssize_t, c_uint, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
@@ -171,6 +173,7 @@ _PLUGIN = {
     "gst_gpu_context_attach": "-pp",
     "gst_gpu_context_get_device_name": "sp",
     "gst_gpu_context_new": "psp",
+    "gst_gpu_context_trim": "-p",
     "gst_gpu_planes_borrow": "ipppipp",
     "gst_gpu_planes_give_back": "ippp",
     "gst_video_colorimetry_from_string": "ips",
@@ -183,6 +186,7 @@ class Library:
     """Has each of those functions as an attribute."""
 
     def __init__(self) -> None:
+        self.contexts: dict[str, int] = {}  # by the name of the device
         self._bind("libgstapp-1.0.so.0", _GSTREAMER)
         self.call(self.gst_init_check, None, None)
 
@@ -221,8 +225,50 @@ class Library:
             raise Error(self.take_message(error))
         return result
 
+    def open_device(self, device: str | None) -> tuple[str, int]:
+        """Returns the device's name and context. It stays open, as opening it takes long."""
+        if device and device in self.contexts:
+            return device, self.contexts[device]
+        context = self.call(self.gst_gpu_context_new, device.encode() if device else None)
+        name: str = self.gst_gpu_context_get_device_name(context).decode()
+        if self.contexts.setdefault(name, context) is not context:
+            self.gst_object_unref(context)
+        return name, context
 
-@functools.cache
+
+_library: Library | None = None
+_loading = threading.Lock()
+_first_process: int | None = None
+
+
+def is_forked() -> bool:
+    """Whether GStreamer was started by a parent of this process, whose threads are not here."""
+    return _first_process not in (None, os.getpid())
+
+
 def load() -> Library:
     """Starts GStreamer on first use, so that importing the package is safe before a fork."""
-    return Library()
+    global _library, _first_process
+    if is_forked():
+        raise Error(
+            "This process was forked after its parent had used gstgpu, and neither GStreamer nor "
+            'CUDA survives that. Start it with multiprocessing\'s "spawn" method; a DataLoader '
+            'takes multiprocessing_context="spawn".'
+        )
+    _first_process = os.getpid()
+    if _library is None:
+        with _loading:
+            _library = _library or Library()
+    return _library
+
+
+def _call_unless_forked(function: Callable[..., None], *arguments: object) -> None:
+    if not is_forked():
+        function(*arguments)
+
+
+def finalize(
+    owner: object, function: Callable[..., None], *arguments: object
+) -> "weakref.finalize[..., object]":
+    """As `weakref.finalize`, but a forked child leaves its parent's things alone."""
+    return weakref.finalize(owner, _call_unless_forked, function, *arguments)

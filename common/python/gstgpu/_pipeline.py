@@ -6,7 +6,7 @@ import warnings
 import weakref
 from ctypes import byref, c_void_p
 
-from ._library import Error, Library, Message, load
+from ._library import Error, Library, Message, finalize, load
 
 # In nanoseconds. No call waits longer, so that Python sees Ctrl-C.
 PATIENCE = 50_000_000
@@ -14,15 +14,47 @@ PATIENCE = 50_000_000
 END = "gstgpu-end"
 _NULL, _PAUSED, _PLAYING = 1, 3, 4
 _NO_PREROLL = 3
-_EOS, _ERROR, _WARNING = 1, 2, 4
+EOS, ERROR, _WARNING = 1, 2, 4
 _FATAL_ERRORS = 1
 
 
-def _stop(gst: Library, pipeline: int, bus: int, end: int) -> None:
-    gst.gst_element_set_state(pipeline, _NULL)
-    gst.gst_bus_set_flushing(bus, True)
-    for thing in (end, bus, pipeline):
+def _unref(gst: Library, *objects: int) -> None:
+    for thing in objects:
         gst.gst_object_unref(thing)
+
+
+class Objects:
+    """A pipeline's objects. They are freed once it has stopped and no call refers to this any more,
+    so one thread can stop it while another is using it."""
+
+    def __init__(self, gst: Library, pipeline: int) -> None:
+        self.pipeline: int = gst.gst_object_ref_sink(pipeline)
+        self.bus: int = gst.gst_element_get_bus(pipeline)
+        self.end: int = gst.gst_bin_get_by_name(pipeline, END.encode())
+        self.has_ended = False
+        self.has_stopped = False
+        finalize(self, _unref, gst, self.end, self.bus, pipeline).atexit = False
+
+
+def _stop(gst: Library, objects: Objects) -> None:
+    objects.has_stopped = True
+    gst.gst_element_set_state(objects.pipeline, _NULL)
+    gst.gst_bus_set_flushing(objects.bus, True)
+
+
+def take_text(gst: Library, message: int, is_error: bool) -> str:
+    error, debug = c_void_p(), c_void_p()
+    parse = gst.gst_message_parse_error if is_error else gst.gst_message_parse_warning
+
+    parse(message, byref(error), byref(debug))
+    name = gst.gst_object_get_name(Message.from_address(message).src)
+    text = f"{ctypes.string_at(name).decode()}: {gst.take_message(error)}"
+    # The first line of the details says only where in the source they come from.
+    if debug and (details := ctypes.string_at(debug).partition(b"\n")[2]):
+        text += f" ({details.decode(errors='replace')})"
+    gst.g_free(name)
+    gst.g_free(debug)
+    return text
 
 
 class Pipeline:
@@ -31,16 +63,15 @@ class Pipeline:
     def __init__(self, line: str) -> None:
         gst = self._gst = load()
         parsed = gst.call(gst.gst_parse_launch_full, line.encode(), None, _FATAL_ERRORS)
-        self._pipeline = gst.gst_object_ref_sink(parsed)
-        self._bus = gst.gst_element_get_bus(parsed)
-        self._end = gst.gst_bin_get_by_name(parsed, END.encode())
-        self._stop = weakref.finalize(self, _stop, gst, parsed, self._bus, self._end)
-        self._has_ended = False
+        objects = Objects(gst, parsed)
+        self._objects = weakref.ref(objects)
+        self._stop = finalize(self, _stop, gst, objects)
 
     def _set_state(self, state: int) -> int:
-        result: int = self._gst.gst_element_set_state(self._pipeline, state)
+        objects = self._use()
+        result: int = self._gst.gst_element_set_state(objects.pipeline, state)
         if not result:
-            self._watch()
+            self._watch(objects)
             self._stop()
             raise Error("The pipeline does not start.")
         return result
@@ -51,37 +82,26 @@ class Pipeline:
     def _start(self) -> None:
         self._set_state(_PLAYING)
 
-    def _check_running(self) -> None:
-        if not self._stop.alive:
+    def _use(self) -> Objects:
+        """Fails unless the pipeline runs. The caller keeps the result for as long as it uses it."""
+        load()  # which fails in a forked child
+        objects = self._objects()
+        if not objects or objects.has_stopped:
             raise Error("The pipeline has stopped.")
+        return objects
 
-    def _take_text(self, message: int, is_error: bool) -> str:
-        gst = self._gst
-        error, debug = c_void_p(), c_void_p()
-        parse = gst.gst_message_parse_error if is_error else gst.gst_message_parse_warning
-
-        parse(message, byref(error), byref(debug))
-        name = gst.gst_object_get_name(Message.from_address(message).src)
-        text = f"{ctypes.string_at(name).decode()}: {gst.take_message(error)}"
-        # The first line of the details says only where in the source they come from.
-        if debug and (details := ctypes.string_at(debug).partition(b"\n")[2]):
-            text += f" ({details.decode(errors='replace')})"
-        gst.g_free(name)
-        gst.g_free(debug)
-        return text
-
-    def _watch(self, timeout: int = 0) -> None:
+    def _watch(self, objects: Objects, timeout: int = 0) -> None:
         """Reads the bus. An error stops the pipeline, and is raised."""
         gst = self._gst
         while message := gst.gst_bus_timed_pop_filtered(
-            self._bus, timeout, _EOS | _ERROR | _WARNING
+            objects.bus, timeout, EOS | ERROR | _WARNING
         ):
             kind = Message.from_address(message).type
-            text = "" if kind == _EOS else self._take_text(message, kind == _ERROR)
+            text = "" if kind == EOS else take_text(gst, message, kind == ERROR)
             gst.gst_mini_object_unref(message)
-            self._has_ended |= kind == _EOS
             timeout = 0
-            if kind == _ERROR:
+            objects.has_ended |= kind == EOS
+            if kind == ERROR:
                 self._stop()
                 raise Error(text)
             if kind == _WARNING:
@@ -89,9 +109,9 @@ class Pipeline:
 
     def stats(self, name: str) -> dict[str, int]:
         """The counters of the gst-gpu element with this `name`."""
-        self._check_running()
+        objects = self._use()
         gst = self._gst
-        element = gst.gst_bin_get_by_name(self._pipeline, name.encode())
+        element = gst.gst_bin_get_by_name(objects.pipeline, name.encode())
         stats, value = c_void_p(), ctypes.c_uint64()
 
         if not element:

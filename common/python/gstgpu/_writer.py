@@ -4,6 +4,8 @@
 import ctypes
 import operator
 import os
+import time
+import warnings
 import weakref
 from ctypes import byref, c_int
 from dataclasses import dataclass
@@ -11,11 +13,49 @@ from fractions import Fraction
 
 from ._dlpack import Import, Tensor, name_device
 from ._layout import Layout, Shape, packed_strides, read_layout
-from ._library import GPU_FEATURE, READ_ONLY, SECOND, TIME_NONE, Buffer, Error, load
-from ._pipeline import END, PATIENCE, Pipeline
+from ._library import (
+    GPU_FEATURE,
+    READ_ONLY,
+    SECOND,
+    TIME_NONE,
+    Buffer,
+    Error,
+    Library,
+    Message,
+    finalize,
+    is_forked,
+    load,
+)
+from ._pipeline import END, EOS, ERROR, PATIENCE, Objects, Pipeline, take_text
 
 _MOST_QUEUED = 8
 _NAP = 200_000  # nanoseconds
+_STUCK_TIME = 10  # seconds
+
+
+def _finish(gst: Library, reference: "weakref.ref[Objects]") -> None:
+    """Ends the stream of a writer whose `close` has not been called, or was interrupted. Nobody is
+    there to stop a pipeline that is stuck, so this gives up on one."""
+    objects = reference()
+    if not objects or objects.has_ended or objects.has_stopped:
+        return
+
+    gst.gst_app_src_end_of_stream(objects.end)
+    level, deadline = -1, 0.0
+    while True:
+        if message := gst.gst_bus_timed_pop_filtered(objects.bus, PATIENCE, EOS | ERROR):
+            problem = Message.from_address(message).type == ERROR and take_text(gst, message, True)
+            gst.gst_mini_object_unref(message)
+        elif level != (queued := gst.gst_app_src_get_current_level_buffers(objects.end)):
+            level, deadline = queued, time.monotonic() + _STUCK_TIME
+            continue
+        elif time.monotonic() < deadline:
+            continue
+        else:
+            problem = f"It took no frame for {_STUCK_TIME} seconds."
+        if problem:
+            warnings.warn(f"A writer did not finish. {problem}", RuntimeWarning, stacklevel=1)
+        return
 
 
 @dataclass
@@ -78,17 +118,21 @@ class Writer(Pipeline):
 
     def _build(self, line: str, device: str | None) -> None:
         gst = load()
-        self._context = gst.call(gst.gst_gpu_context_new, device.encode() if device else None)
-        self._close_device = weakref.finalize(self, gst.gst_object_unref, self._context)
-        self.device: str = gst.gst_gpu_context_get_device_name(self._context).decode()
+        name, self._context = gst.open_device(device)
+        self.device: str = name
         self._count = 0
 
         super().__init__(f"appsrc name={END} format=time max-bytes=0 ! {line}")
-        gst.gst_gpu_context_attach(self._context, self._pipeline)
+        gst.gst_gpu_context_attach(self._context, self._use().pipeline)
+
+    def _start(self) -> None:
+        super()._start()
+        # The latest finalizer runs first, so this comes before the pipeline is stopped.
+        self._finish = finalize(self, _finish, self._gst, self._objects)
 
     def _set_caps(self, text: str, on_host: bool = False) -> None:
         """Describes the tensors that follow. The line must upload those that are `on_host`."""
-        gst = self._gst
+        gst, objects = self._gst, self._use()
         caps = gst.gst_caps_from_string(text.encode())
         frames, seconds = c_int(), c_int()
 
@@ -105,7 +149,7 @@ class Writer(Pipeline):
             self._on_host = on_host
             features = None if on_host else gst.gst_caps_features_from_string(GPU_FEATURE)
             gst.gst_caps_set_features(caps, 0, features)
-            gst.gst_app_src_set_caps(self._end, caps)
+            gst.gst_app_src_set_caps(objects.end, caps)
         finally:
             if caps:
                 gst.gst_mini_object_unref(caps)
@@ -183,39 +227,47 @@ class Writer(Pipeline):
         if pts is not None and not 0 <= pts < TIME_NONE:
             raise ValueError(f"pts is {pts}, which is no time.")
 
-        self._check_running()
+        objects = self._use()
         pieces = self._split(tensors)
-        self._watch()
+        self._watch(objects)
         while (
-            gst.gst_app_src_get_current_level_buffers(self._end) >= _MOST_QUEUED
-            and not self._has_ended
+            gst.gst_app_src_get_current_level_buffers(objects.end) >= _MOST_QUEUED
+            and not objects.has_ended
         ):
-            self._watch(_NAP)
-        if self._has_ended:
+            self._watch(objects, _NAP)
+            self._use()
+        if objects.has_ended:
             raise Error("The pipeline has ended, and takes no more frames.")
 
         buffer = self._wrap(pieces)
         self._stamp(buffer, pts)
         self._count += 1
-        if gst.gst_app_src_push_buffer(self._end, buffer) != 0:
+        if gst.gst_app_src_push_buffer(objects.end, buffer) != 0:
             raise Error("The pipeline takes no more frames.")
 
     def close(self) -> None:
-        """Waits until every frame has gone through, and stops the pipeline."""
+        """Waits until every frame has gone through, and stops the pipeline. A writer that is
+        dropped, or still open at exit, does so too. Only a second Ctrl-C cuts that short."""
+        objects = self._objects()
         try:
-            if self._stop.alive:
-                self._gst.gst_app_src_end_of_stream(self._end)
-                while not self._has_ended:
-                    self._watch(PATIENCE)
+            if objects and not is_forked():
+                self._gst.gst_app_src_end_of_stream(objects.end)
+                while not objects.has_stopped and not objects.has_ended:
+                    self._watch(objects, PATIENCE)
+        except KeyboardInterrupt:
+            self._finish()
+            raise
         finally:
             self._stop()
-            self._close_device()
 
     def __enter__(self) -> "Writer":
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *rest: object) -> None:
-        # What was written before an error is finished, but Ctrl-C does not wait.
+        # After Ctrl-C the wait for the last frames has a limit.
         if kind and not issubclass(kind, Exception):
-            self._stop()
+            try:
+                self._finish()
+            finally:
+                self._stop()
         self.close()
