@@ -351,12 +351,6 @@ gst_gpu_buffer_new_wrapped (GstGpuContext *context, GstMemoryFlags flags, gpoint
   return buffer;
 }
 
-GstGpuContext *
-gst_gpu_allocator_get_context (GstAllocator *allocator)
-{
-  return GST_GPU_ALLOCATOR (allocator)->context;
-}
-
 gboolean
 gst_gpu_memory_clear (GstMemory *memory)
 {

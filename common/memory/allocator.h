@@ -22,8 +22,6 @@ typedef enum {
  * If @context is NULL, the first allocation opens the default device. */
 GstAllocator *gst_gpu_allocator_new (GstGpuContext *context, GstGpuPlace place, GstGpuStats *stats);
 
-GstGpuContext *gst_gpu_allocator_get_context (GstAllocator *allocator);
-
 /* Fills a new memory of ours with zeros. The host does not wait for the device to do that. If it
  * fails, its allocator keeps the error. */
 gboolean gst_gpu_memory_clear (GstMemory *memory);

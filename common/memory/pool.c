@@ -22,7 +22,10 @@ struct _GstGpuPool {
   GstBufferPoolClass *base; /* the ancestor that understands the configured caps */
   gboolean unlimited;
   gint n_kept;
+  gboolean is_large;
+
   GstGpuReclaimer reclaimer;
+  gint is_shrinking; /* atomic: the reclaimer has been added */
 
   /* Atomic: the buffers that exist, those that are out, and the most that were out lately. */
   gint n_buffers, n_out, most_out;
@@ -51,7 +54,8 @@ gst_gpu_pool_set_config (GstBufferPool *pool, GstStructure *config)
       gst_structure_has_name (gst_caps_get_structure (caps, 0), "video/x-raw");
   self->base = is_video ? gst_gpu_pool_parent_class : g_type_class_peek (GST_TYPE_BUFFER_POOL);
   self->unlimited = max_buffers == 0;
-  self->n_kept = size >= LARGE_BUFFER ? (gint) MIN (min_buffers, G_MAXINT) : 0;
+  self->is_large = size >= LARGE_BUFFER;
+  self->n_kept = self->is_large ? (gint) MIN (min_buffers, G_MAXINT) : 0;
   return self->base->set_config (pool, config);
 }
 
@@ -75,24 +79,33 @@ shrink (gpointer data, gboolean everything)
   }
 }
 
+/* An allocator may choose its device only when it is first used, so the first @memory names it. */
+static void
+start_shrinking (GstGpuPool *self, GstMemory *memory)
+{
+  if (!g_atomic_int_compare_and_exchange (&self->is_shrinking, FALSE, TRUE))
+    return;
+
+  self->reclaimer = (GstGpuReclaimer){
+    .device = gst_gpu_memory_get_block (memory)->device, .reclaim = shrink, .data = self
+  };
+  gst_gpu_reclaimer_add (&self->reclaimer);
+}
+
+/* The parent class would allocate the minimum here. */
 static gboolean
 gst_gpu_pool_start (GstBufferPool *pool)
 {
-  GstGpuPool *self = GST_GPU_POOL (pool);
-
-  self->reclaimer = (GstGpuReclaimer){
-    .device = gst_gpu_context_get_device (gst_gpu_allocator_get_context (self->allocator)),
-    .reclaim = shrink,
-    .data = self,
-  };
-  gst_gpu_reclaimer_add (&self->reclaimer);
   return TRUE;
 }
 
 static gboolean
 gst_gpu_pool_stop (GstBufferPool *pool)
 {
-  gst_gpu_reclaimer_remove (&GST_GPU_POOL (pool)->reclaimer);
+  GstGpuPool *self = GST_GPU_POOL (pool);
+
+  gst_gpu_reclaimer_remove (&self->reclaimer);
+  g_atomic_int_set (&self->is_shrinking, FALSE);
   return PARENT_CLASS->stop (pool);
 }
 
@@ -102,7 +115,8 @@ gst_gpu_pool_acquire_buffer (
 {
   GstGpuPool *self = GST_GPU_POOL (pool);
 
-  if (g_atomic_int_get (&self->n_out) >= g_atomic_int_get (&self->n_buffers))
+  /* Small frames come too fast to be worth asking the driver about. */
+  if (self->is_large && g_atomic_int_get (&self->n_out) >= g_atomic_int_get (&self->n_buffers))
     gst_gpu_release_ended_inputs ();
 
   const GstFlowReturn flow = PARENT_CLASS->acquire_buffer (pool, buffer, params);
@@ -143,6 +157,7 @@ gst_gpu_pool_alloc_buffer (
     return GST_FLOW_ERROR;
   }
   g_atomic_int_inc (&self->n_buffers);
+  start_shrinking (self, gst_buffer_peek_memory (*buffer, 0));
   return GST_FLOW_OK;
 }
 
