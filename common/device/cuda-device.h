@@ -20,6 +20,10 @@ struct _GstGpuCudaDevice {
 
   GMutex lock;
   GHashTable *mappings; /* address -> size, for the memory from that API */
+  GQueue spare_streams;
+
+  GMutex making_streams; /* taken before the one above */
+  guint n_streams;
 
   GMutex loading;
   GHashTable *modules; /* image -> CUmodule */

@@ -102,24 +102,63 @@ cuda_code_read (GstGpuDevice *device, GstGpuCode *code, const gchar *name)
   return CALL (device, MemcpyDtoH, data, address, size) ? NULL : g_bytes_new (data, size);
 }
 
-static GstGpuStream *
-cuda_stream_new (GstGpuDevice *device, const gchar *name, GError **error)
-{
-  CUstream stream = NULL;
-
-  if (gst_gpu_cuda_check (
-          CALL (device, StreamCreate, &stream, CU_STREAM_NON_BLOCKING), "create a stream", error)) {
-    cuda_enter (device);
-    gst_gpu_nvtx_name_stream (stream, name);
-    cuda_leave (device);
-  }
-  return (GstGpuStream *) stream;
-}
+/* Every few dozen streams the driver stalls the device to make one, and it keeps the memory of
+ * those that are destroyed. So streams are reused, and a shared device makes them in batches, while
+ * it is idle. */
+#define SMALLEST_BATCH 32
+#define LARGEST_BATCH 128
 
 static void
 cuda_stream_free (GstGpuDevice *device, GstGpuStream *stream)
 {
-  CALL (device, StreamDestroy, (CUstream) stream);
+  GstGpuCudaDevice *self = GST_GPU_CUDA_DEVICE (device);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  g_queue_push_head (&self->spare_streams, stream);
+}
+
+static CUstream
+take_spare_stream (GstGpuCudaDevice *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  return g_queue_pop_head (&self->spare_streams);
+}
+
+static CUresult
+make_streams (GstGpuCudaDevice *self, CUstream *first)
+{
+  GstGpuDevice *device = GST_GPU_DEVICE (self);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->making_streams);
+  const gboolean is_shared = gst_gpu_device_is_shared (device);
+  const guint count = is_shared ? CLAMP (self->n_streams / 2, SMALLEST_BATCH, LARGEST_BATCH) : 1;
+  CUstream spare;
+
+  if ((*first = take_spare_stream (self)))
+    return CUDA_SUCCESS;
+  if (is_shared)
+    gst_gpu_device_wait_until_idle (device);
+
+  const CUresult result = CALL (self, StreamCreate, first, CU_STREAM_NON_BLOCKING);
+  for (guint i = 1; i < count && !CALL (self, StreamCreate, &spare, CU_STREAM_NON_BLOCKING); i++)
+    cuda_stream_free (device, (GstGpuStream *) spare);
+  self->n_streams += count;
+  return result;
+}
+
+static GstGpuStream *
+cuda_stream_new (GstGpuDevice *device, const gchar *name, GError **error)
+{
+  GstGpuCudaDevice *self = GST_GPU_CUDA_DEVICE (device);
+  CUstream stream = take_spare_stream (self);
+
+  if (!stream && !gst_gpu_cuda_check (make_streams (self, &stream), "create a stream", error))
+    return NULL;
+
+  cuda_enter (device);
+  gst_gpu_nvtx_name_stream (stream, name);
+  cuda_leave (device);
+  return (GstGpuStream *) stream;
 }
 
 static void
@@ -301,9 +340,12 @@ gst_gpu_cuda_device_finalize (GObject *object)
 {
   GstGpuCudaDevice *self = GST_GPU_CUDA_DEVICE (object);
 
+  for (CUstream stream; (stream = take_spare_stream (self));)
+    CALL (self, StreamDestroy, stream);
   g_hash_table_foreach (self->modules, unload_module, self);
   g_hash_table_unref (self->modules);
   g_hash_table_unref (self->mappings);
+  g_mutex_clear (&self->making_streams);
   g_mutex_clear (&self->loading);
   g_mutex_clear (&self->lock);
   if (self->context)
@@ -348,6 +390,7 @@ static void
 gst_gpu_cuda_device_init (GstGpuCudaDevice *self)
 {
   g_mutex_init (&self->lock);
+  g_mutex_init (&self->making_streams);
   g_mutex_init (&self->loading);
   self->mappings = g_hash_table_new (NULL, NULL);
   self->modules = g_hash_table_new (NULL, NULL);

@@ -27,7 +27,7 @@ typedef struct {
   guint index;
   gchar *model;
   gboolean shares_host_memory;
-  gboolean is_shared;
+  gint is_shared; /* atomic */
 
   GMutex lock;
   GPtrArray *spare_events[GST_GPU_N_EVENT_KINDS];
@@ -121,7 +121,7 @@ gst_gpu_device_set_shared (GstGpuDevice *device)
 {
   GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
 
-  priv->is_shared = TRUE;
+  g_atomic_int_set (&priv->is_shared, TRUE);
 }
 
 gboolean
@@ -129,7 +129,7 @@ gst_gpu_device_is_shared (GstGpuDevice *device)
 {
   const GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
 
-  return priv->is_shared;
+  return g_atomic_int_get (&priv->is_shared);
 }
 
 const gchar *
@@ -304,10 +304,11 @@ gst_gpu_register_kernels (const GstGpuKernelCode *codes)
 }
 
 void
-gst_gpu_device_preload (GstGpuDevice *device)
+gst_gpu_device_prepare_to_share (GstGpuDevice *device)
 {
   gboolean is_idle = FALSE;
 
+  gst_gpu_device_set_shared (device);
   for (const GSList *family = built_in_kernels; family; family = family->next) {
     for (const GstGpuKernelCode *code = family->data; code->name; code++) {
       if (!load (device, code, &is_idle, NULL))

@@ -62,11 +62,11 @@ const GstGpuKernel *gst_gpu_device_load (
  */
 void gst_gpu_register_kernels (const GstGpuKernelCode *codes);
 
-/* Loads every built-in kernel, so that no stream has to later. A kernel that cannot be loaded is
- * left for its first user to report. */
-void gst_gpu_device_preload (GstGpuDevice *device);
+/* For a device that other code in the process uses too. Loads every built-in kernel, so that no
+ * stream has to later. A kernel that cannot be loaded is left for its first user to report. */
+void gst_gpu_device_prepare_to_share (GstGpuDevice *device);
 
-/* Whether other code in the process was using the device before it was opened. */
+/* Whether that has been called, or other code was using the device before it was opened. */
 gboolean gst_gpu_device_is_shared (GstGpuDevice *device);
 
 /* Ways to keep a call that stalls from holding up others. The first two ask the driver about all

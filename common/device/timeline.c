@@ -132,8 +132,11 @@ read_clock (Clock *clock, GstGpuEvent *before, GstGpuEvent *after, gint64 *start
 /* While sampling, one run of work in this many is timed. A run is long enough for frames to
  * overlap.
  */
-#define SAMPLE_PERIOD 40
+#define SAMPLE_PERIOD 64
 #define RUN_LENGTH 96
+
+/* The host's ranges count in one run in this many. Those are not the timed runs, which are slow. */
+#define HOST_PERIOD 8
 
 /* Sampling starts once this many pieces of work have come at the first rate, in pieces a second. It
  * ends after they have come slower than the second for some nanoseconds. */
@@ -200,6 +203,16 @@ gst_gpu_timeline_is_timing (void)
 {
   return !g_atomic_int_get (&sampling.is_on) ||
       is_in_run (g_atomic_int_get (&sampling.n_submitted));
+}
+
+guint
+gst_gpu_timeline_get_host_weight (void)
+{
+  const guint run = (guint) g_atomic_int_get (&sampling.n_submitted) / RUN_LENGTH;
+
+  if (!g_atomic_int_get (&sampling.is_on))
+    return 1;
+  return run % HOST_PERIOD == HOST_PERIOD / 2 ? HOST_PERIOD : 0;
 }
 
 void

@@ -41,6 +41,9 @@ void gst_gpu_timeline_forbid_sampling (void);
 /* Whether work that is submitted now is timed. */
 gboolean gst_gpu_timeline_is_timing (void);
 
+/* How many ranges one that ends now stands for. While sampling, that is 0 for most of them. */
+guint gst_gpu_timeline_get_host_weight (void);
+
 /* A track is one queue's row of the timeline. Work that has not been collected keeps it alive, so
  * it may outlive its queue. @stream is the backend's stream under that queue. */
 typedef struct _GstGpuTrack GstGpuTrack;

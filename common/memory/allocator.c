@@ -253,7 +253,6 @@ copy_on_device (GstMemory *memory, gssize offset, gsize size, GError **error)
   /* The lock makes the last fence that is recorded on the source the last one in the queue. */
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&root->lock);
   g_autoptr (GstGpuFence) done = gst_gpu_queue_wait (queue, root->block->written, error) &&
-          gst_gpu_queue_wait (queue, block->written, error) &&
           gst_gpu_queue_copy (queue, &copy, error)
       ? gst_gpu_queue_signal (queue, error)
       : NULL;
@@ -266,6 +265,30 @@ copy_on_device (GstMemory *memory, gssize offset, gsize size, GError **error)
   return root_new (memory->allocator, g_steal_pointer (&block), size, &(GstAllocationParams){ 0 });
 }
 
+/* From this size on, a copy of host memory is shared between the staging threads. A sink copies its
+ * last frame whenever the caps change, and the stream waits for that. */
+#define LARGE_COPY (2 << 20)
+
+static GstMemory *
+copy_with_threads (GstMemory *memory, gssize offset, gsize size)
+{
+  g_autoptr (GstMemory) copy = gst_allocator_alloc (
+      memory->allocator, size, &(GstAllocationParams){ .align = memory->align });
+  GstMapInfo from, to;
+
+  if (!copy || !gst_memory_map (memory, &from, GST_MAP_READ))
+    return NULL;
+
+  const gboolean is_mapped = gst_memory_map (copy, &to, GST_MAP_WRITE);
+  if (is_mapped) {
+    gst_gpu_region_copy (
+        &(GstGpuRegion){ .dst = to.data, .src = from.data + offset, .width = size, .rows = 1 });
+    gst_memory_unmap (copy, &to);
+  }
+  gst_memory_unmap (memory, &from);
+  return is_mapped ? g_steal_pointer (&copy) : NULL;
+}
+
 static GstMemory *
 memory_copy (GstMemory *memory, gssize offset, gssize size)
 {
@@ -274,6 +297,8 @@ memory_copy (GstMemory *memory, gssize offset, gssize size)
 
   if (size < 0)
     size = MAX ((gssize) memory->size - offset, 0);
+  if (get_root (memory)->block->host && size >= LARGE_COPY)
+    return copy_with_threads (memory, offset, (gsize) size);
   if (get_root (memory)->block->host || size == 0)
     return self->copy_on_host (memory, offset, size);
 

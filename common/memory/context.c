@@ -52,7 +52,7 @@ context_new (const gchar *name, GError **error)
 
   /* A stall lasts as long as the work that is queued, and only other people's work is long. */
   if (gst_gpu_device_is_shared (device))
-    gst_gpu_device_preload (device);
+    gst_gpu_device_prepare_to_share (device);
   self->device = g_steal_pointer (&device);
   return self;
 }
@@ -111,7 +111,7 @@ gst_gpu_context_new (const gchar *device, GError **error)
                                                      : gst_gpu_context_get (device, error);
   /* An application that asks for the context probably has work of its own for the device. */
   if (self)
-    gst_gpu_device_preload (self->device);
+    gst_gpu_device_prepare_to_share (self->device);
   return self;
 }
 

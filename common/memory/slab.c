@@ -3,6 +3,8 @@
 
 #include <gst/gst.h>
 
+#include "device/timer.h"
+
 #define MIB ((gsize) 1 << 20)
 
 /* A slab is an eighth of what its heap has already, up to this size, unless one extent needs more.
@@ -44,14 +46,20 @@ struct _GstGpuExtent {
 };
 
 static struct {
-  GMutex growing; /* taken before the next */
+  GMutex growing, freeing; /* The locks are taken in this order. */
   GMutex lock;
   GQueue slabs;    /* The empty ones are in the order in which they became so. */
   GSequence *free; /* of extents, sorted by compare_extents() */
   GQueue pending;  /* extents that were freed while queued work used them */
+  GQueue unwanted; /* slabs that the timer is to free */
   guint64 n_made;
   gint64 busy_until; /* The device was busy, and is not asked again before this. */
 } all;
+
+static void free_unwanted (void);
+
+/* Freeing a slab takes up to milliseconds, and much longer while many threads call the driver. */
+static GstGpuTimer timer = { .name = "gpu:free", .run = free_unwanted };
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -74,7 +82,7 @@ compare_extents (gconstpointer first, gconstpointer second, gpointer unused)
   return COMPARE (a->offset, b->offset);
 }
 
-/* The functions from here to take_excess() are called with the lock held. */
+/* The functions from here to drop_excess() are called with the lock held. */
 
 static void
 list_as_free (GstGpuExtent *extent)
@@ -168,26 +176,27 @@ cut (GstGpuExtent *extent, gsize size)
 }
 
 static void
-take_slab (Slab *slab, GQueue *taken)
+drop_slab (Slab *slab)
 {
   unlist (slab->first);
   g_clear_pointer (&slab->first, g_free);
   g_queue_unlink (&all.slabs, &slab->link);
-  g_queue_push_tail_link (taken, &slab->link);
+  g_queue_push_tail_link (&all.unwanted, &slab->link);
+  gst_gpu_timer_schedule (&timer, 0);
 }
 
-/* Which empty slabs to take. */
+/* Which empty slabs to drop. */
 typedef struct {
   const GstGpuDevice *device; /* or NULL for any */
   GstGpuHeap heap;
   gboolean may_stall;
   gint64 before; /* They have been empty since before this time; 0 for any. */
-  guint64 size;  /* No more are taken once they have this many bytes. */
+  guint64 size;  /* No more are dropped once they have this many bytes. */
 } Wanted;
 
-/* Moves slabs to @taken, the longest empty first. */
-static void
-take_empty (Wanted wanted, GQueue *taken)
+/* Starts with the longest empty, and returns whether there was any. */
+static gboolean
+drop_empty (Wanted wanted)
 {
   guint64 size = 0;
 
@@ -199,9 +208,10 @@ take_empty (Wanted wanted, GQueue *taken)
         slab->heap == wanted.heap && (wanted.may_stall || !slab->stalls) &&
         (!wanted.before || slab->empty_since < wanted.before)) {
       size += slab->size;
-      take_slab (slab, taken);
+      drop_slab (slab);
     }
   }
+  return size > 0;
 }
 
 static guint64
@@ -219,14 +229,14 @@ measure (const GstGpuDevice *device, GstGpuHeap heap, gboolean only_empty)
 }
 
 static void
-take_excess (const GstGpuDevice *device, GstGpuHeap heap, GQueue *taken)
+drop_excess (const GstGpuDevice *device, GstGpuHeap heap)
 {
   const guint64 idle = measure (device, heap, TRUE);
   const guint64 bound = MAX (MOST_IDLE, measure (device, heap, FALSE) - idle);
 
   if (idle > bound)
-    take_empty (
-        (Wanted){ .device = device, .heap = heap, .may_stall = TRUE, .size = idle - bound }, taken);
+    drop_empty (
+        (Wanted){ .device = device, .heap = heap, .may_stall = TRUE, .size = idle - bound });
 }
 
 static void
@@ -240,34 +250,43 @@ free_slab (gpointer data)
   g_free (slab);
 }
 
-/* Frees the slabs, or defers that where it stalls the device. Returns whether there were any. */
+/* Frees one unwanted slab, or defers that if it stalls the device. Returns FALSE if there is none,
+ * and no other thread is still freeing one. */
 static gboolean
-free_slabs (GQueue *taken)
+free_one (void)
 {
-  const gboolean has_any = taken->length > 0;
-
-  for (const GList *link; (link = g_queue_pop_head_link (taken));) {
-    Slab *slab = link->data;
-    g_autoptr (GstGpuDevice) device = slab->device;
-
-    if (slab->stalls)
-      gst_gpu_device_defer (device, free_slab, slab, slab->size);
-    else
-      free_slab (slab);
-  }
-  return has_any;
-}
-
-static gboolean
-free_empty (Wanted wanted)
-{
-  GQueue taken = G_QUEUE_INIT;
+  g_autoptr (GMutexLocker) freeing = g_mutex_locker_new (&all.freeing);
 
   g_mutex_lock (&all.lock);
-  collect_pending (NULL);
-  take_empty (wanted, &taken);
+  const GList *link = g_queue_pop_head_link (&all.unwanted);
   g_mutex_unlock (&all.lock);
-  return free_slabs (&taken);
+  if (!link)
+    return FALSE;
+
+  Slab *slab = link->data;
+  g_autoptr (GstGpuDevice) device = slab->device;
+  if (slab->stalls)
+    gst_gpu_device_defer (device, free_slab, slab, slab->size);
+  else
+    free_slab (slab);
+  return TRUE;
+}
+
+static void
+free_unwanted (void)
+{
+  while (free_one ())
+    continue;
+}
+
+/* Returns whether there were any such slabs. */
+static gboolean
+collect_and_drop (Wanted wanted)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&all.lock);
+
+  collect_pending (NULL);
+  return drop_empty (wanted);
 }
 
 static GstGpuExtent *
@@ -322,8 +341,9 @@ gst_gpu_slabs_make_room (GstGpuDevice *device, GstGpuBudgetUse use, gsize size)
   };
 
   while (!gst_gpu_budget_take (use, size)) {
-    if (!free_empty (any) && !run_deferred_if_idle (device) && !free_empty (own))
-      return FALSE;
+    if (!free_one () && !collect_and_drop (any) && !run_deferred_if_idle (device) &&
+        !collect_and_drop (own))
+      return gst_gpu_budget_take (use, size);
   }
   return TRUE;
 }
@@ -388,11 +408,11 @@ grow (GstGpuDevice *device, GstGpuHeap heap, gsize size, GError **error)
   /* Empty slabs that did not fit show that the frame size has changed. They make way for the new
    * slab, and that gets room to spare in case the size goes on rising. */
   const gboolean is_changing =
-      free_empty ((Wanted){ .device = device, .heap = heap, .size = 2 * (guint64) size });
+      collect_and_drop ((Wanted){ .device = device, .heap = heap, .size = 2 * (guint64) size });
   const gsize share = (gsize) MIN (gst_gpu_slabs_get_size (device, heap) / 8, LARGEST_SHARED_SLAB);
   const gsize least = GST_ROUND_UP_N (size, GST_GPU_PAGE_SIZE);
   const gsize preferred = GST_ROUND_UP_N (
-      is_changing ? size + size / 4 : MAX (share / size, 1) * size, GST_GPU_PAGE_SIZE);
+      is_changing ? size + size / 2 : MAX (share / size, 1) * size, GST_GPU_PAGE_SIZE);
   GstGpuExtent *extent = preferred > least ? add_slab (device, heap, size, preferred, NULL) : NULL;
 
   return extent ? extent : add_slab (device, heap, size, least, error);
@@ -429,19 +449,16 @@ gst_gpu_extent_free (GstGpuExtent *extent, GstGpuFence *last_use)
 {
   const gboolean has_ended = gst_gpu_fence_has_ended (last_use);
   const Slab *slab = extent->slab;
-  GQueue excess = G_QUEUE_INIT;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&all.lock);
 
-  g_mutex_lock (&all.lock);
   if (has_ended) {
     put_back (extent);
     if (slab->empty_since)
-      take_excess (slab->device, slab->heap, &excess);
+      drop_excess (slab->device, slab->heap);
   } else {
     extent->last_use = gst_gpu_fence_ref (last_use);
     g_queue_push_tail (&all.pending, extent);
   }
-  g_mutex_unlock (&all.lock);
-  free_slabs (&excess);
 }
 
 guint64
@@ -482,7 +499,8 @@ gst_gpu_slabs_trim (GstGpuDevice *device, GstGpuTrim how)
        gst_gpu_fence_unref (use))
     gst_gpu_fence_wait (use, NULL);
   for (wanted.heap = GST_GPU_HEAP_DEVICE; wanted.heap <= GST_GPU_HEAP_PINNED; wanted.heap++)
-    free_empty (wanted);
+    collect_and_drop (wanted);
+  free_unwanted ();
 
   if (only_old && gst_gpu_has_too_much_deferred (device)) {
     run_deferred_if_idle (device);

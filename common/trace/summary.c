@@ -251,7 +251,7 @@ gst_gpu_summarise (const GstGpuTally *tally, const gchar *pipeline)
 
   if (tally->most_weight > 1)
     g_string_append_printf (text,
-        "  Frames came so fast that only one in %u was timed on the device, so its figures are "
+        "  Frames came so fast that only one in %u was timed on the device. All but the frames are "
         "estimates.\n",
         tally->most_weight);
 

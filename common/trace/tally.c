@@ -132,14 +132,15 @@ gst_gpu_tally_settle (GstGpuTally *tally, gint64 time)
 }
 
 void
-gst_gpu_account_add_range (GstGpuAccount *account, const GstGpuRange *range, gint64 end)
+gst_gpu_account_add_range (
+    GstGpuAccount *account, const GstGpuRange *range, gint64 end, guint weight)
 {
   const gint64 counted = gst_gpu_tally_clip (account->tally, range->start, end);
 
-  account->spent[range->kind] += MAX (counted - range->nested, 0);
+  account->spent[range->kind] += MAX (counted - range->nested, 0) * weight;
   if (range->kind == GST_GPU_RANGE_FRAME) {
     account->n_frames++;
-    account->bytes += counted > 0 ? range->task.size : 0;
+    account->bytes += counted > 0 ? range->task.size * weight : 0;
   }
 }
 

@@ -75,7 +75,8 @@ void gst_gpu_tally_settle (GstGpuTally *tally, gint64 time);
 
 gint64 gst_gpu_tally_get_length (const GstGpuTally *tally);
 
-void gst_gpu_account_add_range (GstGpuAccount *account, const GstGpuRange *range, gint64 end);
+void gst_gpu_account_add_range (
+    GstGpuAccount *account, const GstGpuRange *range, gint64 end, guint weight);
 void gst_gpu_account_add_work (GstGpuAccount *account, const GstGpuTimedWork *work);
 
 /* Counts the last frame's latency. */

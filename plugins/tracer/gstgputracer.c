@@ -116,14 +116,20 @@ static struct {
   GHashTable *tallies;  /* by pipeline */
   GHashTable *accounts; /* by element, while it runs */
   GHashTable *offers;   /* the elements that upstream has asked for a pool */
-  gint n_new;     /* atomic: how many of the accounts lack their neighbours */
+  gint n_new;           /* atomic: how many of the accounts lack their neighbours */
 } trace;
 
-/* These are the start times of the nested pad pushes that the thread is in. */
+typedef struct {
+  gint64 start;         /* 0 if the push is left out of the samples */
+  guint weight;         /* 0 if it is only for the file */
+  GstElement *receiver; /* a reference, or NULL */
+} Push;
+
+/* These are the nested pad pushes that the thread is in. */
 static _Thread_local struct {
-  gint64 starts[DEEPEST_PUSH];
-  GstElement *receivers[DEEPEST_PUSH]; /* references, or NULL */
+  Push stack[DEEPEST_PUSH];
   guint depth;
+  gint64 counted_since; /* No push has been left out since this time; 0 if the last one was. */
 } pushes;
 
 static void
@@ -135,14 +141,16 @@ warn (const GError *error)
 static void
 on_range (const GstGpuRange *range, gint64 end)
 {
+  const guint weight = gst_gpu_timeline_get_host_weight ();
   gchar name[128];
 
-  g_mutex_lock (&trace.lock);
-  GstGpuAccount *account = g_hash_table_lookup (trace.accounts, range->task.owner);
-  if (account)
-    gst_gpu_account_add_range (account, range, end);
-  g_mutex_unlock (&trace.lock);
+  if (weight > 0) {
+    g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&trace.lock);
+    GstGpuAccount *account = g_hash_table_lookup (trace.accounts, range->task.owner);
 
+    if (account)
+      gst_gpu_account_add_range (account, range, end, weight);
+  }
   if (trace.chrome && gst_gpu_timeline_is_timing ()) {
     gst_gpu_range_describe (range, name, sizeof name);
     gst_gpu_chrome_add_slice (trace.chrome, gst_gpu_range_is_wait (range->kind) ? "wait" : "host",
@@ -246,36 +254,45 @@ is_new (gconstpointer element)
 static void
 on_push (GObject *self, GstClockTime time, GstPad *pad, GstMiniObject *data)
 {
-  g_autoptr (GstElement) receiver = get_receiver (pad);
+  if (pushes.depth++ >= DEEPEST_PUSH)
+    return;
 
+  Push *push = &pushes.stack[pushes.depth - 1];
+  *push = (Push){ .weight = gst_gpu_timeline_get_host_weight () };
+  if (push->weight == 0)
+    pushes.counted_since = 0;
+  if (push->weight == 0 && !gst_gpu_timeline_is_timing () && g_atomic_int_get (&trace.n_new) == 0)
+    return;
+
+  push->receiver = get_receiver (pad);
   if (is_new (GST_OBJECT_PARENT (pad)))
     record_neighbours (GST_PAD_PARENT (pad), NULL);
-  if (is_new (receiver))
-    record_neighbours (receiver, GST_IS_BUFFER (data) ? GST_BUFFER (data) : NULL);
-  if (pushes.depth++ < DEEPEST_PUSH) {
-    pushes.receivers[pushes.depth - 1] = g_steal_pointer (&receiver);
-    pushes.starts[pushes.depth - 1] = gst_gpu_now ();
-  }
+  if (is_new (push->receiver))
+    record_neighbours (push->receiver, GST_IS_BUFFER (data) ? GST_BUFFER (data) : NULL);
+  push->start = gst_gpu_now ();
+  if (push->weight > 0 && pushes.counted_since == 0)
+    pushes.counted_since = push->start;
 }
 
 static void
 on_pushed (GObject *self, GstClockTime time, GstPad *pad, GstFlowReturn flow)
 {
-  if (pushes.depth == 0 || --pushes.depth >= DEEPEST_PUSH)
+  if (pushes.depth == 0 || --pushes.depth >= DEEPEST_PUSH || !pushes.stack[pushes.depth].start)
     return;
 
-  const gint64 start = pushes.starts[pushes.depth], end = gst_gpu_now ();
-  g_autoptr (GstElement) receiver = pushes.receivers[pushes.depth];
+  const Push *push = &pushes.stack[pushes.depth];
+  const gint64 start = push->start, end = gst_gpu_now ();
+  g_autoptr (GstElement) receiver = push->receiver;
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&trace.lock);
   GstGpuAccount *from = g_hash_table_lookup (trace.accounts, GST_OBJECT_PARENT (pad));
   GstGpuAccount *to = g_hash_table_lookup (trace.accounts, receiver);
 
   if (from && from->sink)
-    from->downstream += gst_gpu_tally_clip (from->tally, start, end);
-  if (to && to->source && to->idle_since)
-    to->upstream += gst_gpu_tally_clip (to->tally, to->idle_since, start);
+    from->downstream += push->weight * gst_gpu_tally_clip (from->tally, start, end);
+  if (to && to->source && pushes.counted_since && to->idle_since >= pushes.counted_since)
+    to->upstream += push->weight * gst_gpu_tally_clip (to->tally, to->idle_since, start);
   if (to && to->keeps_time)
-    to->receiving += gst_gpu_tally_clip (to->tally, start, end);
+    to->receiving += push->weight * gst_gpu_tally_clip (to->tally, start, end);
   if (to)
     to->idle_since = end;
   else if (receiver && trace.chrome && gst_gpu_timeline_is_timing ())
@@ -322,6 +339,8 @@ close_account (GstElement *element)
     account->lacks_pinned_memory =
         gst_gpu_stats_get (executor->stats, GST_GPU_STAT_PINS_REFUSED) > 0;
     account->is_serial = g_atomic_int_get (&executor->max_in_flight) == 1;
+    if (account->tally->most_weight > 1)
+      account->n_frames = gst_gpu_stats_get (executor->stats, GST_GPU_STAT_FRAMES);
     g_atomic_int_add (&trace.n_new, -!account->has_neighbours);
     gst_gpu_account_close (account);
   }

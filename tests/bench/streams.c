@@ -112,9 +112,8 @@ count_frame (GstElement *sink, GstBuffer *buffer, GstPad *pad, Stream *stream)
   g_atomic_int_inc (&stream->n_frames);
 }
 
-/* Returns once each has delivered a frame. */
 static Stream *
-start_streams (const gchar *line, int count)
+build_streams (const gchar *line, int count)
 {
   Stream *streams = g_new0 (Stream, count);
 
@@ -122,8 +121,16 @@ start_streams (const gchar *line, int count)
     stream->pipeline = launch (line);
     g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (stream->pipeline), "sink");
     g_signal_connect (sink, "handoff", G_CALLBACK (count_frame), stream);
-    gst_element_set_state (stream->pipeline, GST_STATE_PLAYING);
   }
+  return streams;
+}
+
+/* Returns @streams once each has delivered a frame. */
+static Stream *
+start_streams (Stream *streams, int count)
+{
+  for (int i = 0; i < count; i++)
+    gst_element_set_state (streams[i].pipeline, GST_STATE_PLAYING);
   for (const Stream *stream = streams; stream < streams + count; stream++) {
     while (g_atomic_int_get (&stream->n_frames) == 0)
       g_usleep (1000);
@@ -165,16 +172,20 @@ run_live (int count)
 {
   const Usage before = get_usage ((Usage){ 0 });
   const double start = now ();
-  Stream *streams = start_streams (SOURCE "is-live=true ! video/x-raw,format=NV12,width=320,"
+  Stream *streams = build_streams (SOURCE "is-live=true ! video/x-raw,format=NV12,width=320,"
                                           "height=240,framerate=30/1" ROUND_TRIP COUNTING_SINK,
       count);
+  const double built = now () - start;
+
+  start_streams (streams, count);
   const double started = now () - start;
   const double rate = measure_rate (streams, count, count < 1000 ? 1 : 4);
   const Usage used = get_usage (before);
 
-  printf ("start %.2f s\t%.0f frames/s\t%.0f threads with the sources'\t%.2f MB of GPU and %.2f MB "
+  printf ("start %.2f s, of which parsing %.2f\t%.0f frames/s\t%.0f threads with the "
+          "sources'\t%.2f MB of GPU and %.2f MB "
           "of host memory each\t",
-      started, rate, used.threads, used.gpu / count, used.host / count);
+      started, built, rate, used.threads, used.gpu / count, used.host / count);
   printf ("stop %.2f s\n", stop_streams (streams, count));
 }
 
@@ -183,7 +194,7 @@ run_flat_out (const gchar *size, int count)
 {
   g_autofree gchar *line =
       g_strconcat (SOURCE "! video/x-raw,format=NV12,", size, ROUND_TRIP COUNTING_SINK, NULL);
-  Stream *streams = start_streams (line, count);
+  Stream *streams = start_streams (build_streams (line, count), count);
 
   printf ("%.0f frames/s\t", measure_rate (streams, count, 1));
   printf ("stop %.2f s\n", stop_streams (streams, count));
@@ -193,6 +204,17 @@ static void
 run_small (int count)
 {
   run_flat_out ("width=320,height=240", count);
+}
+
+/* The same threads with no GPU, to show what stopping takes when every core is busy. */
+static void
+run_stock (int count)
+{
+  Stream *streams = build_streams (
+      SOURCE "! video/x-raw,format=NV12,width=320,height=240 ! queue ! " COUNTING_SINK, count);
+
+  printf ("%.0f frames/s\t", measure_rate (start_streams (streams, count), count, 1));
+  printf ("stop %.2f s\n", stop_streams (streams, count));
 }
 
 static void
@@ -289,6 +311,7 @@ static const struct {
 } rows[] = {
   { "live", run_live, { 10, 100, 1000 } },
   { "flat-out-small", run_small, { 10, 100 } },
+  { "flat-out-stock", run_stock, { 100 } },
   { "flat-out-1080p", run_full_hd, { 10, 100 } },
   { "pinned-limit-1M", run_small_limit, { 1, 8 } },
   { "fixed-size", run_fixed_size, { 151 } },
@@ -321,7 +344,8 @@ run_row (gsize row, int count)
   }
 
   /* The first pipeline loads the plugins. */
-  stop_streams (start_streams (SOURCE "! video/x-raw,format=NV12" ROUND_TRIP COUNTING_SINK, 1), 1);
+  Stream *first = build_streams (SOURCE "! video/x-raw,format=NV12" ROUND_TRIP COUNTING_SINK, 1);
+  stop_streams (start_streams (first, 1), 1);
   g_object_get (context, "model", &model, NULL);
   printf ("%s\t%s\t%d\t", model, rows[row].name, count);
   rows[row].run (count);

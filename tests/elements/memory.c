@@ -179,8 +179,10 @@ GST_START_TEST (blocks_never_overlap_and_all_come_back)
     GstGpuBlock **place = &blocks[g_rand_int_range (random, 0, G_N_ELEMENTS (blocks))];
 
     g_clear_pointer (place, gst_gpu_block_release);
-    GstGpuBlock *made = gst_gpu_block_acquire (mock_device (), GST_GPU_BLOCK_DEVICE, size, stats, NULL);
-    gboolean is_apart = made->size >= size && (guintptr) made->address % GST_GPU_DEVICE_ALIGNMENT == 0;
+    GstGpuBlock *made =
+        gst_gpu_block_acquire (mock_device (), GST_GPU_BLOCK_DEVICE, size, stats, NULL);
+    gboolean is_apart =
+        made->size >= size && (guintptr) made->address % GST_GPU_DEVICE_ALIGNMENT == 0;
     for (gsize i = 0; i < G_N_ELEMENTS (blocks); i++)
       is_apart &= !blocks[i] || blocks[i]->address + blocks[i]->size <= made->address ||
           made->address + made->size <= blocks[i]->address;
@@ -194,6 +196,19 @@ GST_START_TEST (blocks_never_overlap_and_all_come_back)
   gst_gpu_slabs_trim (mock_device (), GST_GPU_TRIM_EMPTY);
   fail_unless_equals_uint64 (gst_gpu_slabs_get_size (mock_device (), GST_GPU_HEAP_DEVICE), 0);
   gst_gpu_stats_unref (stats);
+}
+GST_END_TEST;
+
+GST_START_TEST (a_large_host_frame_is_copied_whole)
+{
+  g_autoptr (GstHarness) h = rig_new (ROUND_TRIP, VIDEO (RGB, 1500, 1001), NULL);
+  g_autoptr (GstBuffer) input = noise_buffer_new (rig_get_input_info (h).size, 1);
+  g_autoptr (GstBuffer) output = rig_convert (h, gst_buffer_ref (input));
+  const GstBufferCopyFlags deep = GST_BUFFER_COPY_MEMORY | GST_BUFFER_COPY_DEEP;
+  g_autoptr (GstBuffer) expected = gst_buffer_copy_region (input, deep, 77, -1);
+  g_autoptr (GstBuffer) copy = gst_buffer_copy_region (output, deep, 77, -1);
+
+  fail_unless (buffers_are_equal (copy, expected));
 }
 GST_END_TEST;
 
@@ -239,5 +254,6 @@ add_tests (TCase *tests)
   tcase_add_test (tests, an_allocation_that_fails_gets_the_idle_memory);
   tcase_add_test (tests, idle_slabs_are_bounded_in_bytes);
   tcase_add_test (tests, blocks_never_overlap_and_all_come_back);
+  tcase_add_test (tests, a_large_host_frame_is_copied_whole);
   tcase_add_test (tests, a_small_stream_takes_one_thread_and_little_memory);
 }

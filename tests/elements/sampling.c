@@ -4,11 +4,11 @@
 #include "device/timeline.h"
 #include "support/suite.h"
 
-#define N_COPIES 7680
+#define N_COPIES 6144
 #define SECOND 1000000000
 
 typedef struct {
-  guint n_timed, weight;
+  guint n_timed, weight, host_weight;
 } Count;
 
 static void
@@ -37,8 +37,10 @@ submit_at (gint64 rate)
   Count count = { 0 };
 
   gst_gpu_range_set_listener (ignore_range);
-  for (int i = 0; i < N_COPIES; i++)
+  for (int i = 0; i < N_COPIES; i++) {
     gst_gpu_queue_copy (queue, &copy, NULL);
+    count.host_weight += gst_gpu_timeline_get_host_weight ();
+  }
   fail_unless (gst_gpu_queue_sync (queue, NULL));
   gst_gpu_range_set_listener (NULL);
   gst_gpu_device_free (device, GST_GPU_HEAP_DEVICE, memory);
@@ -47,6 +49,7 @@ submit_at (gint64 rate)
   now += (gint64) N_COPIES * SECOND / rate;
   gst_gpu_timeline_follow_rate (now);
   fail_unless_equals_int (count.weight, N_COPIES);
+  fail_unless_equals_int (count.host_weight, N_COPIES);
   return count;
 }
 
@@ -54,8 +57,8 @@ GST_START_TEST (only_fast_work_is_sampled)
 {
   fail_unless_equals_int (submit_at (15000).n_timed, N_COPIES);
   fail_unless_equals_int (submit_at (100000).n_timed, N_COPIES);
-  fail_unless_equals_int (submit_at (15000).n_timed, N_COPIES / 40);
-  fail_unless_equals_int (submit_at (5000).n_timed, N_COPIES / 40);
+  fail_unless_equals_int (submit_at (15000).n_timed, N_COPIES / 64);
+  fail_unless_equals_int (submit_at (5000).n_timed, N_COPIES / 64);
   fail_unless_equals_int (submit_at (5000).n_timed, N_COPIES);
 
   gst_gpu_timeline_forbid_sampling ();
