@@ -164,6 +164,7 @@ if get_option('b_sanitize') == 'none'
        env: test_env, depends: plugin, timeout: 300)
   test('elements/racecheck', find_program('elements/racecheck'), args: kernel_programs,
        env: test_env, depends: plugin, timeout: 3000)
+  test('elements/threads', find_program('elements/threads'), env: test_env, depends: plugin, timeout: 300)
   test('elements/display', find_program('elements/display'), env: test_env, depends: plugin, timeout: 300)
   test('elements/interchange', find_program('elements/interchange'),
        env: test_env, depends: plugin, timeout: 300)

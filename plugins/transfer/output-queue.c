@@ -411,11 +411,33 @@ gst_gpu_output_queue_discard (GstGpuOutputQueue *output)
   }
 }
 
+static gpointer
+do_nothing (gpointer unused)
+{
+  return NULL;
+}
+
+/* A task that gets no thread hangs whoever stops it, so this tries one first. */
+static gboolean
+can_start_thread (GstGpuOutputQueue *output)
+{
+  g_autoptr (GError) error = NULL;
+  GThread *thread = gst_gpu_thread_new ("gpu:output", do_nothing, NULL, &error);
+
+  if (thread)
+    g_thread_join (thread);
+  else
+    gst_gpu_report_error (GST_PAD_PARENT (output->pad), output->stats, error);
+  return !error;
+}
+
 gboolean
 gst_gpu_output_queue_start (GstGpuOutputQueue *output)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&output->lock);
+  if (gst_pad_get_task_state (output->pad) == GST_TASK_STOPPED && !can_start_thread (output))
+    return FALSE;
 
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&output->lock);
   output->flushing = FALSE;
   output->reported = FALSE;
   output->n_quick = N_QUICK;
