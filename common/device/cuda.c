@@ -2,6 +2,7 @@
 /* The cuda device: each operation is a driver call in the GPU's primary context. */
 #include "device/cuda-device.h"
 #include "device/cupti.h"
+#include "device/device.h"
 #include "device/range.h"
 
 G_DEFINE_TYPE (GstGpuCudaDevice, gst_gpu_cuda_device, GST_TYPE_GPU_DEVICE)
