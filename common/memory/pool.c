@@ -9,6 +9,10 @@
  * has made them, so that a stream with a varying load does not allocate again and again. */
 #define LARGE_BUFFER (1u << 20)
 
+/* A stream that needs more large buffers than this is queuing frames, and would reach the pool's
+ * minimum at some later hiccup. So the pool makes them all at once, while the stream warms up. */
+#define MOST_ON_DEMAND 3
+
 /* Asks for a buffer only if one is idle. */
 #define ONLY_IDLE GST_BUFFER_POOL_ACQUIRE_FLAG_LAST
 
@@ -25,6 +29,7 @@ struct _GstGpuPool {
   gboolean is_large;
 
   GstGpuReclaimer reclaimer;
+  gint is_filled;    /* atomic: it has grown to its minimum once */
   gint is_shrinking; /* atomic: the reclaimer has been added */
 
   /* Atomic: the buffers that exist, those that are out, and the most that were out lately. */
@@ -106,7 +111,24 @@ gst_gpu_pool_stop (GstBufferPool *pool)
 
   gst_gpu_reclaimer_remove (&self->reclaimer);
   g_atomic_int_set (&self->is_shrinking, FALSE);
+  g_atomic_int_set (&self->is_filled, FALSE);
   return PARENT_CLASS->stop (pool);
+}
+
+static void
+fill (GstGpuPool *self)
+{
+  GstBufferPool *pool = GST_BUFFER_POOL (self);
+  GstBufferPoolAcquireParams params = { .flags = GST_BUFFER_POOL_ACQUIRE_FLAG_DONTWAIT };
+  GQueue taken = G_QUEUE_INIT;
+  GstBuffer *buffer;
+
+  while (g_atomic_int_get (&self->n_buffers) < self->n_kept &&
+      PARENT_CLASS->acquire_buffer (pool, &buffer, &params) == GST_FLOW_OK)
+    g_queue_push_tail (&taken, buffer);
+
+  while ((buffer = g_queue_pop_head (&taken)))
+    PARENT_CLASS->release_buffer (pool, buffer);
 }
 
 static GstFlowReturn
@@ -125,6 +147,9 @@ gst_gpu_pool_acquire_buffer (
   /* If two threads race here, the pool only frees a buffer too many. */
   if (n_out > g_atomic_int_get (&self->most_out))
     g_atomic_int_set (&self->most_out, n_out);
+  if (self->is_large && n_out > MOST_ON_DEMAND &&
+      g_atomic_int_compare_and_exchange (&self->is_filled, FALSE, TRUE))
+    fill (self);
   return flow;
 }
 

@@ -3,8 +3,8 @@
  * With raw video caps it has the options of GstVideoBufferPool; with other caps, or none, it gives
  * buffers of the configured size.
  *
- * It allocates a buffer only when it has none to give, whatever minimum it is configured with, and
- * frees those that it has not needed for a second or two. */
+ * It starts empty, whatever minimum it is configured with, and grows when it has no buffer to give.
+ * It frees those that it has not needed for a second or two. */
 #pragma once
 
 #include <gst/video/video.h>

@@ -54,6 +54,24 @@ GST_START_TEST (a_stream_that_keeps_up_has_one_frame_of_each_size)
 }
 GST_END_TEST;
 
+GST_START_TEST (a_stream_that_queues_frames_gets_all_its_buffers_at_once)
+{
+  gst_gpu_context_trim (suite_context ());
+  g_autoptr (GstHarness) h = rig_new ("gpuupload name=up max-in-flight=10 ! identity", LARGE, NULL);
+  g_autoptr (GstBufferPool) pool = rig_get_proposed_pool (h);
+  GstBuffer *buffers[10];
+  guint64 warm = 0;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (buffers); i++) {
+    gst_buffer_pool_acquire_buffer (pool, &buffers[i], NULL);
+    warm = i <= 3 ? stat_of (h->element, "up", "allocations") : warm;
+  }
+  fail_unless_equals_uint64 (stat_of (h->element, "up", "allocations"), warm);
+  for (gsize i = 0; i < G_N_ELEMENTS (buffers); i++)
+    gst_buffer_unref (buffers[i]);
+}
+GST_END_TEST;
+
 /* Sends a frame of each size, and returns the most memory that was held meanwhile. */
 static guint64
 measure_sizes (int first, int last, int step)
@@ -247,6 +265,7 @@ void
 add_tests (TCase *tests)
 {
   tcase_add_test (tests, a_stream_that_keeps_up_has_one_frame_of_each_size);
+  tcase_add_test (tests, a_stream_that_queues_frames_gets_all_its_buffers_at_once);
   tcase_add_test (tests, changing_sizes_reuse_memory);
   tcase_add_test (tests, a_burst_is_given_back_while_the_stream_runs);
   tcase_add_test (tests, trimming_frees_all_but_the_frames_in_use);
