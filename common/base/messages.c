@@ -66,6 +66,18 @@ post_foreign_error (GstElement *element, const GError *error)
         ("code %d of %s", error->code, g_quark_to_string (domain)));
 }
 
+/* An element that keeps quiet must not go on before the first one has posted its error. It may send
+ * EOS next, and an application that saw that first would take the stream for complete. */
+static void
+post_device_error (GstElement *element, const GError *error)
+{
+  static GRecMutex lock;
+  g_autoptr (GRecMutexLocker) locker = g_rec_mutex_locker_new (&lock);
+
+  if (is_first_to_report (element, DEVICE_FAILED))
+    GST_ELEMENT_ERROR (element, RESOURCE, FAILED, ("%s", error->message), (NULL));
+}
+
 GstFlowReturn
 gst_gpu_report_error (GstElement *element, GstGpuStats *stats, const GError *error)
 {
@@ -102,8 +114,7 @@ gst_gpu_report_error (GstElement *element, GstGpuStats *stats, const GError *err
       GST_ELEMENT_ERROR (element, RESOURCE, NO_SPACE_LEFT, ("%s", error->message), (NULL));
       break;
     case GST_GPU_ERROR_DEVICE:
-      if (is_first_to_report (element, DEVICE_FAILED))
-        GST_ELEMENT_ERROR (element, RESOURCE, FAILED, ("%s", error->message), (NULL));
+      post_device_error (element, error);
       break;
   }
   return GST_FLOW_ERROR;

@@ -169,11 +169,13 @@ acquire_block (GstGpuAllocator *self, gsize size, GError **error)
   GST_OBJECT_LOCK (self);
   if (!self->context)
     self->context = gst_gpu_context_new (NULL, error);
-  GstGpuDevice *device = self->context ? gst_gpu_context_get_device (self->context) : NULL;
+  GstGpuContext *context = self->context;
   GST_OBJECT_UNLOCK (self);
 
-  if (!device)
+  if (!context)
     return NULL;
+
+  GstGpuDevice *device = gst_gpu_context_get_device (context);
   if (self->place == GST_GPU_PLACE_DEVICE)
     return gst_gpu_block_acquire (device, GST_GPU_BLOCK_DEVICE, size, self->stats, error);
 

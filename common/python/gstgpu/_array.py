@@ -132,8 +132,8 @@ class Array:
         kinds = {(borrowed.layout.planes[p], borrowed.get_strides(p)) for p in planes}
         if len(kinds) > 1 or len(steps) > 1:
             raise BufferError(
-                f"The planes of this {read_format(borrowed.caps)} frame are not one array. Take its "
-                ".planes, or convert it with gputensor."
+                f"The planes of this {read_format(borrowed.caps)} frame are not one array. "
+                "Take its .planes, or convert it with gputensor."
             )
         self.shape = (len(planes), *self.shape)
         self._strides = (steps.pop(), *self._strides)
