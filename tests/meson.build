@@ -100,11 +100,12 @@ programs = {
   'kernels/parsers': {},
   'kernels/scenes': {},
   'kernels/stages': {},
-  'kernels/variants': {'deps': declare_dependency(compile_args: families_flag)},
 }
-# ThreadSanitizer cannot see the atomics in libavcodec, and takes minutes over the conversions.
+# ThreadSanitizer cannot see the atomics in libavcodec, and takes minutes over the pixel checks that
+# use only one queue.
 if not with_tsan
-  programs += {'elements/neighbours': {}, 'kernels/convert': {'priority': 1}}
+  programs += {'elements/neighbours': {}, 'kernels/convert': {'priority': 1},
+               'kernels/variants': {'deps': declare_dependency(compile_args: families_flag)}}
 endif
 if have_cuda
   programs += {'elements/cuda': {'deps': [cuda_headers, libdl]}}
