@@ -42,6 +42,7 @@ common_sources = files(
   'memory/stats.c',
   'memory/tensor-meta.c',
   'memory/transfer.c',
+  'process/deinterlace.c',
   'process/engine.c',
   'process/formats/affine.c',
   'process/formats/encoding.c',

@@ -17,7 +17,7 @@ endforeach
 
 # Each family of kernels is compiled by itself, with the definitions that family.h needs.
 kernel_families = {}
-foreach name : ['batch', 'draw', 'map', 'pointwise', 'separable', 'v210'] + stages
+foreach name : ['batch', 'deinterlace', 'draw', 'map', 'pointwise', 'separable', 'v210'] + stages
   list = 'GPU_@0@_KERNELS'.format(name.to_upper())
   if fs.exists(name + '.h') and fs.read(name + '.h').contains(list)
     kernel_families += {name: [

@@ -65,6 +65,7 @@ gpu_read_only (const T *pointer)
 #define gpu_float_to_bits __float_as_uint
 #define gpu_saturate __saturatef
 #define gpu_clamp_float(value, low, high) fminf (fmaxf (value, low), high)
+#define gpu_abs fabsf
 #define gpu_min_float fminf
 #define gpu_max_float fmaxf
 #define gpu_hypot_double hypot
@@ -137,6 +138,7 @@ gpu_float_to_half (float value)
 #define gpu_multiply_unfused(a, b) ((a) * (b))
 #define gpu_reciprocal(value) (1 / (value))
 #define gpu_count_bits __builtin_popcount
+#define gpu_abs __builtin_fabsf
 #define gpu_sqrt __builtin_sqrtf
 #define gpu_log2 __builtin_log2f
 #define gpu_exp2 __builtin_exp2f

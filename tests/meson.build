@@ -18,6 +18,7 @@ endif
 reference_dep = declare_dependency(
   link_with: static_library('reference', 'support/assets.c', 'support/picture.c', 'support/reference.c',
                             'support/reference-colour.c', 'support/reference-scale.c',
+                            'support/reference-deinterlace.c',
                             'support/reference-stages.c', dependencies: gstgpu_dep),
   # STAGES() overrides the defaults that it starts with.
   compile_args: cc.get_supported_arguments('-Wno-override-init', '-Wno-initializer-overrides'),
@@ -69,6 +70,7 @@ programs = {
   'elements/chaos': {},
   'elements/compositor': {},
   'elements/controls': {'deps': gst_controller},
+  'elements/deinterlace': {},
   'elements/devices': {},
   'elements/embed': {},
   'elements/faults': {'deps': recording_dep},

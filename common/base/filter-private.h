@@ -37,6 +37,11 @@ gboolean gst_gpu_filter_take_frame (GstGpuFilter *self, GstGpuFrame *output, GEr
 /* Marks @output as written by the work queued so far, and holds the window until that has ended. */
 gboolean gst_gpu_filter_commit (GstGpuFilter *self, const GstGpuFrame *output, GError **error);
 
+/* Gives the present @output, which has the times of its input, the @nth of the equal parts that the
+ * outputs of that input have of @duration. */
+void gst_gpu_filter_share_time (
+    const GstGpuFilter *self, GstBuffer *output, GstClockTime duration, guint nth);
+
 /* Returns what the element announces upstream: it takes any layout and crop, and holds as many
  * frames as it may queue, together with its window. */
 GstGpuAllocation gst_gpu_filter_get_allocation (GstGpuFilter *self);

@@ -110,28 +110,26 @@ copy_metadata (const GstGpuFilterPrivate *priv, const GstGpuFrame *frame, const 
   gst_gpu_copy_metadata (output->buffer, frame->buffer, &change);
 }
 
-/* Gives @output, which has the times of its input, its own share of them. */
-static void
-divide_time (const GstGpuFilterPrivate *priv, GstBuffer *output)
+void
+gst_gpu_filter_share_time (
+    const GstGpuFilter *self, GstBuffer *output, GstClockTime duration, guint nth)
 {
-  const GstClockTime duration =
-      GST_BUFFER_DURATION_IS_VALID (output) ? GST_BUFFER_DURATION (output) : priv->frame_duration;
+  const GstGpuFilterPrivate *priv = self->priv;
 
   if (priv->index > 0)
     GST_BUFFER_FLAG_UNSET (output, GST_BUFFER_FLAG_DISCONT);
   GST_BUFFER_DTS (output) = GST_CLOCK_TIME_NONE;
   GST_BUFFER_OFFSET (output) = GST_BUFFER_OFFSET_END (output) = GST_BUFFER_OFFSET_NONE;
   if (!GST_CLOCK_TIME_IS_VALID (duration)) {
-    if (priv->index > 0)
+    if (nth > 0)
       GST_BUFFER_PTS (output) = GST_CLOCK_TIME_NONE;
     return;
   }
 
-  const GstClockTime start = gst_util_uint64_scale (duration, priv->index, priv->n_outputs);
+  const GstClockTime start = gst_util_uint64_scale (duration, nth, priv->n_outputs);
   if (GST_BUFFER_PTS_IS_VALID (output))
     GST_BUFFER_PTS (output) += start;
-  GST_BUFFER_DURATION (output) =
-      gst_util_uint64_scale (duration, priv->index + 1, priv->n_outputs) - start;
+  GST_BUFFER_DURATION (output) = gst_util_uint64_scale (duration, nth + 1, priv->n_outputs) - start;
 }
 
 typedef struct {
@@ -204,7 +202,10 @@ submit_planes (GstGpuFilter *self, GstGpuFrame *frame, GError **error)
   if (ok && !in_place)
     copy_metadata (priv, frame, gst_gpu_filter_get_input (self, 0), &output);
   if (ok && priv->n_outputs > 1)
-    divide_time (priv, output.buffer);
+    gst_gpu_filter_share_time (self, output.buffer,
+        GST_BUFFER_DURATION_IS_VALID (output.buffer) ? GST_BUFFER_DURATION (output.buffer)
+                                                     : priv->frame_duration,
+        priv->index);
   ok = ok && gst_gpu_executor_run_external (priv->executor, call_process, &call, error) &&
       gst_gpu_filter_commit (self, &output, error);
   g_array_set_size (priv->planes, 0);
@@ -388,10 +389,14 @@ gst_gpu_filter_set_caps (GstBaseTransform *trans, GstCaps *in_caps, GstCaps *out
   if (!priv->has_caps)
     return FALSE;
 
+  /* The caps of single fields give the rate of whole frames. */
+  GstClockTime duration = priv->in.frame_duration;
+  if (priv->in.layout.frame_height > 0 && GST_CLOCK_TIME_IS_VALID (duration))
+    duration /= 2;
+
   GST_OBJECT_LOCK (trans);
-  const gboolean changes_latency =
-      priv->n_future > 0 && priv->frame_duration != priv->in.frame_duration;
-  priv->frame_duration = priv->in.frame_duration;
+  const gboolean changes_latency = priv->n_future > 0 && priv->frame_duration != duration;
+  priv->frame_duration = duration;
   GST_OBJECT_UNLOCK (trans);
 
   if (changes_latency)

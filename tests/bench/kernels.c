@@ -14,7 +14,8 @@
   "A job is \"INPUT ! PROPERTIES ! OUTPUT\" or \"INPUT ! OUTPUT\". Each end is caps, or\n" \
   "FORMAT[@WIDTHxHEIGHT][,FIELD=VALUE...]. The input is 4K unless it says otherwise, and its\n" \
   "fields pad and gap add bytes to each row and between planes. The output \"tensor\" selects\n" \
-  "gputensor. Among the properties, @cube is a 33-point table and @edges the example kernel.\n\n" \
+  "gputensor, and \"deinterlaced\" gpudeinterlace. Among the properties, @cube is a 33-point\n" \
+  "table and @edges the example kernel.\n\n" \
   "  --job='NV12@1920x1080,pad=3 ! crop-left=1 lut-location=@cube ! BGRx@1280x720'\n\n" \
   "Patterns select rows by name, pairs as IN-OUT, and the rows that --geometries varies."
 

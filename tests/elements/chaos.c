@@ -136,6 +136,11 @@ change_property (Run *run)
     { "process", "scale-method", "nearest" },
     { "process", "video-direction", "90r" },
     { "process", "video-direction", "identity" },
+    { "deinterlace", "mode", "interlaced" },
+    { "deinterlace", "mode", "auto" },
+    { "deinterlace", "method", "linear" },
+    { "deinterlace", "method", "adaptive" },
+    { "deinterlace", "fields", "bottom" },
   };
   const gchar *const *change = PICK (run, changes);
 
@@ -259,12 +264,13 @@ run_seed (guint32 seed, const gchar *device)
   g_autoptr (Pipeline) pipeline =
       pipeline_new ("videotestsrc name=src ! capsfilter name=in caps-change-mode=delayed "
                     "caps=video/x-raw,format=GRAY8,width=24,height=24," NUMBERED_RATE " ! "
-                    "gpuupload name=up device=%s transfer-mode=%s ! tee name=tee ! queue "
+                    "gpuupload name=up device=%s transfer-mode=%s ! "
+                    "gpudeinterlace name=deinterlace fields=top mode=%s ! tee name=tee ! queue "
                     "name=queue max-size-buffers=2 ! "
                     "gpuprocess name=process add-borders=false ! gpudownload name=down ! "
                     "capsfilter name=out caps-change-mode=delayed caps=video/x-raw,format=GRAY8 ! "
                     "fakesink name=sink",
-          device, seed % 3 ? "dma" : "mapped");
+          device, seed % 3 ? "dma" : "mapped", seed % 2 ? "auto" : "interlaced");
   Run run = { seed, random, pipeline, check_numbers (child (pipeline, "sink"), FALSE) };
 
   number_frames (child (pipeline, "src"));

@@ -13,6 +13,7 @@
       N_FRAMES) " ! video/x-raw,format=GRAY8,width=16,height=16," NUMBERED_RATE
 #define UPLOAD " ! gpuupload max-in-flight=2 device=" DEVICE
 #define DOWNLOAD " ! gpudownload max-in-flight=2"
+#define DEINTERLACE " ! gpudeinterlace mode=interlaced fields=top"
 #define SMALLER " ! video/x-raw,format=RGB,width=8,height=8"
 #define SINK " ! fakesink name=sink"
 
@@ -214,6 +215,13 @@ GST_START_TEST (outside_aggregators)
 }
 GST_END_TEST;
 
+GST_START_TEST (deinterlacing)
+{
+  check_job ((Job){ FRAMES UPLOAD DEINTERLACE DOWNLOAD SINK });
+  check_job ((Job){ FRAMES " ! videocrop left=4 top=2" UPLOAD DEINTERLACE DOWNLOAD SINK });
+}
+GST_END_TEST;
+
 GST_START_TEST (files)
 {
   static const gchar *const ways[] = { "posix", "cufile" };
@@ -275,6 +283,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, tensors);
   tcase_add_test (tests, outside_filters);
   tcase_add_test (tests, outside_aggregators);
+  tcase_add_test (tests, deinterlacing);
   tcase_add_test (tests, files);
   tcase_add_test (tests, a_code_of_another_domain_is_not_taken_for_ours);
 }

@@ -69,6 +69,11 @@ static const struct {
   { "separable_pixels_packed8888", "RGBA", "BGRA", SHRINK },
   { "separable_pixels", "v210", "RGB", SHRINK },
   { "separable_general", "RGB", "BGRx", SHRINK | TABLE },
+  { "deinterlace_linear_bytes", "I420" },
+  { "deinterlace_linear_words", "P010_10LE" },
+  { "deinterlace_adaptive_bytes", "NV12" },
+  { "deinterlace_adaptive_words", "v210" },
+  { "deinterlace_adaptive_words", "GRAY16_BE" },
   { "v210_pack", "UYVY", "v210" },
   { "batch_planes_planar8", "I420", "NV12", WALL },
   { "batch_planes_semi8", "NV12", "NV12", WALL },
@@ -141,6 +146,14 @@ GST_START_TEST (variant)
       check_scene ((Canvas){ rows[__i__].out, width, height, .skew = shapes[i].skew,
                        .among_kernels = rows[__i__].kernel },
           rows[__i__].in);
+      continue;
+    }
+
+    if (g_str_has_prefix (rows[__i__].kernel, "deinterlace")) {
+      for (gboolean is_bottom = FALSE; is_bottom <= TRUE; is_bottom++)
+        check_field ((Case){ rows[__i__].in, width, height, .skew = shapes[i].skew,
+                         .kernels = rows[__i__].kernel },
+            strstr (rows[__i__].kernel, "adaptive") != NULL, is_bottom);
       continue;
     }
 

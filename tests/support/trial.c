@@ -3,7 +3,9 @@
 
 #include <string.h>
 
+#include "process/deinterlace.h"
 #include "process/engine.h"
+#include "support/reference-deinterlace.h"
 
 #define GUARD 64
 
@@ -174,6 +176,56 @@ check (Case c)
   fail_unless (!c.exact || pictures_are_equal (source, actual), "%s lost something", name);
   fail_unless (guards_are_intact (&layouts[1], output), "%s wrote outside the frame", name);
   return d;
+}
+
+void
+check_field (Case c, gboolean is_adaptive, gboolean is_bottom)
+{
+  const GstGpuFrameInfo info = frame_info (c.in_format, c.in_width, c.in_height, NULL);
+  const GstGpuLayout in = guarded (info.layout, c.skew), out = guarded (info.layout, 0);
+  GstGpuStats *stats = gst_gpu_stats_new ();
+  GstGpuElementQueue *element_queue =
+      gst_gpu_element_queue_new (suite_context (), NULL, stats, NULL);
+  g_autoptr (GstBuffer) guards = flat_buffer_new (out.size, GUARD_BYTE);
+  g_auto (GstGpuFrame) output = device_frame (element_queue, &out, guards);
+  GstGpuFrame inputs[GPU_N_FIELDS];
+  Picture *sources[GPU_N_FIELDS];
+  GstGpuFieldWindow window = { .is_bottom = is_bottom };
+  FieldReference reference = { .is_bottom = is_bottom };
+
+  for (int f = 0; f < GPU_N_FIELDS; f++) {
+    g_autoptr (GstBuffer) noise = noise_buffer_new (in.size, f);
+
+    inputs[f] = device_frame (element_queue, &in, noise);
+    sources[f] = read_picture (&info, &in, noise);
+    if (is_adaptive || f == GPU_FIELD_PRESENT) {
+      window.frames[f] = &inputs[f];
+      reference.frames[f] = sources[f];
+    }
+  }
+
+  fail_unless_equals_string (
+      gst_gpu_deinterlace_run (element_queue, &window, &output, NULL), c.kernels);
+  g_autoptr (GstGpuFence) done = gst_gpu_element_queue_commit (element_queue, &output, NULL);
+  g_autoptr (GstBuffer) result = gst_buffer_new_allocate (NULL, out.size, NULL);
+  GstMapInfo map;
+
+  fail_unless (done && gst_buffer_map (output.buffer, &map, GST_MAP_READ));
+  gst_buffer_fill (result, 0, map.data, map.size);
+  gst_buffer_unmap (output.buffer, &map);
+
+  g_autoptr (Picture) actual = read_picture (&info, &out, result);
+  const Difference d = reference_compare_field (&reference, actual);
+  fail_unless (d.largest <= REFERENCE_TOLERANCE, "%s is off by %g in component %d at (%d, %d)",
+      c.kernels, d.largest, d.c, d.x, d.y);
+  fail_unless (guards_are_intact (&out, result), "%s wrote outside the frame", c.kernels);
+
+  for (int f = 0; f < GPU_N_FIELDS; f++) {
+    gst_gpu_frame_clear (&inputs[f]);
+    picture_free (sources[f]);
+  }
+  gst_gpu_element_queue_free (element_queue);
+  gst_gpu_stats_unref (stats);
 }
 
 const GstGpuFormat *

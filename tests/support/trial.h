@@ -30,6 +30,9 @@ typedef struct {
 
 Difference check (Case c);
 
+/* The same for the deinterlacer. It uses only the case's input, skew and kernels. */
+void check_field (Case c, gboolean is_adaptive, gboolean is_bottom);
+
 /* The parts of such a run. */
 
 #define GUARD_BYTE 0xa5

@@ -141,9 +141,10 @@ feed_new (const Job *job, const gchar *properties, const FeedOptions *options)
                                             "fakesink name=sink sync=false async=false "
                                             "enable-last-sample=false signal-handoffs=true",
       options->is_peer ? "cudaupload" : "gpuupload",
-      options->is_peer     ? "cudaconvertscale"
-          : job->is_tensor ? "gputensor"
-                           : "gpuprocess",
+      options->is_peer        ? "cudaconvertscale"
+          : job->is_tensor    ? "gputensor"
+          : job->deinterlaces ? "gpudeinterlace"
+                              : "gpuprocess",
       properties);
   g_autoptr (GError) error = NULL;
   GstElement *pipeline = gst_parse_launch_full (line, NULL, GST_PARSE_FLAG_FATAL_ERRORS, &error);
@@ -168,7 +169,13 @@ feed_new (const Job *job, const gchar *properties, const FeedOptions *options)
   };
   g_signal_connect (sink, "handoff", G_CALLBACK (catch_output), feed);
   set_filter (feed, job->out_caps);
-  return upload (feed, job, entry) ? g_steal_pointer (&feed) : NULL;
+  if (!upload (feed, job, entry))
+    return NULL;
+
+  /* The deinterlacer holds one frame back. */
+  if (job->deinterlaces)
+    gst_pad_push (feed->uploaded, gst_buffer_ref (feed->inputs->pdata[feed->inputs->len - 1]));
+  return g_steal_pointer (&feed);
 }
 
 static void

@@ -15,6 +15,8 @@ parse_end (const gchar *text, int shrink, gboolean is_input)
 
   if (g_str_equal (text, "tensor")) {
     g_string_assign (line, "other/tensors");
+  } else if (g_str_equal (text, "deinterlaced")) {
+    g_string_assign (line, "video/x-raw");
   } else if (!memchr (text, '/', head)) {
     const gchar *size = memchr (text, '@', head);
     const gchar *cross = size ? memchr (size, 'x', text + head - size) : NULL;
@@ -102,6 +104,7 @@ parse (Job *job, const gchar *text, int shrink, GError **error)
     return gst_gpu_fail (
         error, GST_GPU_ERROR_FORMAT, "pad and gap must be from 0 to %d.", LARGEST_PADDING);
 
+  job->deinterlaces = g_str_equal (parts[n_parts - 1], "deinterlaced");
   job->is_tensor =
       gst_structure_has_name (gst_caps_get_structure (job->out_caps, 0), "other/tensors");
   if (!gst_gpu_frame_info_from_caps (&job->in, job->in_caps, error))

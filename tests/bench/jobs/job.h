@@ -6,7 +6,8 @@
  *
  * Each end is FORMAT[@WIDTHxHEIGHT][,FIELD=VALUE...], or whole caps without a memory feature. The
  * input is 4K unless it says otherwise, and the element chooses what the output leaves open. The
- * output "tensor" selects gputensor in place of gpuprocess.
+ * output "tensor" selects gputensor in place of gpuprocess, and the output "deinterlaced" selects
+ * gpudeinterlace.
  *
  * Two more fields lay the input out: "pad" adds bytes to every row, and "gap" between planes.
  * gpuupload keeps such a layout on the GPU while it grows the frame by no more than a quarter.
@@ -23,7 +24,7 @@ typedef struct {
   GstCaps *in_caps, *out_caps;
   GstGpuFrameInfo in;
   int pad, gap;
-  gboolean is_tensor;
+  gboolean is_tensor, deinterlaces;
   gchar *properties; /* as a launch line has them */
   gchar **settings;  /* the same, as one unquoted "name=value" each */
   TempFile *cube, *edges;

@@ -45,6 +45,15 @@ const Row target_rows[] = {
   { .name = NULL },
 };
 
+/* Each frame gives one output, so the time is that of one field. */
+#define ONE_FIELD "@1920x1080,interlace-mode=interleaved ! fields=top ! deinterlaced"
+
+static const Row deinterlace_rows[] = {
+  { .name = "deinterlace", .job = "NV12" ONE_FIELD },
+  { .name = "deinterlace-v210", .job = "v210" ONE_FIELD },
+  { .name = NULL },
+};
+
 /* NPP's calls are found by these names. */
 static const Row npp_rows[] = {
   { .name = "NV12-RGB", .job = "NV12 ! RGB" },
@@ -170,7 +179,7 @@ measure_nvcodec (const Bench *bench, const Job *job, const GstCaps *made)
   const gchar *direction = job_get (job, "video-direction");
   GstVideoInfo out;
 
-  if (!bench_has_nvcodec (bench) || job->is_tensor || job->pad || job->gap ||
+  if (!bench_has_nvcodec (bench) || job->is_tensor || job->deinterlaces || job->pad || job->gap ||
       !job_sets_only (job, (const gchar *const[]){ "video-direction", "antialias", NULL }) ||
       transfer == GST_VIDEO_TRANSFER_SMPTE2084 || transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67 ||
       !gst_video_info_from_caps (&out, made))
@@ -299,6 +308,7 @@ run_table (Bench *bench)
 
   print_heading ();
   count += run_rows (bench, target_rows);
+  count += run_rows (bench, deinterlace_rows);
   count += run_rows (bench, npp_rows);
   count += run_rows (bench, (const Row[]){ { .name = "combined", .job = combined }, { NULL } });
   if (count == 0) {

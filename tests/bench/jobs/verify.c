@@ -250,5 +250,10 @@ verify (const Job *job, GstBuffer *source, GstBuffer *output, const GstCaps *out
     return unchecked;
 
   g_autoptr (Picture) actual = picture_new (&out, output);
+
+  /* All inputs are the same, and the adaptive deinterlacer must keep a still picture. */
+  if (job->deinterlaces)
+    return job_get (job, "method") ? unchecked
+                                   : judge (pictures_are_equal (in, actual) ? 0 : INFINITY, 0);
   return job->edges ? verify_edges (job, in, actual) : verify_picture (job, in, actual);
 }
