@@ -349,6 +349,10 @@ gst_gpu_filter_generate_output (GstBaseTransform *trans, GstBuffer **output)
 
   const GstFlowReturn flow = make_output (self, priv->n_future, output);
   priv->is_pushing = *output != NULL;
+
+  /* The EOS that follows an error would try the waiting frames, and post the error again. */
+  if (flow < GST_FLOW_OK)
+    clear_window (priv);
   return flow;
 }
 
@@ -516,6 +520,9 @@ gst_gpu_filter_sink_event (GstBaseTransform *trans, GstEvent *event)
       finish_window (self);
       break;
     case GST_EVENT_EOS:
+      /* If downstream refused the last output, those that wait would leave a hole before them. */
+      if (self->priv->is_pushing)
+        clear_window (self->priv);
       finish_window (self);
       gst_gpu_executor_drain (self->priv->executor);
       break;

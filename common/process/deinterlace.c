@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "process/deinterlace.h"
 
-#include <string.h>
-
 #include "memory/context.h"
 #include "process/formats/format.h"
 
@@ -137,7 +135,7 @@ gst_gpu_deinterlace_run (const GstGpuElementQueue *element_queue, const GstGpuFi
   GstGpuLaunch launch = {
     .kernel =
         gst_gpu_device_load (gst_gpu_context_get_device (element_queue->context), code, error),
-    .name = code->name + strlen ("gst_gpu_"),
+    .name = code->name,
     .block = { GPU_THREADS, 1 },
     .args = &args,
     .args_size = sizeof args,

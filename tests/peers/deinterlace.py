@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Interlaces progressive clips, and prints the PSNR of gpudeinterlace beside that of FFmpeg's bwdif.
+"""Interlaces progressive clips, and prints the PSNR of gpudeinterlace and of FFmpeg's bwdif.
 
     GST_PLUGIN_PATH=build/plugins tests/peers/deinterlace.py CLIP...
 

@@ -204,8 +204,9 @@ check_field (Case c, gboolean is_adaptive, gboolean is_bottom)
     }
   }
 
-  fail_unless_equals_string (
-      gst_gpu_deinterlace_run (element_queue, &window, &output, NULL), c.kernels);
+  const gchar *kernel = gst_gpu_deinterlace_run (element_queue, &window, &output, NULL);
+  fail_unless (kernel);
+  fail_unless_equals_string (kernel + strlen ("gst_gpu_"), c.kernels);
   g_autoptr (GstGpuFence) done = gst_gpu_element_queue_commit (element_queue, &output, NULL);
   g_autoptr (GstBuffer) result = gst_buffer_new_allocate (NULL, out.size, NULL);
   GstMapInfo map;
