@@ -488,8 +488,8 @@ GST_END_TEST;
 GST_START_TEST (a_long_stream_allocates_no_more)
 {
   g_autoptr (GstHarness) h =
-      rig_new ("gpuupload max-in-flight=1 device=" MOCK " ! gpudeinterlace name=it ! "
-               "gpudownload max-in-flight=1",
+      rig_new ("gpuupload name=up max-in-flight=1 device=" MOCK " ! gpudeinterlace name=process ! "
+               "gpudownload name=down max-in-flight=1",
           INTERLEAVED, NULL);
 
   mock_delay_at_random (100);
@@ -497,10 +497,10 @@ GST_START_TEST (a_long_stream_allocates_no_more)
   for (guint n = 0; n < 200; n++)
     push (h, input_new (h, n, TFF));
   g_ptr_array_unref (finish (h));
-  fail_unless_equals_int (stat_of (h->element, "it", "frames"), 400);
+  fail_unless_equals_int (stat_of (h->element, "process", "frames"), 400);
 
-  const guint64 n_allocations = stat_of (h->element, "it", "allocations");
-  fail_unless (n_allocations > 0 && n_allocations < 10, "%d allocations", (int) n_allocations);
+  const guint64 n_allocations = count_allocations (h->element);
+  fail_unless (n_allocations > 0 && n_allocations < 50, "%d allocations", (int) n_allocations);
 }
 GST_END_TEST;
 
