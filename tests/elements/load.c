@@ -70,7 +70,7 @@ get_usage (void)
 static void
 assert_flat (const gchar *what, const Usage *before, gsize heap_slack)
 {
-  /* GLib keeps a few idle threads for the next task, and the first streams start the shared ones. */
+  /* GLib keeps a few idle threads for the next task, and a shared thread may start late. */
   wait_until (count_entries ("/proc/self/task") <=
       before->threads + g_thread_pool_get_max_unused_threads () + 1);
 

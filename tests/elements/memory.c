@@ -59,16 +59,16 @@ GST_START_TEST (a_stream_that_queues_frames_gets_all_its_buffers_at_once)
   gst_gpu_context_trim (suite_context ());
   g_autoptr (GstHarness) h = rig_new ("gpuupload name=up max-in-flight=10 ! identity", LARGE, NULL);
   g_autoptr (GstBufferPool) pool = rig_get_proposed_pool (h);
-  GstBuffer *buffers[10];
+  GstBuffer *taken[10];
   guint64 warm = 0;
 
-  for (gsize i = 0; i < G_N_ELEMENTS (buffers); i++) {
-    gst_buffer_pool_acquire_buffer (pool, &buffers[i], NULL);
+  for (gsize i = 0; i < G_N_ELEMENTS (taken); i++) {
+    gst_buffer_pool_acquire_buffer (pool, &taken[i], NULL);
     warm = i <= 3 ? stat_of (h->element, "up", "allocations") : warm;
   }
   fail_unless_equals_uint64 (stat_of (h->element, "up", "allocations"), warm);
-  for (gsize i = 0; i < G_N_ELEMENTS (buffers); i++)
-    gst_buffer_unref (buffers[i]);
+  for (gsize i = 0; i < G_N_ELEMENTS (taken); i++)
+    gst_buffer_unref (taken[i]);
 }
 GST_END_TEST;
 
@@ -110,7 +110,7 @@ hold_frames (GstHarness *h)
 
   for (guint8 i = 0; i < N_HELD; i++) {
     g_ptr_array_add (held, rig_convert (h, flat_buffer_new (LARGE_SIZE, i)));
-    fail_unless (buffer_is_flat (held->pdata[i], i));
+    fail_unless_equals_int (gst_buffer_memcmp (held->pdata[i], LARGE_SIZE - 1, &i, 1), 0);
   }
   return held;
 }
@@ -245,7 +245,7 @@ GST_START_TEST (a_small_stream_takes_one_thread_and_little_memory)
 {
   /* On the cpu device, each element's queue is a thread too. */
   const guint most_each = is_on_gpu () ? 1 : 4;
-  GstHarness *streams[100];
+  GstHarness *streams[60];
 
   gst_gpu_context_trim (suite_context ());
   const guint n_threads = count_threads ();

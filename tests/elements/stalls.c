@@ -315,6 +315,26 @@ GST_START_TEST (a_busy_block_goes_to_nobody_else)
 }
 GST_END_TEST;
 
+GST_START_TEST (a_frame_that_cannot_be_fenced_is_kept_until_it_can)
+{
+  g_autoptr (GstHarness) h = rig_new ("gpuupload device=" MOCK, GREY, NULL);
+  g_autoptr (GstBuffer) frame = rig_convert (h, flat_buffer_new (SIZE, 1));
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (h->sinkpad);
+  g_auto (Application) app = start_application ();
+  GstGpuPlanes planes;
+
+  /* The driver refuses a fence on all streams while a graph is being captured. */
+  fail_unless (gst_gpu_planes_borrow (&planes, frame, caps, GST_MAP_READ, NULL, NULL));
+  gst_gpu_cpu_device_fail (mock_device (), GST_GPU_CALL_RECORD, 1, 1);
+  fail_if (gst_gpu_planes_give_back (&planes, GST_GPU_ALL_STREAMS, NULL));
+  let_threads_run ();
+  fail_if (gst_buffer_is_writable (frame));
+
+  mock_open_gate ();
+  wait_until (gst_buffer_is_writable (frame));
+}
+GST_END_TEST;
+
 static void
 count_release (gpointer count)
 {
@@ -359,5 +379,6 @@ add_tests (TCase *tests)
   tcase_add_test (tests, deferred_memory_is_bounded);
   tcase_add_test (tests, only_whoever_frees_wrapped_memory_waits);
   tcase_add_test (tests, a_busy_block_goes_to_nobody_else);
+  tcase_add_test (tests, a_frame_that_cannot_be_fenced_is_kept_until_it_can);
   tcase_add_test (tests, stuck_streams_do_not_keep_the_inputs_of_others);
 }

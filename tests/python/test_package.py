@@ -114,7 +114,8 @@ def test_leaving_the_loop_frees_everything():
     threads, descriptors = count()
     for _ in range(30):
         leave()
-    assert count()[1] == descriptors
+    # The last frame keeps its pool until the work that was queued when it was dropped has ended.
+    wait_until(lambda: count()[1] <= descriptors)
     # GLib keeps two idle threads.
     wait_until(lambda: count()[0] <= threads + 2)
     assert keeps_the_device.shape == (1, 3, 48, 64)
