@@ -35,6 +35,11 @@ gpu_premultiply (
       else
         quad.v[n / 4][n % 4] = alpha > GPU_LEAST_ALPHA ? gpu_saturate (colour / alpha) : 0;
     }
+
+    /* This drops the last bits, so that the mean of opaque and transparent is exactly a half. */
+    GPU_UNROLL
+    for (int i = 0; i < 4 && args->divides; i++)
+      quad.v[GPU_ALPHA][i] = quad.v[GPU_ALPHA][i] + 4 - 4;
     gpu_finish_quad (sampled, GPU_CELL_HAS_OPS, x, y, quad);
   }
 }

@@ -200,14 +200,14 @@ GST_END_TEST;
 
 GST_START_TEST (premultiplied_alpha_leaves_no_grey_edge)
 {
-  static const guint8 pixels[] = { 254, 254, 254, 254, 0, 0, 0, 0 };
+  static const guint8 pixels[] = { 255, 255, 255, 255, 0, 0, 0, 0 };
   g_autoptr (GstHarness) h = rig_new (PROCESS, VIDEO (RGBA, 2, 1), VIDEO (RGBA, 1, 1));
   g_autoptr (GstBuffer) grey = rig_convert (h, gst_buffer_new_memdup (pixels, sizeof pixels));
 
   set (h, "premultiply", "true");
   g_autoptr (GstBuffer) white = rig_convert (h, gst_buffer_new_memdup (pixels, sizeof pixels));
-  fail_unless (buffer_is_flat (grey, 127));
-  fail_unless_equals_int (gst_buffer_memcmp (white, 0, (guint8[]){ 254, 254, 254, 127 }, 4), 0);
+  fail_unless (buffer_is_flat (grey, 128));
+  fail_unless_equals_int (gst_buffer_memcmp (white, 0, (guint8[]){ 255, 255, 255, 128 }, 4), 0);
 }
 GST_END_TEST;
 

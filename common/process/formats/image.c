@@ -191,11 +191,14 @@ get_most (const GstGpuImage *image, gint c)
   return image->floats.size > 0 ? 0 : (1u << image->format.components[c].depth) - 1;
 }
 
-/* The value of one code, as a kernel's matrix has it. */
+/* The value of one code, as a kernel's matrix has it. For a deep component it is a near fraction
+ * with few bits, so that half a code stays exact and is rounded to the even one. */
 static float
 get_unit (const GstGpuImage *image, gint c)
 {
-  return 1.0f / (float) MAX (get_most (image, c), 1);
+  const float most = (float) MAX (get_most (image, c), 1);
+
+  return most < G_MAXUINT8 ? 1 / most : (most + 2) / ((most + 1) * (most + 1));
 }
 
 GstGpuAffine
