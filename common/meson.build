@@ -5,6 +5,7 @@ common_sources = files(
   'base/executor.c',
   'base/fields.c',
   'base/filter.c',
+  'base/fixation.c',
   'base/messages.c',
   'base/meta.c',
   'base/orientation.c',

@@ -274,8 +274,8 @@ gpu_draw_item (const GpuDrawArgs *args, int index, const GpuDrawGroup *group, Gp
       for (int c = 0; c < 3; c++)
         paint.v[c] = (x ^ y) & 8 ? args->checker[1][c] : args->checker[0][c];
     } else if (item.paint != GPU_PAINT_COLOUR) {
-      paint =
-          gpu_paint_mosaic (&item, args->means + index * GPU_MOSAIC_SIDE * GPU_MOSAIC_SIDE, x, y);
+      paint = gpu_paint_mosaic (
+          &item, args->means + (i64) index * GPU_MOSAIC_SIDE * GPU_MOSAIC_SIDE, x, y);
       paint.v[GPU_ALPHA] = has_alpha ? paint.v[GPU_ALPHA] / args->most[GPU_ALPHA] : 1;
     }
 

@@ -110,7 +110,7 @@ gpu_load_v210 (const u8 *row, int row_size, int is_chroma, int x, int n, GpuRun 
     const u8 *at = row + gpu_clamp (8 * (group + i), 0, row_size - 8);
     const GpuWord2 words = gpu_read_only ((const GpuWord2 *) at);
 
-    samples[3 * i] = words.v[0] >> (is_chroma ? 0 : 10);
+    samples[(i64) 3 * i] = words.v[0] >> (is_chroma ? 0 : 10);
     samples[3 * i + 1] = is_chroma ? words.v[0] >> 20 : words.v[1];
     samples[3 * i + 2] = words.v[1] >> (is_chroma ? 10 : 20);
   }
@@ -120,7 +120,7 @@ gpu_load_v210 (const u8 *row, int row_size, int is_chroma, int x, int n, GpuRun 
   GPU_UNROLL
   for (int i = 0; i < n; i++)
     run->words[i] =
-        is_chroma ? gpu_permute (samples[2 * i], samples[2 * i + 1], 0x5410) : samples[i];
+        is_chroma ? gpu_permute (samples[(i64) 2 * i], samples[2 * i + 1], 0x5410) : samples[i];
 }
 
 /* Whether gpu_load_aligned() can load @size bytes from @offset on, in every row. */

@@ -327,12 +327,12 @@ gpu_filter_across (GpuBlock block, GpuTile tile, int p, int n, int column, int r
   const int n_taps = has_chunks ? gpu_min (filter->n_column_taps, tile.end - tile.begin - first)
                                 : filter->n_column_taps;
   const GpuFloat4 *taps = GPU_TABLE (GpuFloat4, job, filter->column_taps, group.pattern);
+  const int tap_size = filter->n_column_patterns * (int) sizeof (GpuFloat4);
   const GpuFloat4 *columns = tile.first + (u32) (row * filter->pitch);
 
   GPU_UNROLL_BY_2
   for (int t = skipped; t < n_taps; t++) {
-    const GpuFloat4 weights = gpu_read_only ((const GpuFloat4 *) gpu_advance (
-        taps, t, filter->n_column_patterns * (int) sizeof (GpuFloat4)));
+    const GpuFloat4 weights = gpu_read_only ((const GpuFloat4 *) gpu_advance (taps, t, tap_size));
 
     GPU_UNROLL
     for (int member = 0; member < n; member++) {

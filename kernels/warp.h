@@ -38,9 +38,9 @@ GPU_FUNCTION GpuQuad
 gpu_warp_quad (const GpuWarpArgs *args, GpuSource source, int x, int y)
 {
   const int row = y * args->sampled.n_fields + args->sampled.field;
+  const int stride = args->map_pitch * (int) sizeof (GpuWord2);
   const int lengths[] = { source.sampler->width, source.sampler->height };
-  const GpuWord4 *at = (const GpuWord4 *) gpu_advance (
-      args->map + (u32) x, row, args->map_pitch * (int) sizeof (GpuWord2));
+  const GpuWord4 *at = (const GpuWord4 *) gpu_advance (args->map + (u32) x, row, stride);
   const GpuWord4 loaded[] = { gpu_read_only (at), gpu_read_only (at + 1) };
   GpuWord2 entries[4];
   int is_inside = 1;

@@ -31,7 +31,8 @@ def source(pattern: str, pixels: str = "NV12") -> str:
 
 def describe() -> str:
     labelled = [
-        f"{source(pattern)} ! textoverlay text='Camera {i + 1}' font-desc='Sans 40' ! gpuupload ! gpuoverlay ! wall."
+        f"{source(pattern)} ! textoverlay text='Camera {i + 1}' font-desc='Sans 40' ! "
+        "gpuupload ! gpuoverlay ! wall."
         for i, pattern in enumerate(["smpte", "pinwheel", "gradient", "colors"])
     ]
     hidden = " ! ".join(
@@ -45,11 +46,14 @@ def describe() -> str:
         f"gpucompositor name=page background=white {cells} ! gpudownload !",
         "video/x-raw,format=RGB ! pngenc ! filesink name=file",
         f"gpucompositor name=wall layout=grid ! video/x-raw(memory:GPUMemory),{SIZE} ! page.sink_0",
-        "gpucompositor name=inset sink_1::xpos=240 sink_1::ypos=126 sink_1::width=128 sink_1::height=72",
+        "gpucompositor name=inset sink_1::xpos=240 sink_1::ypos=126",
+        "sink_1::width=128 sink_1::height=72",
         "sink_2::xpos=-40 sink_2::width=192 sink_2::height=108 sink_2::alpha=0.8 ! page.sink_1",
         *labelled,
-        f"{source('gradient')} ! gpuupload ! inset.sink_0 {source('smpte')} ! gpuupload ! inset.sink_1",
-        f"{source('spokes background-color=0 foreground-color=0xffff4000', 'BGRA')} ! gpuupload ! inset.sink_2",
+        f"{source('gradient')} ! gpuupload ! inset.sink_0",
+        f"{source('smpte')} ! gpuupload ! inset.sink_1",
+        source("spokes background-color=0 foreground-color=0xffff4000", "BGRA"),
+        "! gpuupload ! inset.sink_2",
         "appsrc name=boxes format=time ! gpuupload ! gpuoverlay ! page.sink_2",
         f"appsrc name=faces format=time ! gpuupload ! {hidden} ! page.sink_3",
     ]

@@ -100,13 +100,12 @@ programs = {
   'elements/transfer': {},
   'kernels/custom': {},
   'kernels/parsers': {},
-  'kernels/scenes': {},
   'kernels/stages': {},
 }
 # ThreadSanitizer cannot see the atomics in libavcodec, and takes minutes over the pixel checks that
 # use only one queue.
 if not with_tsan
-  programs += {'elements/neighbours': {}, 'kernels/convert': {'priority': 1},
+  programs += {'elements/neighbours': {}, 'kernels/convert': {'priority': 1}, 'kernels/scenes': {},
                'kernels/variants': {'deps': declare_dependency(compile_args: families_flag)}}
 endif
 if have_cuda

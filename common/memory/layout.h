@@ -18,10 +18,10 @@ typedef struct {
 typedef struct {
   const GstVideoFormatInfo *format; /* a grey format for Bayer; NULL for a tensor */
   guint width, height;
+  guint frame_height; /* 0, unless this is a single field; then @height counts only its own rows */
   guint n_planes;
   GstGpuPlane planes[GST_VIDEO_MAX_PLANES];
-  gsize size;         /* where the frame ends */
-  guint frame_height; /* 0, unless this is a single field; then @height counts only its own rows */
+  gsize size; /* where the frame ends */
 } GstGpuLayout;
 
 /* What caps say about their frames. */

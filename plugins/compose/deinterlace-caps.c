@@ -4,7 +4,7 @@
 #include "base/caps.h"
 
 /* Multiplies a rate, or a range or list of them, by @n / @d. What would overflow stays as it is. */
-static void
+static void /* NOLINTNEXTLINE(misc-no-recursion) */
 scale_rate (const GValue *rate, gint n, gint d, GValue *scaled)
 {
   if (GST_VALUE_HOLDS_LIST (rate)) {

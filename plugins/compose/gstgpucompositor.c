@@ -13,9 +13,9 @@
  */
 #include <math.h>
 
-#include "../process/negotiation.h"
 #include "base/aggregator-private.h"
 #include "base/caps.h"
+#include "base/fixation.h"
 #include "base/meta.h"
 #include "compositor-pad.h"
 #include "elements.h"

@@ -358,7 +358,7 @@ deinterlace (GstGpuDeinterlace *self, Sequence sequence, const GstGpuFrame *outp
   const GstGpuFieldWindow window =
       get_field_window (self, sequence, find_first_wanted (self, sequence) + (gint) base->index);
   const GstVideoCropMeta *crop =
-      gst_buffer_get_video_crop_meta (window.frames[GPU_FIELD_PRESENT]->buffer);
+      gst_buffer_get_video_crop_meta (gst_gpu_filter_get_frame (&self->parent, 0)->buffer);
   g_auto (GstGpuFrame) scratch = { NULL };
 
   const gboolean is_direct = !crop ||

@@ -179,25 +179,26 @@ shows (const GstVideoRectangle *box, const GstVideoRectangle *visible)
       (gint64) box->y + box->h > visible->y;
 }
 
-/* All labels come after all boxes, so that no line runs through one. */
+/* Adds the outlines, or else the labels. */
 static void
-add_boxes (GstGpuOverlay *self, const Properties *properties, const GArray *detections,
-    const GstVideoRectangle *visible)
+add_detections (GstGpuOverlay *self, const Properties *properties, const GArray *detections,
+    const GstVideoRectangle *visible, gboolean are_labels)
 {
-  for (guint i = 0; i < 2 * detections->len; i++) {
-    const GstGpuDetection *detection =
-        &g_array_index (detections, GstGpuDetection, i % detections->len);
+  for (guint i = 0; i < detections->len; i++) {
+    const GstGpuDetection *detection = &g_array_index (detections, GstGpuDetection, i);
     const guint32 colour = properties->color ? properties->color : choose_colour (detection->label);
 
     if (!shows (&detection->box, visible))
       continue;
-    if (i >= detections->len && properties->labels)
+    if (are_labels)
       add_label (self, detection, colour, visible);
-    else if (i < detections->len && properties->boxes && properties->line_width > 0)
+    else
       add (self,
-          (GstGpuPrimitive){ .rectangle = detection->box,
+          (GstGpuPrimitive){
+              .rectangle = detection->box,
               .line_width = (gint) properties->line_width,
-              .colour = colour });
+              .colour = colour,
+          });
   }
 }
 
@@ -241,7 +242,10 @@ list_primitives (GstGpuOverlay *self, const GstGpuFrame *frame, GError **error)
   gst_gpu_bitmaps_begin_frame (self->bitmaps, properties.font_desc, frame->visible.h);
   g_array_set_size (self->primitives, 0);
   add_redactions (self, &properties, detections);
-  add_boxes (self, &properties, detections, &frame->visible);
+  if (properties.boxes && properties.line_width > 0)
+    add_detections (self, &properties, detections, &frame->visible, FALSE);
+  if (properties.labels)
+    add_detections (self, &properties, detections, &frame->visible, TRUE);
   for (GstMeta *meta; (meta = gst_buffer_iterate_meta_filtered (
                            frame->buffer, &state, GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE));)
     add_composition (self, ((GstVideoOverlayCompositionMeta *) meta)->overlay, &frame->visible);

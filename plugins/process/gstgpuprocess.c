@@ -15,11 +15,11 @@
 #include "base/caps.h"
 #include "base/fields.h"
 #include "base/filter-private.h"
+#include "base/fixation.h"
 #include "base/meta.h"
 #include "base/orientation.h"
 #include "controls.h"
 #include "elements.h"
-#include "negotiation.h"
 
 G_DECLARE_FINAL_TYPE (GstGpuProcess, gst_gpu_process, GST, GPU_PROCESS, GstGpuFilter)
 

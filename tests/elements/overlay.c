@@ -5,7 +5,7 @@
 
 #define OVERLAY(properties) "gpuupload ! gpuoverlay name=overlay " properties " ! gpudownload"
 #define CANVAS VIDEO (RGB, 160, 80)
-#define CANVAS_SIZE (160 * 80 * 3)
+#define CANVAS_SIZE ((gsize) 160 * 80 * 3)
 
 static GstBuffer *
 with_box (GstBuffer *buffer, const gchar *label, gint x, gint y, guint width, guint height)
@@ -127,7 +127,7 @@ GST_START_TEST (a_bitmap_goes_up_once)
   g_autoptr (GstHarness) h =
       rig_new ("gpuupload device=" MOCK " ! gpuprocess crop-left=2 ! gpuoverlay ! gpudownload",
           CANVAS, NULL);
-  g_autoptr (GstBuffer) pixels = flat_buffer_new (4 * 8 * 8, 0xff);
+  g_autoptr (GstBuffer) pixels = flat_buffer_new ((gsize) 4 * 8 * 8, 0xff);
   guint copies[4];
 
   gst_buffer_add_video_meta (pixels, 0, GST_VIDEO_OVERLAY_COMPOSITION_FORMAT_RGB, 8, 8);

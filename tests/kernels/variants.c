@@ -109,7 +109,7 @@ mirroring_map (int width, int height)
   g_autofree gchar *shape = g_strdup_printf ("%d, %d, 2", height, width);
 
   for (int i = 0; i < 2 * width * height; i++)
-    map[i] = i % 2 ? i / 2 / width + 0.25 : width - 1.5 - i / 2 % width;
+    map[i] = i % 2 ? div (i / 2, width).quot + 0.25 : width - 1.5 - i / 2 % width;
   return array_new (map, 4, shape);
 }
 

@@ -115,7 +115,8 @@ def inputs(tmp_path_factory):
 
     (path / "clip.srt").write_text("1\n00:00:00,000 --> 00:00:09,000\n.\n")
     chart.launch(
-        "videotestsrc num-buffers=1 pattern=ball background-color=0 ! video/x-raw,format=RGBA ! pngenc ! filesink location=logo.png",
+        "videotestsrc num-buffers=1 pattern=ball background-color=0 ! video/x-raw,format=RGBA ! "
+        "pngenc ! filesink location=logo.png",
         path,
     )
     (path / "look.cube").write_text("LUT_1D_SIZE 2\n1 1 1\n0 0 0\n")

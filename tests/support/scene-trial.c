@@ -89,7 +89,7 @@ get_row (const GstVideoInfo *info, int c, int y)
 static void
 read_pixel (const Picture *p, int x, int y, double *pixel)
 {
-  pixel[1] = pixel[2] = 0;
+  pixel[0] = pixel[1] = pixel[2] = 0;
   pixel[3] = 1;
   for (int c = 0; c < p->n_components; c++)
     pixel[c] = picture_at (p, c, x >> p->info.finfo->w_sub[c], get_row (&p->info, c, y)) /

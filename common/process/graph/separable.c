@@ -12,7 +12,7 @@
 #define MOST_ROWS 16
 #define MOST_ALIKE 16
 #define MOST_CELLS (4 * GPU_THREADS)
-#define N_WARPS (GPU_THREADS / GPU_WARP_SIZE)
+#define N_WARPS (GPU_THREADS >> 5)
 
 /* What a large GPU runs at once. A small job is fastest if all its blocks fit into one such wave.
  */
@@ -188,7 +188,8 @@ append_rows (GByteArray *tables, GpuSeparableFilter *filter, const Groups *group
 {
   filter->row_taps = reserve (tables, sizeof (GpuFloat4) * groups->n_groups * filter->n_row_taps);
   for (gint i = 0; i < 4 * groups->n_groups; i++) {
-    GpuFloat4 *taps = (GpuFloat4 *) (tables->data + filter->row_taps) + i / 4 * filter->n_row_taps;
+    GpuFloat4 *taps =
+        (GpuFloat4 *) (tables->data + filter->row_taps) + (gsize) i / 4 * filter->n_row_taps;
     const gint top = gpu_get_top (filter, i / 2);
     double sum = 0, given = 0;
 

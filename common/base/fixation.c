@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/fields.h"
-#include "negotiation.h"
+#include "base/fixation.h"
 #include "process/formats/encoding.h"
 #include "process/formats/format.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Chooses the colorimetry of gpuprocess's output. */
+/* Chooses an output's format, size and colorimetry from what downstream allows. */
 #pragma once
 
 #include <gst/gst.h>
@@ -23,8 +23,6 @@ void gst_gpu_colorimetry_fixate (
 /* Between SDR and HDR the transfer and primaries of both sides matter, so this gives those that the
  * caps leave unknown their usual values. */
 void gst_gpu_colorimetry_complete (GstVideoColorimetry *in, GstVideoColorimetry *out);
-
-/* Chooses gpuprocess's output from what downstream allows. */
 
 /* What the other pad can have while the one on @side has @caps. The unchanged caps come first, so
  * that a source which can make them does. */
