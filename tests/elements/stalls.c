@@ -186,6 +186,7 @@ GST_START_TEST (pipelines_start_and_stop_with_no_stall)
     "gpuprocess denoise=1 blur=1 undistort=<9,9,8,8,-0.01,0,0,0,0> ! gpudownload",
     "gputensor ! gpudownload",
   };
+  const guint64 pinned = gst_gpu_budget_get_used ();
   g_auto (Application) app = start_application ();
 
   for (gsize i = 0; i < G_N_ELEMENTS (middles); i++) {
@@ -195,9 +196,10 @@ GST_START_TEST (pipelines_start_and_stop_with_no_stall)
     check_beside (&app, play, line);
   }
 
-  /* Their memory goes back too. */
+  /* Their memory goes back too. The budget shows that only once the driver has it. */
   fail_unless (device_bytes () > 0);
-  wait_until (device_bytes () == 0 || count_stalls (&app) > 0);
+  wait_until (
+      (device_bytes () == 0 && gst_gpu_budget_get_used () <= pinned) || count_stalls (&app) > 0);
   fail_unless_equals_int (count_stalls (&app), 0);
 }
 GST_END_TEST;
