@@ -30,7 +30,6 @@ struct _GstGpuEngine {
   GPtrArray *kernels; /* one for each pass */
   gchar *description; /* as it was last logged */
   GPtrArray *resources;
-  GPtrArray *busy; /* blocks that are kept only until the queued work on them has ended */
 
   /* For the frame at hand. */
   GArray *requests;
@@ -53,7 +52,6 @@ gst_gpu_engine_new (const GstGpuElementQueue *element_queue, const GstGpuFrameIn
     .out = *out,
     .kernels = g_ptr_array_new (),
     .resources = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_gpu_resource_free),
-    .busy = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_gpu_block_release),
     .requests = g_array_new (FALSE, TRUE, sizeof (GstGpuRequest)),
     .addresses = g_array_new (FALSE, TRUE, sizeof (Addresses)),
   };
@@ -111,34 +109,13 @@ gst_gpu_engine_free (GstGpuEngine *engine)
   drop_resources (engine, TRUE);
   g_ptr_array_unref (engine->kernels);
   g_ptr_array_unref (engine->resources);
-  g_ptr_array_unref (engine->busy);
   g_array_unref (engine->requests);
   g_array_unref (engine->addresses);
   g_free (engine->description);
   g_free (engine);
 }
 
-static gboolean
-is_idle (const GstGpuBlock *block)
-{
-  return !block->written || gst_gpu_fence_has_ended (block->written);
-}
-
-/* Returns a block that no queued work uses. One that is in use is set aside, not waited for. */
-static GstGpuBlock *
-acquire_idle_block (GstGpuEngine *engine, GstGpuBlockKind kind, gsize size, GError **error)
-{
-  const GstGpuElementQueue *element_queue = engine->element_queue;
-  GstGpuDevice *device = gst_gpu_context_get_device (element_queue->context);
-  GstGpuBlock *block;
-
-  while ((block = gst_gpu_block_acquire (device, kind, size, element_queue->stats, error)) &&
-      !is_idle (block))
-    g_ptr_array_add (engine->busy, block);
-  return block;
-}
-
-/* Queues a copy from the pinned block @host, and takes that over. */
+/* Queues a copy from the pinned block @host. */
 static gboolean
 upload_whole (GstGpuEngine *engine, GstGpuResource *resource, GstGpuBlock *host, GError **error)
 {
@@ -150,7 +127,6 @@ upload_whole (GstGpuEngine *engine, GstGpuResource *resource, GstGpuBlock *host,
     .rows = 1,
   };
 
-  g_ptr_array_add (engine->busy, host);
   if (!gst_gpu_queue_copy (queue, &copy, error))
     return FALSE;
 
@@ -166,14 +142,6 @@ static gboolean
 upload_in_pieces (GstGpuEngine *engine, GstGpuResource *resource, GError **error)
 {
   const GstGpuElementQueue *element_queue = engine->element_queue;
-
-  if (!is_idle (resource->block)) {
-    g_ptr_array_add (engine->busy, resource->block);
-    resource->block = acquire_idle_block (engine, GST_GPU_BLOCK_DEVICE, resource->size, error);
-    if (!resource->block)
-      return FALSE;
-  }
-
   g_autoptr (GstGpuQueue) queue = gst_gpu_queue_new (resource->block->device, "tables", error);
   const GstGpuRegion region = {
     .dst = resource->block->address,
@@ -191,8 +159,9 @@ upload_in_pieces (GstGpuEngine *engine, GstGpuResource *resource, GError **error
 static gboolean
 upload (GstGpuEngine *engine, GstGpuResource *resource, GError **error)
 {
-  GstGpuBlock *host = resource->size <= LARGEST_COPIED_TABLE
-      ? acquire_idle_block (engine, GST_GPU_BLOCK_PINNED, resource->size, NULL)
+  g_autoptr (GstGpuBlock) host = resource->size <= LARGEST_COPIED_TABLE
+      ? gst_gpu_block_acquire (resource->block->device, GST_GPU_BLOCK_PINNED, resource->size,
+            engine->element_queue->stats, NULL)
       : NULL;
 
   resource->is_filled = host ? upload_whole (engine, resource, host, error)
@@ -211,9 +180,7 @@ prepare_resource (GstGpuEngine *engine, GstGpuResource *resource, GError **error
   release_block (engine, resource);
   resource->block = gst_gpu_block_acquire (gst_gpu_context_get_device (element_queue->context),
       GST_GPU_BLOCK_DEVICE, resource->size, element_queue->stats, error);
-  return resource->block &&
-      gst_gpu_queue_wait (element_queue->queue, resource->block->written, error) &&
-      (!resource->contents || upload (engine, resource, error));
+  return resource->block && (!resource->contents || upload (engine, resource, error));
 }
 
 static gboolean
@@ -417,11 +384,6 @@ gst_gpu_engine_run (
   const guint n_inputs = scene->n_inputs;
   GstGpuCanvas canvas = { .background = scene->background,
     .interlaced = is_interlaced (&engine->out, dst) };
-
-  for (guint i = engine->busy->len; i-- > 0;) {
-    if (is_idle (engine->busy->pdata[i]))
-      g_ptr_array_remove_index_fast (engine->busy, i);
-  }
 
   g_array_set_size (engine->requests, n_inputs);
   g_array_set_size (engine->addresses, 1 + n_inputs);
