@@ -237,18 +237,6 @@ gpu_paint_bitmap (const GpuDrawArgs *args, const GpuDrawItem *item, int x, int y
   return pixel;
 }
 
-/* Whether item @index may cover any of the group. Most threads of an outline's tiles stop here. */
-GPU_FUNCTION int
-gpu_is_near (const GpuDrawArgs *args, int index, const GpuDrawGroup *group)
-{
-  const GpuBox box = gpu_read_only (&args->items[index].box),
-               hole = gpu_read_only (&args->items[index].hole);
-  const int left = group->x[0], top = group->y[0], right = group->x[3], bottom = group->y[3];
-
-  return (right >= box.left) & (left < box.right) & (bottom >= box.top) & (top < box.bottom) &
-      ((left < hole.left) | (right >= hole.right) | (top < hole.top) | (bottom >= hole.bottom));
-}
-
 /* Blends item @index into the group's @pixels, and returns the mask of those that it covers. */
 GPU_FUNCTION int
 gpu_draw_item (const GpuDrawArgs *args, int index, const GpuDrawGroup *group, GpuFloat4 *pixels)
@@ -386,21 +374,10 @@ gpu_draw_tile (const GpuDrawArgs *args, GpuSource frame, int index, int is_420)
       inside |= ((group.x[i] < args->width) & (group.y[i] < args->height)) << i;
     }
 
-    int k = tile.first;
-    GPU_NO_UNROLL
-    while (k < end && !gpu_is_near (args, gpu_read_only (args->indices + k), &group))
-      k++;
-    if (k == end)
-      continue;
-
     gpu_read_group (args, frame, &group, inside, pixels);
     GPU_NO_UNROLL
-    for (; k < end; k++) {
-      const int item = gpu_read_only (args->indices + k);
-
-      if (gpu_is_near (args, item, &group))
-        covered |= gpu_draw_item (args, item, &group, pixels);
-    }
+    for (int k = tile.first; k < end; k++)
+      covered |= gpu_draw_item (args, gpu_read_only (args->indices + k), &group, pixels);
     if (covered)
       gpu_write_group (args, frame, &group, inside, covered, pixels);
   }
