@@ -50,6 +50,7 @@ test_env = {
   'GST_PLUGIN_PATH_1_0': get_option('b_sanitize') == 'none' ? plugin_dir : '',
   'GST_REGISTRY_1_0': meson.current_build_dir() / 'registry.bin',
   'G_SLICE': 'always-malloc',
+  'LSAN_OPTIONS': 'suppressions=' + meson.current_source_dir() / 'support/leaks.supp',
 }
 
 families_flag = '-DKERNEL_FAMILIES='
