@@ -224,11 +224,11 @@ g_thread_pool_push (GThreadPool *pool, gpointer data, GError **error)
 }
 
 /* A GAsyncQueue frees its list node, and the table of quarks compares its names, under locks that
- * GLib takes without calling the above. */
+ * GLib takes without calling the above. Fontconfig shares its caches through atomics. */
 const char *__tsan_default_suppressions (void);
 
 const char *
 __tsan_default_suppressions (void)
 {
-  return "race:^g_queue_pop_tail$\nrace:^g_str_equal$\n";
+  return "race:^g_queue_pop_tail$\nrace:^g_str_equal$\nrace:libfontconfig.so\n";
 }
