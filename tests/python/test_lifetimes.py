@@ -124,8 +124,16 @@ def test_memory_is_reported_and_given_back():
     wait_until(is_given_back)
 
 
-def test_the_device_stays_open_and_trimming_is_at_once():
+def test_the_device_stays_open():
     list(gstgpu.frames(source("GRAY8", 1024, 1024, 20, "black").replace("name=up", "device=cpu:3")))
     assert gstgpu.memory("cpu:3").device_bytes > 0
-    gstgpu.trim("cpu:3")
-    assert gstgpu.memory("cpu:3").device_bytes == 0
+
+
+def test_trimming_is_at_once():
+    """These frames never reach Python, where a dropped one would stay in use for a moment."""
+    unread = source("GRAY8", 1024, 1024, 20, "black").replace("name=up", "device=cpu:2")
+    gstgpu.memory("cpu:2")  # This keeps the device open.
+    assert not list(gstgpu.frames(f"{unread} ! identity drop-probability=1"))
+    assert gstgpu.memory("cpu:2").device_bytes > 0
+    gstgpu.trim("cpu:2")
+    assert gstgpu.memory("cpu:2").device_bytes == 0
