@@ -148,7 +148,8 @@ gst_gpu_deinterlace_run (const GstGpuElementQueue *element_queue, const GstGpuFi
 
   describe_word (&args, format);
   for (guint p = 0; p < output->layout.n_planes; p++) {
-    const guint columns = (output->layout.planes[p].row_size - 1) / GPU_DEINTERLACE_BLOCK_BYTES + 1;
+    const guint row_size = output->layout.planes[p].row_size;
+    const guint columns = (row_size - 1) / GPU_DEINTERLACE_BLOCK_BYTES + 1;
 
     args.jobs[p] = make_job (&complete, output, p);
     launch.grid[0] = MAX (launch.grid[0], columns);

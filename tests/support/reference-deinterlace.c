@@ -16,6 +16,7 @@ at (const Place *place, int t, int dy)
   const Picture *frame = present[t] ? present[t] : present[-t] ? present[-t] : present[0];
   int y = place->y + dy;
 
+  g_assert (frame);
   while (y < 0)
     y += 2;
   while (y >= place->height)
