@@ -1,4 +1,5 @@
 common_sources = files(
+  'base/aggregator-pad.c',
   'base/aggregator.c',
   'base/allocation.c',
   'base/caps.c',

@@ -11,7 +11,8 @@ plugin_init (GstPlugin *plugin)
       GST_ELEMENT_REGISTER (gputensor, plugin) && GST_ELEMENT_REGISTER (gpudownload, plugin) &&
       GST_ELEMENT_REGISTER (gpufilesrc, plugin) && GST_ELEMENT_REGISTER (gpufilesink, plugin) &&
       GST_ELEMENT_REGISTER (gpucompositor, plugin) && GST_ELEMENT_REGISTER (gpuoverlay, plugin) &&
-      GST_ELEMENT_REGISTER (gpudeinterlace, plugin) && gst_gpu_tracer_register (plugin);
+      GST_ELEMENT_REGISTER (gpudeinterlace, plugin) && GST_ELEMENT_REGISTER (gpubatch, plugin) &&
+      gst_gpu_tracer_register (plugin);
 }
 
 GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, gpu, "Video on an NVIDIA GPU", plugin_init,

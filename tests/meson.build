@@ -63,6 +63,7 @@ programs = {
   'elements/aggregator': {},
   'elements/analytics': {'deps': libdl},
   'elements/animation': {},
+  'elements/batch': {},
   'elements/budget': {},
   'elements/camera': {
     'deps': declare_dependency(link_with: fake_camera,

@@ -3,7 +3,7 @@
  * instead of planes, so that they can run the picture engine. */
 #pragma once
 
-#include "base/executor.h"
+#include "base/aggregator-pad.h"
 #include "gst/gpu/aggregator.h"
 
 /* Queues the work that fills @output from the inputs. The base class then commits it. */
@@ -14,6 +14,7 @@ typedef gboolean (*GstGpuAggregatorSubmit) (
 struct _GstGpuAggregatorPrivate {
   GstGpuExecutor *executor;
   GstGpuAggregatorSubmit submit; /* an instance sets it; the default calls the class's process */
+  gboolean ignores_sink_caps;    /* an instance sets it if its output does not depend on them */
   GstGpuFrameInfo out;
 
   /* The inputs of the output that is being made, all on the executor's device. */
@@ -24,13 +25,20 @@ struct _GstGpuAggregatorPrivate {
   GArray *planes; /* of the frames, for the class's process */
 };
 
-/* Returns what the caps say about the present frame of a sink pad. */
-const GstGpuFrameInfo *gst_gpu_aggregator_get_pad_info (GstPad *pad);
+/* Adds "sink_%u" for pads of @pad_type, and "src". Takes over the caps. */
+void gst_gpu_aggregator_add_pad_templates (
+    GstElementClass *klass, GType pad_type, GstCaps *sink, GstCaps *src);
 
-/* Adds @buffer to the inputs, as a frame of @pad. A gap is left out, and so is a bad frame, with a
- * warning. Any other failure has been posted. */
-GstFlowReturn gst_gpu_aggregator_add_input (GstAggregator *self, GstPad *pad, GstBuffer *buffer);
+/* Any thread may call this. */
+GPtrArray *gst_gpu_aggregator_ref_sink_pads (gpointer self);
 
-/* Fills @output, which comes from gst_gpu_executor_acquire(), from the inputs, and forgets those.
- * Any failure has been posted. */
-GstFlowReturn gst_gpu_aggregator_submit (GstAggregator *self, const GstGpuFrame *output);
+/* These two are for a subclass with an aggregate function of its own. */
+
+/* Sets @frame to the frame in @buffer from @pad, on the executor's device. It is left alone for a
+ * gap, and for a bad frame, which gets a warning. Any other failure has been posted. */
+GstFlowReturn gst_gpu_aggregator_read_frame (
+    GstAggregator *self, GstPad *pad, GstBuffer *buffer, GstGpuFrame *frame);
+
+/* Stamps @output with the position in the source pad's segment that has this running @time. */
+void gst_gpu_aggregator_set_running_time (
+    GstAggregator *self, GstBuffer *output, GstClockTime time);

@@ -3,14 +3,13 @@
  * functions here serve both. */
 #include "base/aggregator-private.h"
 
+#include "base/aggregator-pad.h"
 #include "base/caps.h"
 #include "base/messages.h"
 #include "base/selection.h"
 
 G_DEFINE_ABSTRACT_TYPE (GstGpuAggregator, gst_gpu_aggregator, GST_TYPE_AGGREGATOR)
 G_DEFINE_ABSTRACT_TYPE (GstGpuVideoAggregator, gst_gpu_video_aggregator, GST_TYPE_VIDEO_AGGREGATOR)
-G_DEFINE_TYPE (
-    GstGpuVideoAggregatorPad, gst_gpu_video_aggregator_pad, GST_TYPE_VIDEO_AGGREGATOR_PAD)
 
 static GstGpuAggregatorPrivate *
 priv_of (gpointer self)
@@ -26,61 +25,16 @@ parent_of (gpointer self)
                                       : gst_gpu_video_aggregator_parent_class;
 }
 
-/* This is attached to each sink pad, so that a subclass may choose any type of pad. */
-typedef struct {
-  GstGpuFrameInfo info; /* of the present frame */
-  gboolean has_info;
-
-  /* Of the latest caps. A GstVideoAggregatorPad goes on showing its last frame, in the caps before,
-   * until the next one is due. */
-  GstCaps *caps;
-  GstGpuFrameInfo next;
-  GstVideoInfo next_video;
-  gboolean has_next;
-  gboolean is_timed; /* the element is a GstGpuVideoAggregator */
-} PadCaps;
-
-#define PAD_CAPS "gst-gpu-pad-caps"
-
-static void
-pad_caps_free (gpointer data)
-{
-  gst_clear_caps (&((PadCaps *) data)->caps);
-  g_free (data);
-}
-
-const GstGpuFrameInfo *
-gst_gpu_aggregator_get_pad_info (GstPad *pad)
-{
-  PadCaps *caps = g_object_get_data (G_OBJECT (pad), PAD_CAPS);
-
-  if (caps->has_next &&
-      (!caps->is_timed ||
-          gst_video_info_is_equal (&GST_VIDEO_AGGREGATOR_PAD (pad)->info, &caps->next_video))) {
-    caps->info = caps->next;
-    caps->has_info = TRUE;
-    caps->has_next = FALSE;
-  }
-  return caps->has_info ? &caps->info : NULL;
-}
-
 static gboolean
 set_pad_caps (GstAggregator *self, GstPad *pad, GstEvent *event)
 {
-  PadCaps *state = g_object_get_data (G_OBJECT (pad), PAD_CAPS);
+  const GstGpuAggregatorPrivate *priv = priv_of (self);
   GstCaps *caps;
 
-  /* The caps before these may have come into use since the last output. */
-  gst_gpu_aggregator_get_pad_info (pad);
   gst_event_parse_caps (event, &caps);
-  gst_caps_replace (&state->caps, caps);
-  state->has_next = gst_gpu_executor_set_caps (priv_of (self)->executor, pad, caps, &state->next);
-  state->is_timed = GST_IS_GPU_VIDEO_AGGREGATOR (self);
-  if (!state->is_timed)
+  if (GST_IS_GPU_AGGREGATOR (self) && !priv->ignores_sink_caps)
     gst_pad_mark_reconfigure (self->srcpad);
-  else if (state->has_next)
-    state->has_next = gst_video_info_from_caps (&state->next_video, caps);
-  return state->has_next;
+  return gst_gpu_aggregator_pad_set_caps (pad, priv->executor, caps);
 }
 
 static gboolean
@@ -90,10 +44,10 @@ is_gap (GstBuffer *buffer)
 }
 
 GstFlowReturn
-gst_gpu_aggregator_add_input (GstAggregator *self, GstPad *pad, GstBuffer *buffer)
+gst_gpu_aggregator_read_frame (
+    GstAggregator *self, GstPad *pad, GstBuffer *buffer, GstGpuFrame *result)
 {
-  GstGpuAggregatorPrivate *priv = priv_of (self);
-  GstGpuExecutor *executor = priv->executor;
+  GstGpuExecutor *executor = priv_of (self)->executor;
   const GstGpuFrameInfo *info = gst_gpu_aggregator_get_pad_info (pad);
   g_auto (GstGpuFrame) frame = { NULL };
   g_autoptr (GError) error = NULL;
@@ -113,10 +67,22 @@ gst_gpu_aggregator_add_input (GstAggregator *self, GstPad *pad, GstBuffer *buffe
     return MIN (flow, GST_FLOW_OK);
   }
 
-  g_ptr_array_add (priv->pads, gst_object_ref (pad));
-  g_array_append_val (priv->frames, frame);
+  *result = frame;
   frame.buffer = NULL;
   return GST_FLOW_OK;
+}
+
+static GstFlowReturn
+add_input (GstAggregator *self, GstPad *pad, GstBuffer *buffer)
+{
+  GstGpuFrame frame = { NULL };
+  const GstFlowReturn flow = gst_gpu_aggregator_read_frame (self, pad, buffer, &frame);
+
+  if (frame.buffer) {
+    g_ptr_array_add (priv_of (self)->pads, gst_object_ref (pad));
+    g_array_append_val (priv_of (self)->frames, frame);
+  }
+  return flow;
 }
 
 static void
@@ -126,8 +92,9 @@ clear_inputs (GstGpuAggregatorPrivate *priv)
   g_array_set_size (priv->frames, 0);
 }
 
-GstFlowReturn
-gst_gpu_aggregator_submit (GstAggregator *self, const GstGpuFrame *output)
+/* Fills @output from the inputs, and forgets those. Any failure has been posted. */
+static GstFlowReturn
+submit (GstAggregator *self, const GstGpuFrame *output)
 {
   GstGpuAggregatorPrivate *priv = priv_of (self);
   g_autoptr (GError) error = NULL;
@@ -185,8 +152,8 @@ submit_planes (GstAggregator *self, const GstGpuFrame *output, GError **error)
       gst_gpu_executor_run_external (priv->executor, call_process, &call, error);
 }
 
-static GPtrArray *
-ref_sink_pads (gpointer self)
+GPtrArray *
+gst_gpu_aggregator_ref_sink_pads (gpointer self)
 {
   GPtrArray *pads = g_ptr_array_new_with_free_func (gst_object_unref);
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (self));
@@ -239,7 +206,7 @@ static GstFlowReturn gst_gpu_aggregator_update_src_caps (
 static gboolean
 gives_output_caps (GstAggregator *self, GstPad *pad)
 {
-  g_autoptr (GPtrArray) pads = ref_sink_pads (self);
+  g_autoptr (GPtrArray) pads = gst_gpu_aggregator_ref_sink_pads (self);
 
   return GST_AGGREGATOR_GET_CLASS (self)->update_src_caps == gst_gpu_aggregator_update_src_caps &&
       pads->len > 0 && pads->pdata[0] == pad;
@@ -289,7 +256,6 @@ aggregator_negotiated_src_caps (GstAggregator *self, GstCaps *caps)
 {
   GstGpuAggregatorPrivate *priv = priv_of (self);
 
-  gst_gpu_executor_drop_engine (priv->executor);
   return gst_gpu_executor_set_caps (priv->executor, self->srcpad, caps, &priv->out) &&
       parent_of (self)->negotiated_src_caps (self, caps);
 }
@@ -307,8 +273,8 @@ aggregator_propose_allocation (
     GstAggregator *self, GstAggregatorPad *pad, GstQuery *decided, GstQuery *query)
 {
   const GstGpuAggregatorPrivate *priv = priv_of (self);
-  const PadCaps *caps = g_object_get_data (G_OBJECT (pad), PAD_CAPS);
-  const gsize size = MAX (caps->next.layout.size, priv->out.layout.size);
+  const gsize size = MAX (
+      gst_gpu_aggregator_pad_get_latest (GST_PAD (pad))->info.layout.size, priv->out.layout.size);
 
   /* One more frame waits in the pad. */
   const GstGpuAllocation allocation = {
@@ -324,7 +290,7 @@ static void
 aggregator_pad_added (GstElement *self, GstPad *pad)
 {
   if (GST_PAD_IS_SINK (pad)) {
-    g_object_set_data_full (G_OBJECT (pad), PAD_CAPS, g_new0 (PadCaps, 1), pad_caps_free);
+    gst_gpu_aggregator_pad_prepare (pad);
     gst_gpu_refusal_watch (pad);
   }
 }
@@ -360,6 +326,22 @@ init_class (GstAggregatorClass *klass)
   klass->propose_allocation = aggregator_propose_allocation;
 }
 
+void
+gst_gpu_aggregator_add_pad_templates (
+    GstElementClass *klass, GType pad_type, GstCaps *sink, GstCaps *src)
+{
+  GST_MINI_OBJECT_FLAG_SET (sink, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  GST_MINI_OBJECT_FLAG_SET (src, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  gst_element_class_add_pad_template (klass,
+      gst_pad_template_new_with_gtype ("sink_%u", GST_PAD_SINK, GST_PAD_REQUEST, sink, pad_type));
+  gst_element_class_add_pad_template (klass,
+      gst_pad_template_new_with_gtype (
+          "src", GST_PAD_SRC, GST_PAD_ALWAYS, src, GST_TYPE_AGGREGATOR_PAD));
+  gst_type_mark_as_plugin_api (pad_type, 0);
+  gst_caps_unref (sink);
+  gst_caps_unref (src);
+}
+
 static GstGpuAggregatorPrivate *
 private_new (gpointer self)
 {
@@ -382,10 +364,10 @@ static GstFlowReturn
 gst_gpu_aggregator_update_src_caps (GstAggregator *self, GstCaps *allowed, GstCaps **result)
 {
   g_autoptr (GstCaps) present = gst_pad_get_current_caps (self->srcpad);
-  g_autoptr (GPtrArray) pads = ref_sink_pads (self);
+  g_autoptr (GPtrArray) pads = gst_gpu_aggregator_ref_sink_pads (self);
 
   for (guint i = 0; i < pads->len; i++) {
-    const PadCaps *state = g_object_get_data (pads->pdata[i], PAD_CAPS);
+    const GstGpuPadCaps *state = gst_gpu_aggregator_pad_get_latest (pads->pdata[i]);
 
     if (!state->caps)
       continue;
@@ -412,12 +394,22 @@ get_running_time (GstAggregatorPad *pad, GstBuffer *buffer)
       : GST_CLOCK_TIME_NONE;
 }
 
+void
+gst_gpu_aggregator_set_running_time (GstAggregator *self, GstBuffer *output, GstClockTime time)
+{
+  GstSegment *segment = &GST_AGGREGATOR_PAD (self->srcpad)->segment;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (self));
+
+  if (GST_CLOCK_TIME_IS_VALID (time) && segment->format == GST_FORMAT_TIME)
+    segment->position = GST_BUFFER_PTS (output) =
+        gst_segment_position_from_running_time (segment, GST_FORMAT_TIME, time);
+}
+
 /* Gives @output the time of the earliest input. */
 static void
 set_time (GstAggregator *self, GstBuffer *output)
 {
   const GstGpuAggregatorPrivate *priv = priv_of (self);
-  GstSegment *segment = &GST_AGGREGATOR_PAD (self->srcpad)->segment;
   GstClockTime earliest = GST_CLOCK_TIME_NONE;
 
   for (guint i = 0; i < priv->frames->len; i++) {
@@ -429,11 +421,7 @@ set_time (GstAggregator *self, GstBuffer *output)
       GST_BUFFER_DURATION (output) = GST_BUFFER_DURATION (input);
     }
   }
-
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (self));
-  if (GST_CLOCK_TIME_IS_VALID (earliest) && segment->format == GST_FORMAT_TIME)
-    segment->position = GST_BUFFER_PTS (output) =
-        gst_segment_position_from_running_time (segment, GST_FORMAT_TIME, earliest);
+  gst_gpu_aggregator_set_running_time (self, output, earliest);
 }
 
 /* Sets @output to NULL if no pad had a frame. */
@@ -441,7 +429,7 @@ static GstFlowReturn
 make_output (GstAggregator *self, GstBuffer **output)
 {
   GstGpuAggregatorPrivate *priv = priv_of (self);
-  g_autoptr (GPtrArray) pads = ref_sink_pads (self);
+  g_autoptr (GPtrArray) pads = gst_gpu_aggregator_ref_sink_pads (self);
   g_auto (GstGpuFrame) frame = { NULL };
   g_autoptr (GError) error = NULL;
   GstFlowReturn flow = GST_FLOW_OK;
@@ -457,7 +445,7 @@ make_output (GstAggregator *self, GstBuffer **output)
       continue;
     if (n_buffers++ == 0)
       gst_gpu_executor_begin_frame (priv->executor, &range, input, priv->out.layout.size);
-    flow = gst_gpu_aggregator_add_input (self, pads->pdata[i], input);
+    flow = add_input (self, pads->pdata[i], input);
   }
   if (flow != GST_FLOW_OK || priv->frames->len == 0)
     return has_ended ? GST_FLOW_EOS : flow;
@@ -465,7 +453,7 @@ make_output (GstAggregator *self, GstBuffer **output)
   if (!gst_gpu_executor_acquire (priv->executor, &priv->out.layout, &frame, &error))
     return gst_gpu_executor_report (priv->executor, error);
   set_time (self, frame.buffer);
-  flow = gst_gpu_aggregator_submit (self, &frame);
+  flow = submit (self, &frame);
   if (flow == GST_FLOW_OK)
     *output = g_steal_pointer (&frame.buffer);
   return flow;
@@ -512,7 +500,7 @@ static gboolean
 choose_device (GstVideoAggregator *self, GError **error)
 {
   GstGpuExecutor *executor = priv_of (self)->executor;
-  g_autoptr (GPtrArray) pads = ref_sink_pads (self);
+  g_autoptr (GPtrArray) pads = gst_gpu_aggregator_ref_sink_pads (self);
   g_autoptr (GstGpuContext) context = NULL;
 
   for (guint i = 0; i < pads->len; i++) {
@@ -558,7 +546,7 @@ gst_gpu_video_aggregator_aggregate_frames (GstVideoAggregator *self, GstBuffer *
     .layout = *layout,
     .visible = { .w = (gint) layout->width, .h = (gint) layout->height },
   };
-  g_autoptr (GPtrArray) pads = ref_sink_pads (self);
+  g_autoptr (GPtrArray) pads = gst_gpu_aggregator_ref_sink_pads (self);
   GstFlowReturn flow = GST_FLOW_OK;
   g_auto (GstGpuRange) range;
 
@@ -567,10 +555,10 @@ gst_gpu_video_aggregator_aggregate_frames (GstVideoAggregator *self, GstBuffer *
     GstBuffer *input = gst_video_aggregator_pad_get_current_buffer (pads->pdata[i]);
 
     if (input)
-      flow = gst_gpu_aggregator_add_input (GST_AGGREGATOR (self), pads->pdata[i], input);
+      flow = add_input (GST_AGGREGATOR (self), pads->pdata[i], input);
   }
   if (flow == GST_FLOW_OK)
-    return gst_gpu_aggregator_submit (GST_AGGREGATOR (self), &frame);
+    return submit (GST_AGGREGATOR (self), &frame);
 
   clear_inputs (priv);
   return flow;
@@ -591,16 +579,4 @@ static void
 gst_gpu_video_aggregator_init (GstGpuVideoAggregator *self)
 {
   self->priv = private_new (self);
-}
-
-static void
-gst_gpu_video_aggregator_pad_class_init (GstGpuVideoAggregatorPadClass *klass)
-{
-  klass->parent_class.prepare_frame = NULL;
-  klass->parent_class.clean_frame = NULL;
-}
-
-static void
-gst_gpu_video_aggregator_pad_init (GstGpuVideoAggregatorPad *pad)
-{
 }

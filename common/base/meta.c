@@ -204,6 +204,19 @@ gst_gpu_buffer_list_detections (GstBuffer *buffer, GArray *detections, GError **
           "them.");
 }
 
+gboolean
+gst_gpu_detection_is_listed (const GstGpuDetection *detection, const gchar *labels)
+{
+  g_auto (GStrv) names = g_strsplit (labels, ",", -1);
+
+  for (gchar **name = names; *name; name++) {
+    g_strstrip (*name);
+    if (g_str_equal (*name, "*") || (**name && g_str_equal (*name, detection->label)))
+      return TRUE;
+  }
+  return FALSE;
+}
+
 /* GstVideoMetaTransformMatrix of GStreamer 1.28, which an older build may run with. */
 typedef struct {
   const GstVideoInfo *in_info;

@@ -35,6 +35,9 @@ typedef struct {
 /* Appends those of @buffer to @detections. Fails if there are some that it cannot read. */
 gboolean gst_gpu_buffer_list_detections (GstBuffer *buffer, GArray *detections, GError **error);
 
+/* Whether @labels, which stand between commas, hold the label of @detection or an asterisk. */
+gboolean gst_gpu_detection_is_listed (const GstGpuDetection *detection, const gchar *labels);
+
 /* What an element has done to a frame. A struct of zeros stands for a plain copy. */
 typedef struct {
   GstGpuGeometry geometry;

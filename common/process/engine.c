@@ -29,7 +29,7 @@ struct _GstGpuEngine {
   GstGpuPlan *plan;
   GPtrArray *kernels; /* one for each pass */
   gchar *description; /* as it was last logged */
-  GPtrArray *resources;
+  GHashTable *resources;
 
   /* For the frame at hand. */
   GArray *requests;
@@ -51,15 +51,18 @@ gst_gpu_engine_new (const GstGpuElementQueue *element_queue, const GstGpuFrameIn
     .element_queue = element_queue,
     .out = *out,
     .kernels = g_ptr_array_new (),
-    .resources = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_gpu_resource_free),
+    .resources = g_hash_table_new_full (
+        g_bytes_hash, g_bytes_equal, NULL, (GDestroyNotify) gst_gpu_resource_free),
     .requests = g_array_new (FALSE, TRUE, sizeof (GstGpuRequest)),
     .addresses = g_array_new (FALSE, TRUE, sizeof (Addresses)),
   };
   return engine;
 }
 
+/* The fence @done keeps the block's next user off it. It is made here if it is NULL, and if that
+ * fails, the queue's work has ended. */
 static void
-release_block (GstGpuEngine *engine, GstGpuResource *resource)
+release_block (GstGpuEngine *engine, GstGpuResource *resource, GstGpuFence **done)
 {
   g_autoptr (GstGpuBlock) block = g_steal_pointer (&resource->block);
 
@@ -67,9 +70,9 @@ release_block (GstGpuEngine *engine, GstGpuResource *resource)
   if (!block)
     return;
 
-  /* Keeps the block's next user off it. If this fails, the queue's work has ended. */
-  g_autoptr (GstGpuFence) done = gst_gpu_queue_signal (engine->element_queue->queue, NULL);
-  gst_gpu_block_set_written (block, done);
+  if (!*done)
+    *done = gst_gpu_queue_signal (engine->element_queue->queue, NULL);
+  gst_gpu_block_set_written (block, *done);
 }
 
 /* Lets go of the plan, but keeps the code of users' kernels loaded while queued work runs it. */
@@ -92,12 +95,15 @@ retire_plan (GstGpuEngine *engine)
 static void
 drop_resources (GstGpuEngine *engine, gboolean all)
 {
-  for (guint i = engine->resources->len; i-- > 0;) {
-    GstGpuResource *resource = engine->resources->pdata[i];
+  g_autoptr (GstGpuFence) done = NULL;
+  GstGpuResource *resource;
+  GHashTableIter iter;
 
+  g_hash_table_iter_init (&iter, engine->resources);
+  while (g_hash_table_iter_next (&iter, NULL, (gpointer *) &resource)) {
     if (all || resource->idle > (resource->lingers ? MOST_IDLE_PLANS : 0)) {
-      release_block (engine, resource);
-      g_ptr_array_remove_index (engine->resources, i);
+      release_block (engine, resource, &done);
+      g_hash_table_iter_remove (&iter);
     }
   }
 }
@@ -108,7 +114,7 @@ gst_gpu_engine_free (GstGpuEngine *engine)
   retire_plan (engine);
   drop_resources (engine, TRUE);
   g_ptr_array_unref (engine->kernels);
-  g_ptr_array_unref (engine->resources);
+  g_hash_table_unref (engine->resources);
   g_array_unref (engine->requests);
   g_array_unref (engine->addresses);
   g_free (engine->description);
@@ -177,7 +183,8 @@ prepare_resource (GstGpuEngine *engine, GstGpuResource *resource, GError **error
   if (resource->size == 0 || (resource->block && resource->block->size >= resource->size))
     return TRUE;
 
-  release_block (engine, resource);
+  g_autoptr (GstGpuFence) done = NULL;
+  release_block (engine, resource, &done);
   resource->block = gst_gpu_block_acquire (gst_gpu_context_get_device (element_queue->context),
       GST_GPU_BLOCK_DEVICE, resource->size, element_queue->stats, error);
   return resource->block && (!resource->contents || upload (engine, resource, error));
@@ -188,6 +195,8 @@ prepare_plan (GstGpuEngine *engine, GError **error)
 {
   GstGpuDevice *device = gst_gpu_context_get_device (engine->element_queue->context);
   const GPtrArray *passes = engine->plan->passes;
+  gpointer resource;
+  GHashTableIter iter;
 
   g_ptr_array_set_size (engine->kernels, 0);
   for (guint i = 0; i < passes->len; i++) {
@@ -200,8 +209,9 @@ prepare_plan (GstGpuEngine *engine, GError **error)
   }
 
   drop_resources (engine, FALSE);
-  for (guint i = 0; i < engine->resources->len; i++) {
-    if (!prepare_resource (engine, engine->resources->pdata[i], error))
+  g_hash_table_iter_init (&iter, engine->resources);
+  while (g_hash_table_iter_next (&iter, NULL, &resource)) {
+    if (!prepare_resource (engine, resource, error))
       return FALSE;
   }
   return TRUE;
@@ -307,8 +317,15 @@ make_request (GstGpuEngine *engine, guint index, const GstGpuInput *input,
   request->in = *input->info;
   request->settings = *input->settings;
   request->blend = input->blend;
-  request->visible = frame->visible;
   request->region = input->region.w > 0 ? input->region : whole;
+  request->is_blank = !frame;
+  if (!frame) {
+    request->shape = *out_shape;
+    request->visible = whole;
+    request->interlaced = FALSE;
+    return TRUE;
+  }
+  request->visible = frame->visible;
   request->interlaced = is_interlaced (input->info, frame);
 
   /* A crop meta can leave less than the caps promised. */
@@ -383,12 +400,15 @@ gst_gpu_engine_run (
   const GstGpuInput *inputs = scene->inputs;
   const guint n_inputs = scene->n_inputs;
   GstGpuCanvas canvas = { .background = scene->background,
-    .interlaced = is_interlaced (&engine->out, dst) };
+    .interlaced = is_interlaced (&engine->out, dst),
+    .batch_stride = scene->batch_stride };
 
   g_array_set_size (engine->requests, n_inputs);
   g_array_set_size (engine->addresses, 1 + n_inputs);
   if (!locate_frame (engine, 0, dst, &canvas.shape, error))
     return FALSE;
+  while (n_inputs > 1 && canvas.batch_stride % canvas.shape.alignment != 0)
+    canvas.shape.alignment /= 2;
   for (guint i = 0; i < n_inputs; i++) {
     if (!make_request (engine, i, &inputs[i], &canvas.shape, error))
       return FALSE;

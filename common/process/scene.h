@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
   const GstGpuFrameInfo *info; /* has passed gst_gpu_plan_check() */
   const GstGpuSettings *settings;
-  const GstGpuFrame *frame;
+  const GstGpuFrame *frame; /* NULL for a row of a batch that is all border */
   GstVideoRectangle region; /* of the output; all of it if empty */
   GstGpuBlend blend;        /* only for a scene with a background */
 } GstGpuInput;
@@ -44,11 +44,14 @@ typedef struct {
  * belongs to the last opaque input that touches it.
  *
  * A scene with no inputs and no background draws its primitives on what the frame holds. Mosaics
- * must come first among them. */
+ * must come first among them.
+ *
+ * In a batch each input has a whole picture to itself. The output frame describes the first. */
 typedef struct {
   const GstGpuInput *inputs;
   guint n_inputs;
   GstGpuBackground background;
   const GstGpuPrimitive *primitives;
   guint n_primitives;
+  gsize batch_stride; /* the bytes from one picture of a batch to the next, or 0 */
 } GstGpuScene;

@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-#include "process/formats/encoding.h"
-
 static const struct {
   const gchar *name;
   guint size;
@@ -21,8 +19,8 @@ to_side (double length)
 }
 
 /* A side that is not given keeps the picture's shape. With neither, the input's pixels are kept. */
-static GstGpuTensorSpec
-with_size (GstGpuTensorSpec spec, const GstVideoInfo *in)
+GstGpuTensorSpec
+gst_gpu_tensor_spec_with_size (GstGpuTensorSpec spec, const GstVideoInfo *in)
 {
   if (!in || (spec.width && spec.height))
     return spec;
@@ -44,41 +42,39 @@ with_size (GstGpuTensorSpec spec, const GstVideoInfo *in)
 }
 
 void
-gst_gpu_tensor_describe (const GstGpuTensorSpec *spec, const GstVideoInfo *in, GstStructure *fields)
+gst_gpu_tensor_describe (const GstGpuTensorSpec *spec, guint n_rows, GstStructure *fields)
 {
-  const GstGpuTensorSpec sized = with_size (*spec, in);
   const guint n_channels = spec->channels == GST_GPU_CHANNELS_GRAY ? 1 : 3;
   g_autofree gchar *dimensions = spec->layout == GST_GPU_TENSOR_NCHW
-      ? g_strdup_printf ("%u:%u:%u:1", sized.width, sized.height, n_channels)
-      : g_strdup_printf ("%u:%u:%u:1", n_channels, sized.width, sized.height);
+      ? g_strdup_printf ("%u:%u:%u:%u", spec->width, spec->height, n_channels, n_rows)
+      : g_strdup_printf ("%u:%u:%u:%u", n_channels, spec->width, spec->height, n_rows);
 
   gst_structure_set (fields, "types", G_TYPE_STRING, types[spec->type].name, NULL);
-  if (sized.width && sized.height)
+  if (spec->width && spec->height)
     gst_structure_set (fields, "dimensions", G_TYPE_STRING, dimensions, NULL);
 }
 
 GstGpuFrameInfo
-gst_gpu_tensor_get_picture (const GstGpuTensorSpec *spec, const GstVideoInfo *in)
+gst_gpu_tensor_get_picture (const GstGpuTensorSpec *spec)
 {
   static const GstVideoFormat formats[][3] = {
     [GST_GPU_TENSOR_NCHW] = { GST_VIDEO_FORMAT_RGBP, GST_VIDEO_FORMAT_BGRP,
         GST_VIDEO_FORMAT_GRAY8 },
     [GST_GPU_TENSOR_NHWC] = { GST_VIDEO_FORMAT_RGB, GST_VIDEO_FORMAT_BGR, GST_VIDEO_FORMAT_GRAY8 },
   };
-  const GstGpuTensorSpec sized = with_size (*spec, in);
-  const gboolean is_hdr = gst_gpu_is_hdr (&in->colorimetry);
   GstGpuFrameInfo out = { .is_video = TRUE };
 
-  /* The matrix matters only for grey, and gives the weights that OpenCV and torchvision use. */
+  /* The matrix matters only for grey, and gives the weights that OpenCV and torchvision use. The
+   * transfer and the primaries matter only as the target for HDR. */
   gst_video_info_set_format (
-      &out.video, formats[spec->layout][spec->channels], sized.width, sized.height);
+      &out.video, formats[spec->layout][spec->channels], spec->width, spec->height);
   out.video.colorimetry = (GstVideoColorimetry){ .range = GST_VIDEO_COLOR_RANGE_0_255,
     .matrix = GST_VIDEO_COLOR_MATRIX_BT601,
-    .transfer = is_hdr ? GST_VIDEO_TRANSFER_BT709 : in->colorimetry.transfer,
-    .primaries = is_hdr ? GST_VIDEO_COLOR_PRIMARIES_BT709 : in->colorimetry.primaries };
+    .transfer = GST_VIDEO_TRANSFER_BT709,
+    .primaries = GST_VIDEO_COLOR_PRIMARIES_BT709 };
 
   out.layout = gst_gpu_layout_tighten (
-      &(GstGpuLayout){ .format = out.video.finfo, .width = sized.width, .height = sized.height });
+      &(GstGpuLayout){ .format = out.video.finfo, .width = spec->width, .height = spec->height });
   const guint size = types[spec->type].size;
   for (GstGpuPlane *plane = out.layout.planes; plane < out.layout.planes + out.layout.n_planes;
        plane++)

@@ -41,11 +41,12 @@ typedef struct {
   double mean[3], std[3];
 } GstGpuTensorSpec;
 
-/* Sets the "types" of other/tensors, and the "dimensions" unless they depend on an @in that is
- * NULL. */
-void gst_gpu_tensor_describe (
-    const GstGpuTensorSpec *spec, const GstVideoInfo *in, GstStructure *fields);
+/* Fills in the sides that follow the input, unless @in is NULL. */
+GstGpuTensorSpec gst_gpu_tensor_spec_with_size (GstGpuTensorSpec spec, const GstVideoInfo *in);
 
-/* The output and the settings with which the engine makes the tensor from frames of @in. */
-GstGpuFrameInfo gst_gpu_tensor_get_picture (const GstGpuTensorSpec *spec, const GstVideoInfo *in);
+/* Sets the "types" of other/tensors, and the "dimensions" if @spec has both sides. */
+void gst_gpu_tensor_describe (const GstGpuTensorSpec *spec, guint n_rows, GstStructure *fields);
+
+/* The output and the settings with which the engine makes one row. @spec has both sides. */
+GstGpuFrameInfo gst_gpu_tensor_get_picture (const GstGpuTensorSpec *spec);
 GstGpuSettings gst_gpu_tensor_get_settings (const GstGpuTensorSpec *spec);

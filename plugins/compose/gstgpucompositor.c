@@ -254,6 +254,7 @@ gst_gpu_compositor_negotiated_src_caps (GstAggregator *aggregator, GstCaps *caps
   GstVideoColorimetry hdr = { .transfer = GST_VIDEO_TRANSFER_SMPTE2084 };
   g_autoptr (GError) error = NULL;
 
+  gst_gpu_executor_drop_engine (base->executor);
   if (!GST_AGGREGATOR_CLASS (gst_gpu_compositor_parent_class)
            ->negotiated_src_caps (aggregator, caps))
     return FALSE;
@@ -506,7 +507,7 @@ gst_gpu_compositor_class_init (GstGpuCompositorClass *klass)
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
   GstAggregatorClass *aggregator_class = GST_AGGREGATOR_CLASS (klass);
-  g_autoptr (GstCaps) caps = gst_caps_truncate (gst_gpu_caps_new_processable (GST_PAD_SRC));
+  GstCaps *caps = gst_caps_truncate (gst_gpu_caps_new_processable (GST_PAD_SRC));
 
   object_class->set_property = gst_gpu_compositor_set_property;
   object_class->get_property = gst_gpu_compositor_get_property;
@@ -515,14 +516,8 @@ gst_gpu_compositor_class_init (GstGpuCompositorClass *klass)
   gst_element_class_set_static_metadata (element_class, "GPU compositor",
       "Filter/Editor/Video/Compositor/Hardware", "Puts several videos on one canvas, on the GPU",
       GST_GPU_AUTHOR);
-  GST_MINI_OBJECT_FLAG_SET (caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
-  gst_element_class_add_pad_template (element_class,
-      gst_pad_template_new_with_gtype (
-          "sink_%u", GST_PAD_SINK, GST_PAD_REQUEST, caps, GST_TYPE_GPU_COMPOSITOR_PAD));
-  gst_element_class_add_pad_template (element_class,
-      gst_pad_template_new_with_gtype (
-          "src", GST_PAD_SRC, GST_PAD_ALWAYS, caps, GST_TYPE_AGGREGATOR_PAD));
-  gst_type_mark_as_plugin_api (GST_TYPE_GPU_COMPOSITOR_PAD, 0);
+  gst_gpu_aggregator_add_pad_templates (
+      element_class, GST_TYPE_GPU_COMPOSITOR_PAD, gst_caps_ref (caps), caps);
 
   element_class->request_new_pad = gst_gpu_compositor_request_new_pad;
   element_class->release_pad = gst_gpu_compositor_release_pad;

@@ -317,7 +317,7 @@ copy_visible (GstGpuDeinterlace *self, const GstGpuFrame *frame, const GstGpuFra
           &(GstGpuScene){ .inputs = &input, .n_inputs = 1 }, &base->out, output, error))
     return FALSE;
 
-  change->geometry = gst_gpu_engine_get_plan (base->executor->engine)->geometry;
+  change->geometry = gst_gpu_engine_get_plan (base->executor->engine)->geometries[0];
   return TRUE;
 }
 

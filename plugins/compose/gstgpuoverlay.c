@@ -84,16 +84,11 @@ add_redactions (GstGpuOverlay *self, const Properties *properties, const GArray 
   static const GpuPaint paints[] = { [REDACT_PIXELATE] = GPU_PAINT_MOSAIC,
     [REDACT_BLUR] = GPU_PAINT_BLUR,
     [REDACT_FILL] = GPU_PAINT_COLOUR };
-  g_auto (GStrv) names = g_strsplit (properties->redact ? properties->redact : "", ",", -1);
-  const gchar *const *labels = (const gchar *const *) names;
 
-  for (gchar **name = names; *name; name++)
-    g_strstrip (*name);
   for (guint i = 0; i < detections->len; i++) {
     const GstGpuDetection *detection = &g_array_index (detections, GstGpuDetection, i);
 
-    if (g_strv_contains (labels, "*") ||
-        (*detection->label && g_strv_contains (labels, detection->label)))
+    if (properties->redact && gst_gpu_detection_is_listed (detection, properties->redact))
       add (self,
           (GstGpuPrimitive){
               .paint = paints[properties->redact_method],

@@ -61,7 +61,7 @@ note_plan (GstGpuProcess *self, GstGpuPlan *plan)
   self->plan = plan ? g_atomic_rc_box_acquire (plan) : NULL;
   if (plan)
     self->geometry = gst_gpu_fields_get_geometry (
-        plan->geometry, &self->parent.priv->in.layout, &self->parent.priv->out.layout);
+        plan->geometries[0], &self->parent.priv->in.layout, &self->parent.priv->out.layout);
   GST_OBJECT_UNLOCK (self);
 }
 

@@ -108,6 +108,25 @@ GST_START_TEST (detections_are_drawn_in_their_tiles)
 }
 GST_END_TEST;
 
+GST_START_TEST (detections_become_rows_of_a_batch)
+{
+  g_autoptr (Pipeline) pipeline = pipeline_new (
+      "gpubatch name=mix rows=regions width=5 height=3 ! appsink name=sink " BLACK ("cat"));
+  const GstElement *source = child (pipeline, "cat");
+
+  gst_pad_add_probe (
+      source->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, detect, (gpointer) "cat", NULL);
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  g_autoptr (GstSample) sample =
+      gst_app_sink_try_pull_sample (child (pipeline, "sink"), 20 * GST_SECOND);
+  fail_unless (sample);
+
+  const GstGpuBatchRow *row = gst_gpu_buffer_get_batch_meta (gst_sample_get_buffer (sample))->rows;
+  fail_unless_equals_string (row->label, "cat");
+  fail_unless (row->offset_x == 8 && row->offset_y == 4 && row->scale_x == 2 && row->scale_y == 2);
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
@@ -121,4 +140,5 @@ add_tests (TCase *tests)
       "the analytics library of GStreamer 1.26 or later");
   tcase_add_test (tests, detections_follow_the_picture);
   tcase_add_test (tests, detections_are_drawn_in_their_tiles);
+  tcase_add_test (tests, detections_become_rows_of_a_batch);
 }

@@ -77,7 +77,9 @@ static const struct {
   { "v210_pack", "UYVY", "v210" },
   { "batch_planes_planar8", "I420", "NV12", WALL },
   { "batch_planes_semi8", "NV12", "NV12", WALL },
+  { "batch_pixels_planar8", "I420", "BGRx", WALL },
   { "batch_pixels_semi8", "NV12", "BGRx", WALL },
+  { "batch_pixels", "P010_10LE", "BGRx", WALL },
   { "draw_any", NULL, "Y410", DRAW },
   { "draw_any_420", NULL, "P010_10LE", DRAW },
   { "draw_bytes", NULL, "UYVY", DRAW },
@@ -108,8 +110,11 @@ mirroring_map (int width, int height)
   g_autofree double *map = g_new (double, 2 * width * height);
   g_autofree gchar *shape = g_strdup_printf ("%d, %d, 2", height, width);
 
-  for (int i = 0; i < 2 * width * height; i++)
-    map[i] = i % 2 ? div (i / 2, width).quot + 0.25 : width - 1.5 - i / 2 % width;
+  for (int i = 0; i < 2 * width * height; i++) {
+    const div_t place = div (i / 2, width);
+
+    map[i] = i % 2 ? place.quot + 0.25 : width - 1.5 - place.rem;
+  }
   return array_new (map, 4, shape);
 }
 

@@ -196,4 +196,62 @@ typedef struct _GstGpuTensorMeta {
  */
 GstGpuTensorMeta *gst_gpu_buffer_get_tensor_meta (GstBuffer *buffer);
 
+/**
+ * GstGpuBatchRow:
+ * @pad: the sink pad that the frame came to, which may have been released since
+ * @frame: the whole frame in GPU memory, as it came, with its caps and segment
+ * @pts: the frame's timestamp
+ * @running_time: the same as running time, which can be compared between pads
+ * @direction: the turn that sets @frame upright
+ * @region: the part of the upright frame that the row was made from
+ * @label: (nullable): of the region of interest or detection, or %NULL for a whole frame
+ * @width: of the upright frame
+ * @height: of that frame
+ * @scale_x: as in #GstGpuTensorMeta, from this row to the upright frame
+ * @scale_y: the same, down
+ * @offset_x: where the row's left edge lies in that frame
+ * @offset_y: where its top edge does
+ *
+ * Where one row of a batch comes from. A region that lies wholly outside its frame is empty, and
+ * its row holds the pad value.
+ */
+typedef struct _GstGpuBatchRow {
+  GstPad *pad;
+  GstSample *frame;
+  GstClockTime pts, running_time;
+  GstVideoOrientationMethod direction;
+  GstVideoRectangle region;
+  const gchar *label;
+
+  guint width, height;
+  gdouble scale_x, scale_y;
+  gdouble offset_x, offset_y;
+
+  /*< private >*/
+  gpointer _gst_reserved[GST_PADDING];
+} GstGpuBatchRow;
+
+/**
+ * GstGpuBatchMeta:
+ * @meta: the parent
+ * @n_rows: how many of the tensor's rows are in use, from the first on
+ * @rows: (array length=n_rows): one for each of those
+ *
+ * Describes a tensor of gpubatch. It holds the rows' frames for as long as it exists.
+ */
+typedef struct _GstGpuBatchMeta {
+  GstMeta meta;
+
+  guint n_rows;
+  GstGpuBatchRow *rows;
+} GstGpuBatchMeta;
+
+/**
+ * gst_gpu_buffer_get_batch_meta:
+ * @buffer: a buffer
+ *
+ * Returns: (transfer none) (nullable): the meta that gpubatch gave it, or %NULL
+ */
+GstGpuBatchMeta *gst_gpu_buffer_get_batch_meta (GstBuffer *buffer);
+
 G_END_DECLS

@@ -34,7 +34,7 @@ typedef struct {
 
 typedef struct {
   GstGpuPlan *plan;
-  GPtrArray *resources;
+  GHashTable *resources;
   const GstGpuFrameInfo *out;
   guint busy;     /* a mask of the scratch pictures that hold something */
   guint n_closed; /* this many passes take no more jobs */
@@ -72,8 +72,8 @@ typedef struct {
   gboolean takes_any_matrix; /* and not only one that leaves green as it is */
 } GstGpuLaunchKind;
 
-/* A pass with room for one more job from @fused to @target. That is the last pass if the job can
- * join it. */
+/* A pass with room for one more job from @fused to @target. That is an earlier pass if the job
+ * can join one. */
 GstGpuPass *gst_gpu_builder_get_pass (GstGpuPlanBuilder *builder, GstGpuLaunchKind kind,
     const GstGpuFused *fused, const GstGpuImage *target);
 
@@ -165,6 +165,9 @@ gboolean gst_gpu_builder_render (
  * graph. */
 void gst_gpu_builder_add_graph (
     GstGpuPlanBuilder *builder, const GstGpuImage *source, const GstGpuImage *target);
+
+/* Adds the jobs that fill the bounds of @target around its picture. */
+void gst_gpu_builder_add_borders (GstGpuPlanBuilder *builder, GstGpuImage target);
 
 gboolean gst_gpu_fused_has_ops (const GstGpuFused *fused);
 

@@ -313,8 +313,8 @@ has_borders (const GstGpuImage *image)
   return image->picture.w < image->bounds.w || image->picture.h < image->bounds.h;
 }
 
-static void
-add_borders (GstGpuPlanBuilder *builder, GstGpuImage target)
+void
+gst_gpu_builder_add_borders (GstGpuPlanBuilder *builder, GstGpuImage target)
 {
   const GstVideoRectangle all = target.bounds, picture = target.picture;
   const gint right = picture.x + picture.w, bottom = picture.y + picture.h;
@@ -364,7 +364,7 @@ finish (GstGpuPlanBuilder *builder, GstGpuFused fused, const GstGpuImage *target
     render_then_subsample (builder, fused, &image);
   else
     gst_gpu_builder_render (builder, fused, &image);
-  add_borders (builder, image);
+  gst_gpu_builder_add_borders (builder, image);
   gst_gpu_builder_keep_previous (builder, &image);
   if (is_packed)
     gst_gpu_builder_pack_422 (builder, &image, target);

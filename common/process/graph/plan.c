@@ -18,18 +18,14 @@ GstGpuResource *
 gst_gpu_builder_get_resource (GstGpuPlanBuilder *builder, gconstpointer key, gsize key_size)
 {
   g_autoptr (GBytes) bytes = g_bytes_new (key, key_size);
-  GstGpuResource *resource;
+  GstGpuResource *resource = g_hash_table_lookup (builder->resources, bytes);
 
-  for (guint i = 0; i < builder->resources->len; i++) {
-    resource = builder->resources->pdata[i];
-    if (g_bytes_equal (resource->key, bytes)) {
-      resource->idle = 0;
-      return resource;
-    }
+  if (!resource) {
+    resource = g_new0 (GstGpuResource, 1);
+    resource->key = g_steal_pointer (&bytes);
+    g_hash_table_insert (builder->resources, resource->key, resource);
   }
-  resource = g_new0 (GstGpuResource, 1);
-  resource->key = g_steal_pointer (&bytes);
-  g_ptr_array_add (builder->resources, resource);
+  resource->idle = 0;
   return resource;
 }
 
@@ -112,7 +108,7 @@ gst_gpu_builder_get_pass (GstGpuPlanBuilder *builder, GstGpuLaunchKind kind,
 {
   const GPtrArray *passes = builder->plan->passes;
   const guint reads = get_scratch_mask (&fused->source), writes = get_scratch_mask (target);
-  GstGpuPass *pass = passes->len > builder->n_closed ? passes->pdata[passes->len - 1] : NULL;
+  GstGpuPass *pass = NULL;
   GpuConversion conversion = {
     .matrix = gst_gpu_affine_to_matrix (&fused->matrix, kind.takes_any_matrix),
     .target = gst_gpu_image_get_target (target),
@@ -121,11 +117,22 @@ gst_gpu_builder_get_pass (GstGpuPlanBuilder *builder, GstGpuLaunchKind kind,
 
   gst_gpu_image_get_channels (&fused->source, conversion.channels);
 
-  /* The jobs of a launch run at the same time, and share its conversion. */
-  if (!pass || pass->code != kind.code || pass->n_jobs >= kind.max_jobs ||
-      pass->grid[1] > FULL_GRID || pass->writes & reads || pass->reads & writes || fused->lut ||
-      memcmp (pass->args, &conversion, offsetof (GpuConversion, ops) + sizeof conversion.ops) !=
-          0) {
+  /* The rows of a batch do not touch each other, so there a job that needs no scratch memory can
+   * run in any launch. Elsewhere the order matters, and a job can join only the last. */
+  const gboolean is_free = builder->plan->canvas.batch_stride > 0 && !reads && !writes;
+  for (guint i = passes->len; i > builder->n_closed && (is_free || i == passes->len); i--) {
+    GstGpuPass *open = passes->pdata[i - 1];
+
+    /* The jobs of a launch run at the same time, and share its conversion. */
+    if (open->code == kind.code && open->n_jobs < kind.max_jobs && open->grid[1] <= FULL_GRID &&
+        !(open->writes & reads) && !(open->reads & writes) && !fused->lut &&
+        memcmp (open->args, &conversion, offsetof (GpuConversion, ops) + sizeof conversion.ops) ==
+            0) {
+      pass = open;
+      break;
+    }
+  }
+  if (!pass) {
     pass = gst_gpu_builder_add_pass (builder, kind.code, kind.args_size);
     *(GpuConversion *) pass->args = conversion;
     if (fused->lut)
@@ -288,9 +295,9 @@ gst_gpu_builder_add_input (GstGpuPlanBuilder *builder, const GstGpuImage *output
     .interlaced = request->interlaced,
   };
 
-  gst_gpu_graph_build (&graph, request->visible, region);
-  if (builder->input == 0)
-    builder->plan->geometry = graph.geometry;
+  if (!request->is_blank)
+    gst_gpu_graph_build (&graph, request->visible, region);
+  builder->plan->geometries[builder->input] = graph.geometry;
 
   GstGpuImage target = get_target (*output, &graph);
   if (scale) {
@@ -300,13 +307,22 @@ gst_gpu_builder_add_input (GstGpuPlanBuilder *builder, const GstGpuImage *output
   }
   source.picture = request->visible;
   builder->graph = &graph;
-  gst_gpu_builder_add_graph (builder, &source, &target);
+  if (request->is_blank)
+    gst_gpu_builder_add_borders (builder, target);
+  else
+    gst_gpu_builder_add_graph (builder, &source, &target);
   builder->graph = NULL;
+}
+
+static void
+count_idle (gpointer key, gpointer resource, gpointer unused)
+{
+  ((GstGpuResource *) resource)->idle++;
 }
 
 GstGpuPlan *
 gst_gpu_plan_new (const GstGpuScene *scene, const GstGpuRequest *requests,
-    const GstGpuCanvas *canvas, const GstGpuFrameInfo *out, GPtrArray *resources)
+    const GstGpuCanvas *canvas, const GstGpuFrameInfo *out, GHashTable *resources)
 {
   GstGpuPlan *plan = g_atomic_rc_box_new0 (GstGpuPlan);
   g_autoptr (GString) stages = g_string_new (NULL);
@@ -319,6 +335,7 @@ gst_gpu_plan_new (const GstGpuScene *scene, const GstGpuRequest *requests,
   plan->primitives =
       g_bytes_new (scene->primitives, scene->n_primitives * sizeof (GstGpuPrimitive));
   plan->passes = g_ptr_array_new_with_free_func (pass_free);
+  plan->geometries = g_new0 (GstGpuGeometry, scene->n_inputs);
   plan->requests = g_array_new (FALSE, FALSE, sizeof (GstGpuRequest));
   g_array_set_clear_func (plan->requests, clear_request);
   g_array_append_vals (plan->requests, requests, scene->n_inputs);
@@ -326,8 +343,7 @@ gst_gpu_plan_new (const GstGpuScene *scene, const GstGpuRequest *requests,
   /* This only takes references, so that the requests' bytes stay as they were. */
   for (guint i = 0; i < scene->n_inputs; i++)
     gst_gpu_settings_copy (&requests[i].settings, NULL);
-  for (guint i = 0; i < resources->len; i++)
-    ((GstGpuResource *) resources->pdata[i])->idle++;
+  g_hash_table_foreach (resources, count_idle, NULL);
 
   if (scene->background || scene->n_inputs == 0) {
     gst_gpu_builder_add_scene (&builder, &output, scene);
@@ -336,6 +352,8 @@ gst_gpu_plan_new (const GstGpuScene *scene, const GstGpuRequest *requests,
   for (builder.input = 0; builder.input < scene->n_inputs; builder.input++) {
     output.bounds = requests[builder.input].region;
     gst_gpu_builder_add_input (&builder, &output, output.bounds, NULL);
+    for (guint p = 0; p < GST_VIDEO_MAX_PLANES; p++)
+      output.planes[p].address.offset += (gssize) canvas->batch_stride;
   }
   return plan;
 }
@@ -348,6 +366,7 @@ clear_plan (gpointer data)
   g_ptr_array_unref (plan->passes);
   g_array_unref (plan->requests);
   g_bytes_unref (plan->primitives);
+  g_free (plan->geometries);
 }
 
 void

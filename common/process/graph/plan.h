@@ -78,7 +78,7 @@ typedef struct {
   GstGpuShape shape;
   GstVideoRectangle visible, region;
   GstGpuBlend blend;
-  gboolean interlaced;
+  gboolean interlaced, is_blank;
 } GstGpuRequest;
 
 /* What is asked of the output, beside its inputs and its primitives. */
@@ -86,6 +86,7 @@ typedef struct {
   GstGpuShape shape;
   GstGpuBackground background;
   gboolean interlaced;
+  gsize batch_stride;
 } GstGpuCanvas;
 
 /* Refcounted with g_atomic_rc_box_acquire(). */
@@ -93,15 +94,15 @@ typedef struct {
   GArray *requests; /* one for each input */
   GstGpuCanvas canvas;
   GBytes *primitives;
-  GPtrArray *passes;       /* they may run only until the next plan is made with their resources */
-  GstGpuGeometry geometry; /* of the first input; valid for as long as the plan */
+  GPtrArray *passes; /* they may run only until the next plan is made with their resources */
+  GstGpuGeometry *geometries; /* one for each input that is not hidden */
 } GstGpuPlan;
 
 /* Takes the inputs of @scene from the @requests, which have passed gst_gpu_plan_check() with @out,
- * and whose framing fits what is visible. This adds to @resources, and counts how long each has
- * been idle. */
+ * and whose framing fits what is visible. This adds to @resources, which are found by their keys,
+ * and counts how long each has been idle. */
 GstGpuPlan *gst_gpu_plan_new (const GstGpuScene *scene, const GstGpuRequest *requests,
-    const GstGpuCanvas *canvas, const GstGpuFrameInfo *out, GPtrArray *resources);
+    const GstGpuCanvas *canvas, const GstGpuFrameInfo *out, GHashTable *resources);
 
 void gst_gpu_plan_unref (GstGpuPlan *plan);
 

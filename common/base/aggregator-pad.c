@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "base/aggregator-pad.h"
+
+#include "gst/gpu/aggregator.h"
+
+G_DEFINE_TYPE (
+    GstGpuVideoAggregatorPad, gst_gpu_video_aggregator_pad, GST_TYPE_VIDEO_AGGREGATOR_PAD)
+
+typedef struct {
+  GstGpuFrameInfo info; /* of the present frame */
+  gboolean has_info;
+
+  GstGpuPadCaps latest;
+  GstVideoInfo latest_video; /* only for a GstVideoAggregatorPad */
+  gboolean is_pending;       /* no frame in the latest caps has been shown */
+} State;
+
+#define STATE "gst-gpu-pad-caps"
+
+static State *
+state_of (GstPad *pad)
+{
+  return g_object_get_data (G_OBJECT (pad), STATE);
+}
+
+static void
+state_free (gpointer data)
+{
+  gst_clear_caps (&((State *) data)->latest.caps);
+  g_free (data);
+}
+
+void
+gst_gpu_aggregator_pad_prepare (GstPad *pad)
+{
+  g_object_set_data_full (G_OBJECT (pad), STATE, g_new0 (State, 1), state_free);
+}
+
+const GstGpuPadCaps *
+gst_gpu_aggregator_pad_get_latest (GstPad *pad)
+{
+  return &state_of (pad)->latest;
+}
+
+const GstGpuFrameInfo *
+gst_gpu_aggregator_get_pad_info (GstPad *pad)
+{
+  State *state = state_of (pad);
+
+  if (state->is_pending &&
+      (!GST_IS_VIDEO_AGGREGATOR_PAD (pad) ||
+          gst_video_info_is_equal (&GST_VIDEO_AGGREGATOR_PAD (pad)->info, &state->latest_video))) {
+    state->info = state->latest.info;
+    state->has_info = TRUE;
+    state->is_pending = FALSE;
+  }
+  return state->has_info ? &state->info : NULL;
+}
+
+gboolean
+gst_gpu_aggregator_pad_set_caps (GstPad *pad, GstGpuExecutor *executor, GstCaps *caps)
+{
+  State *state = state_of (pad);
+
+  /* The caps before these may have come into use since the last output. */
+  gst_gpu_aggregator_get_pad_info (pad);
+  gst_caps_replace (&state->latest.caps, caps);
+  state->is_pending = gst_gpu_executor_set_caps (executor, pad, caps, &state->latest.info) &&
+      (!GST_IS_VIDEO_AGGREGATOR_PAD (pad) || gst_video_info_from_caps (&state->latest_video, caps));
+  return state->is_pending;
+}
+
+static void
+gst_gpu_video_aggregator_pad_class_init (GstGpuVideoAggregatorPadClass *klass)
+{
+  klass->parent_class.prepare_frame = NULL;
+  klass->parent_class.clean_frame = NULL;
+}
+
+static void
+gst_gpu_video_aggregator_pad_init (GstGpuVideoAggregatorPad *pad)
+{
+}
