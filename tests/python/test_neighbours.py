@@ -149,11 +149,14 @@ def write_turned_photo(folder, degrees):
 
 
 @pytest.mark.parametrize("degrees", [90, 180, 270])
-@pytest.mark.parametrize("write", [write_turned_clip, write_turned_photo])
-def test_a_turned_file_reaches_the_model_upright(write, degrees, folder):
+@pytest.mark.parametrize(
+    "write, decoder",
+    [(write_turned_clip, "decodebin"), (write_turned_photo, "jpegparse ! jpegdec")],
+)
+def test_a_turned_file_reaches_the_model_upright(write, decoder, degrees, folder):
     chart.require("avdec_h264")
     write(folder, degrees)
-    decoded = "filesrc location=turned ! decodebin"
+    decoded = f"filesrc location=turned ! {decoder}"
     tensor = "gputensor dtype=uint8 layout=nhwc ! gpudownload ! filesink location"
     chart.launch(
         f"{decoded} ! gpuupload ! {tensor}=direct "
