@@ -2,6 +2,7 @@
 """Arrays on the device under test: numpy's on the cpu device, and CuPy's on a GPU."""
 
 import os
+import subprocess
 import time
 
 import gstgpu
@@ -11,6 +12,11 @@ import pytest
 ON_GPU = os.environ["GST_GPU_DEVICE"].startswith("cuda")
 xp = pytest.importorskip("cupy") if ON_GPU else np
 needs_gpu = pytest.mark.skipif(not ON_GPU, reason="needs a GPU")
+
+
+def needs(element):
+    status = subprocess.run(["gst-inspect-1.0", "--exists", element], check=False).returncode
+    return pytest.mark.skipif(status != 0, reason=f"needs {element}")
 
 
 def to_host(array):

@@ -23,6 +23,7 @@ PAGES = {
     "gpuprocess": ["process", "kernels"],
     "gpudeinterlace": ["deinterlace"],
     "gputensor": ["tensors"],
+    "gpubatch": ["tensors"],
     "gpucompositor": ["compose"],
     "gpuoverlay": ["compose"],
     "gpufilesrc": ["storage"],
@@ -56,7 +57,7 @@ def test_every_property_and_choice_is_described(element):
     inherited = {"name", "parent", "stats", *inspect("fakesink"), *inspect("filesrc")}
     inherited |= {"emit-signals", "force-live", "latency", "min-upstream-latency"}
     inherited |= {"start-time", "start-time-selection"}
-    text = read_pages(element) + (read_pages("gpuprocess") if element == "gputensor" else "")
+    text = read_pages(element) + (read_pages("gpuprocess") if PAGES[element] == ["tensors"] else "")
     words = set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", text))))
 
     for name, details in inspect(element).items():
@@ -180,7 +181,8 @@ def test_the_line_runs_looks_right_and_leaks_nothing(line, inputs, tmp_path):
 def test_the_writer_example_makes_a_video_that_plays_anywhere(tmp_path, monkeypatch):
     chart.require("x264enc")
     code = re.search(
-        r"(?m)^(?: {4}.*\n)* {4}with gstgpu.Writer\(.*\n(?: {4}.*\n)*", read_pages("gputensor")
+        r"(?m)^(?: {4}.*\n)* {4}with gstgpu.Writer\(.*\n(?: {4}.*\n)*",
+        (ROOT / "docs" / "python.md").read_text(),
     )
     picture = xp.asarray(chart.paint(BARS, 640, 480).astype("uint8"))
 

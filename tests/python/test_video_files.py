@@ -10,17 +10,12 @@ from typing import Any
 import gstgpu
 import numpy as np
 import pytest
-from support import video, xp
+from support import needs, video, xp
 
 pytestmark = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs FFmpeg")
 
 COLOURS = np.array([[255, 255, 255], [200, 30, 40], [20, 180, 60], [0, 0, 0]], np.uint8)
 BARS = np.repeat(COLOURS[None], 32, axis=1).repeat(48, axis=0)
-
-
-def needs(element: str) -> pytest.MarkDecorator:
-    status = subprocess.run(["gst-inspect-1.0", "--exists", element], check=False).returncode
-    return pytest.mark.skipif(status != 0, reason=f"needs {element}")
 
 
 needs_x264 = needs("x264enc")

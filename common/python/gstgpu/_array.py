@@ -116,8 +116,10 @@ class BorrowedFrame:
 class Array:
     """Memory of a frame, for `from_dlpack`, `numpy.asarray` and `__cuda_array_interface__`."""
 
-    def __init__(self, borrowed: BorrowedFrame, planes: Sequence[int]) -> None:
-        """Several `planes` are stacked along a new first dimension."""
+    def __init__(
+        self, borrowed: BorrowedFrame, planes: Sequence[int], length: int | None = None
+    ) -> None:
+        """Several `planes` are stacked along a new first dimension. One may be cut to `length`."""
         self._borrowed = borrowed
         self._planes = planes
         self._address: int = borrowed.planes.address[planes[0]]
@@ -125,6 +127,8 @@ class Array:
         self.dtype = borrowed.layout.dtype
         self.shape = borrowed.layout.planes[planes[0]]
         self.device = borrowed.device
+        if length is not None:
+            self.shape = (length, *self.shape[1:])
         if len(planes) == 1:
             return
 
@@ -142,7 +146,8 @@ class Array:
         """Copies the pixels to the host."""
         if copy is False:
             raise ValueError("numpy needs a copy of a frame. from_dlpack takes one in place.")
-        pixels = numpy.stack([self._borrowed.download(p) for p in self._planes]).reshape(self.shape)
+        planes = numpy.stack([self._borrowed.download(p) for p in self._planes])
+        pixels = planes if len(planes) > 1 else planes[0, : self.shape[0]]
         return pixels if dtype is None else pixels.astype(dtype, copy=False)
 
     def _describe(self) -> dict[str, Any]:
@@ -183,7 +188,8 @@ class Array:
             pixels = self.__array__()
             return _dlpack.export(pixels.__array_interface__, _HOST, pixels, max_version, True)
 
-        array = Array(self._borrowed.copy(), self._planes) if copy else self
+        length = self.shape[0] if len(self._planes) == 1 else None
+        array = Array(self._borrowed.copy(), self._planes, length) if copy else self
         if stream and stream not in (_dlpack.DEFAULT_STREAM, _dlpack.NO_STREAM):
             array._borrowed.prepare(stream)
         return _dlpack.export(array._describe(), device, array._borrowed, max_version, bool(copy))

@@ -91,9 +91,7 @@ class _Picture:
 def _read_frame(frame: Frame) -> _Picture:
     gst, borrowed = load(), frame._borrowed
     structure = gst.gst_caps_get_structure(borrowed.caps, 0)
-    text = gst.gst_caps_to_string(borrowed.caps)
-    caps = ctypes.string_at(text).decode()
-    gst.g_free(text)
+    caps = gst.take_string(gst.gst_caps_to_string(borrowed.caps)).decode()
 
     across, down, colours = ctypes.c_int(1), ctypes.c_int(1), (ctypes.c_int * 4)()
     gst.gst_structure_get_fraction(
@@ -172,19 +170,25 @@ class FileWriter(Writer):
 
         self._build(
             f"gpuupload ! gpuprocess crop-right={first.width % 2} crop-bottom={first.height % 2} "
-            f"primaries-mode={'fast' if first.is_wide_gamut else 'none'} ! gpudownload ! "
-            f"video/x-raw,format=I420,width={width},height={height},"
+            f"primaries-mode={'fast' if first.is_wide_gamut else 'none'} ! gpuoverlay ! "
+            f"gpudownload ! video/x-raw,format=I420,width={width},height={height},"
             f"pixel-aspect-ratio={first.pixel_shape},{self._encoding} ! filesink name=file",
             self._chosen_device or first.device,
         )
         self._size = first.width, first.height
-        sink = self._gst.gst_bin_get_by_name(self._use().pipeline, b"file")
-        self._gst.g_object_set(sink, b"location", os.fsencode(self._path), None)
-        self._gst.gst_object_unref(sink)
+        self._gst.g_object_set(self._find("file"), b"location", os.fsencode(self._path), None)
         self._start()
 
-    def write(self, *tensors: Tensor, pts: int | None = None) -> None:
-        """Adds one picture. One on the host is copied; do not change one on the GPU afterwards."""
+    def write(
+        self,
+        *tensors: Tensor,
+        pts: int | None = None,
+        boxes: Any = None,
+        labels: Any = None,
+        scores: Any = None,
+    ) -> None:
+        """Adds one picture, with any `boxes` drawn on it. One on the host is copied; do not change
+        one on the GPU afterwards."""
         if self._is_closed:
             raise Error("The writer is closed.")
         if len(tensors) != 1:
@@ -210,7 +214,7 @@ class FileWriter(Writer):
         if wanted != self._input:
             self._set_caps(*wanted)
             self._input = wanted
-        super().write(*picture.planes, pts=pts)
+        super().write(*picture.planes, pts=pts, boxes=boxes, labels=labels, scores=scores)
 
     def stats(self, name: str) -> dict[str, int]:
         if self._size is None:

@@ -10,18 +10,16 @@ from numpy.typing import NDArray
 
 from ._array import Array, BorrowedFrame
 from ._layout import Shape, read_format
-from ._library import SECOND, TIME_NONE, Buffer, Error, Segment, TensorMeta, load
-
-_FORMAT_TIME = 3
+from ._library import FORMAT_TIME, SECOND, TIME_NONE, Buffer, Error, Segment, TensorMeta, load
 
 
-def _to_seconds(sample: int, pts: int, convert: Any) -> float:
+def to_seconds(sample: int, pts: int, convert: Any) -> float:
     """Applies one of GstSegment's conversions, which give a sign and a magnitude."""
     segment = load().gst_sample_get_segment(sample)
     time = ctypes.c_uint64()
-    if Segment.from_address(segment).format != _FORMAT_TIME:
+    if Segment.from_address(segment).format != FORMAT_TIME:
         return pts / SECOND
-    sign: int = convert(segment, _FORMAT_TIME, pts, ctypes.byref(time))
+    sign: int = convert(segment, FORMAT_TIME, pts, ctypes.byref(time))
     return (sign * time.value if sign else pts) / SECOND
 
 
@@ -39,6 +37,20 @@ class Mapping:
     def to_frame(self, x: Any, y: Any) -> tuple[Any, Any]:
         """Takes positions in the tensor, as numbers or arrays, back to the frame."""
         return x * self.scale_x + self.offset_x, y * self.scale_y + self.offset_y
+
+    def boxes_to_frame(self, boxes: Any) -> Any:
+        """Does the same for boxes, whose first four columns are left, top, right and bottom. It
+        returns a new array of floats, of the same kind and on the same device."""
+        if not hasattr(boxes, "shape"):
+            boxes = numpy.array(boxes or numpy.empty((0, 4)), float)
+        if not boxes.shape or boxes.shape[-1] < 4:
+            raise ValueError(
+                f"The boxes have the shape {tuple(boxes.shape)}, but (N, 4) is needed."
+            )
+
+        moved = boxes * 1.0
+        moved[..., 0:4:2], moved[..., 1:4:2] = self.to_frame(boxes[..., 0:4:2], boxes[..., 1:4:2])
+        return moved
 
 
 class Frame:
@@ -81,7 +93,7 @@ class Frame:
         self.format = read_format(caps)
         self.pts = None if times.pts == TIME_NONE else times.pts
         self.duration = None if times.duration == TIME_NONE else times.duration
-        self.time = None if self.pts is None else _to_seconds(sample, self.pts, convert_time)
+        self.time = None if self.pts is None else to_seconds(sample, self.pts, convert_time)
         self.mapping = None
         if address := gst.gst_gpu_buffer_get_tensor_meta(buffer):
             m = TensorMeta.from_address(address)

@@ -5,6 +5,7 @@ import ctypes
 from typing import NamedTuple
 
 from ._array import give_back_dropped
+from ._driver import close_idle
 from ._library import load
 
 
@@ -27,7 +28,9 @@ def memory(device: str | None = None) -> Memory:
 
 def trim(device: str | None = None) -> None:
     """Gives back the memory that no frame is using, as `torch.cuda.empty_cache` does for PyTorch.
-    A dropped frame is in use until the work that was queued at that time has ended."""
+    It also closes the files and decoders that were kept for later requests. A dropped frame is in
+    use until the work that was queued at that time has ended."""
     gst = load()
+    close_idle()
     give_back_dropped(gst)
     gst.gst_gpu_context_trim(gst.open_device(device)[1])

@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """What readers and writers share: a running pipeline and its bus."""
 
+import contextlib
 import ctypes
 import warnings
 import weakref
+from collections.abc import Iterator
 from ctypes import byref, c_void_p
 
-from ._library import Error, Library, Message, finalize, load
+from ._library import Error, Library, Message, Reference, finalize, load
 
 # In nanoseconds. No call waits longer, so that Python sees Ctrl-C.
 PATIENCE = 50_000_000
@@ -31,6 +33,7 @@ class Objects:
         self.pipeline: int = gst.gst_object_ref_sink(pipeline)
         self.bus: int = gst.gst_element_get_bus(pipeline)
         self.end: int = gst.gst_bin_get_by_name(pipeline, END.encode())
+        self.probes: list[object] = []  # functions that the pipeline calls
         self.has_ended = False
         self.has_stopped = False
         finalize(self, _unref, gst, self.end, self.bus, pipeline).atexit = False
@@ -47,25 +50,33 @@ def take_text(gst: Library, message: int, is_error: bool) -> str:
     parse = gst.gst_message_parse_error if is_error else gst.gst_message_parse_warning
 
     parse(message, byref(error), byref(debug))
-    name = gst.gst_object_get_name(Message.from_address(message).src)
-    text = f"{ctypes.string_at(name).decode()}: {gst.take_message(error)}"
+    name = gst.take_string(gst.gst_object_get_name(Message.from_address(message).src))
+    text = f"{name.decode()}: {gst.take_message(error)}"
     # The first line of the details says only where in the source they come from.
     if debug and (details := ctypes.string_at(debug).partition(b"\n")[2]):
         text += f" ({details.decode(errors='replace')})"
-    gst.g_free(name)
     gst.g_free(debug)
     return text
 
 
 class Pipeline:
-    """Runs a launch line, in which the application's element is called END."""
+    """Runs a launch line, in which the application's element is called END. Its elements use
+    the `device` unless they name another."""
 
-    def __init__(self, line: str) -> None:
+    def __init__(self, line: str, device: str | None = None) -> None:
         gst = self._gst = load()
         parsed = gst.call(gst.gst_parse_launch_full, line.encode(), None, _FATAL_ERRORS)
         objects = Objects(gst, parsed)
         self._objects = weakref.ref(objects)
         self._stop = finalize(self, _stop, gst, objects)
+        if device:
+            gst.gst_gpu_context_attach(gst.open_device(device)[1], objects.pipeline)
+
+    def _find(self, name: str) -> Reference:
+        return Reference(self._gst.gst_bin_get_by_name(self._use().pipeline, name.encode()), True)
+
+    def _warn(self, text: str) -> None:
+        warnings.warn(text, RuntimeWarning, stacklevel=4)
 
     def _set_state(self, state: int) -> int:
         objects = self._use()
@@ -105,20 +116,35 @@ class Pipeline:
                 self._stop()
                 raise Error(text)
             if kind == _WARNING:
-                warnings.warn(text, RuntimeWarning, stacklevel=3)
+                self._warn(text)
+
+    def _pull(self, timeout: int = PATIENCE) -> Reference | None:
+        """The next sample of an appsink, if one comes in time. Raises EOFError at the end."""
+        gst, objects = self._gst, self._use()
+        if address := gst.gst_app_sink_try_pull_sample(objects.end, timeout):
+            # After a flush, GStreamer 1.22 changes its own sample even if that is still in use.
+            return Reference(gst.gst_mini_object_copy(Reference(address)))
+        has_ended = gst.gst_app_sink_is_eos(objects.end)
+        self._watch(objects)
+        if has_ended:
+            raise EOFError
+        return None
+
+    def _pull_all(self) -> Iterator[Reference]:
+        with contextlib.suppress(EOFError):
+            while True:
+                if sample := self._pull():
+                    yield sample
 
     def stats(self, name: str) -> dict[str, int]:
         """The counters of the gst-gpu element with this `name`."""
-        objects = self._use()
-        gst = self._gst
-        element = gst.gst_bin_get_by_name(objects.pipeline, name.encode())
+        gst, element = self._gst, self._find(name)
         stats, value = c_void_p(), ctypes.c_uint64()
 
-        if not element:
+        if not element.address:
             raise KeyError(f"No element is called {name}.")
-        if gst.g_object_class_find_property(c_void_p.from_address(element), b"stats"):
+        if gst.g_object_class_find_property(c_void_p.from_address(element.address), b"stats"):
             gst.g_object_get(element, b"stats", byref(stats), None)
-        gst.gst_object_unref(element)
         if not stats:
             raise KeyError(f"{name} has no stats.")
 

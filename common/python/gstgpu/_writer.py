@@ -10,7 +10,9 @@ import weakref
 from ctypes import byref, c_int
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
+from ._boxes import add_regions, read_regions
 from ._dlpack import Import, Tensor, name_device
 from ._layout import Layout, Shape, packed_strides, read_layout
 from ._library import (
@@ -122,8 +124,7 @@ class Writer(Pipeline):
         self.device: str = name
         self._count = 0
 
-        super().__init__(f"appsrc name={END} format=time max-bytes=0 ! {line}")
-        gst.gst_gpu_context_attach(self._context, self._use().pipeline)
+        super().__init__(f"appsrc name={END} format=time max-bytes=0 ! {line}", name)
 
     def _start(self) -> None:
         super()._start()
@@ -216,11 +217,20 @@ class Writer(Pipeline):
         if pts is not None:
             times.pts = pts
 
-    def write(self, *tensors: Tensor, pts: int | None = None) -> None:
+    def write(
+        self,
+        *tensors: Tensor,
+        pts: int | None = None,
+        boxes: Any = None,
+        labels: Any = None,
+        scores: Any = None,
+    ) -> None:
         """Sends one frame: a tensor, or one for each plane.
 
         Nothing is copied, so do not change a tensor afterwards. `pts` is in nanoseconds, and
         follows from the frame rate if it is not given. Waits while the pipeline is behind.
+        `boxes` are left, top, right and bottom. They go along as regions of interest, with their
+        `labels` and `scores`, for a gpuoverlay to draw.
         """
         gst = self._gst
         pts = None if pts is None else operator.index(pts)
@@ -228,6 +238,7 @@ class Writer(Pipeline):
             raise ValueError(f"pts is {pts}, which is no time.")
 
         objects = self._use()
+        regions = read_regions(boxes, labels, scores)
         pieces = self._split(tensors)
         self._watch(objects)
         while (
@@ -241,6 +252,7 @@ class Writer(Pipeline):
 
         buffer = self._wrap(pieces)
         self._stamp(buffer, pts)
+        add_regions(buffer, regions)
         self._count += 1
         if gst.gst_app_src_push_buffer(objects.end, buffer) != 0:
             raise Error("The pipeline takes no more frames.")

@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""GStreamer's video decoders: which to use, what they leave out, and one that takes packets."""
+
+import ctypes
+import functools
+from collections.abc import Collection, Iterable
+
+from ._batch import UPRIGHT
+from ._colours import find_parser, with_colours_of
+from ._driver import DROP, PASS, START, Driver
+from ._library import Link, Reference, TimestampMeta, load
+from ._pipeline import END
+
+_VIDEO_DECODERS = 1 | 1 << 49 | 1 << 51  # of GstElementFactoryListType, with those for images
+_RANK_MARGINAL = 64
+_SINK = 2
+_TAG_EVENT = 80 << 8 | 30
+_STREAM_SCOPE = 0
+
+
+def is_nvdec(name: str) -> bool:
+    return name.startswith("nv")
+
+
+@functools.cache
+def _list_factories() -> list[int]:
+    """The best come first."""
+    gst = load()
+    link = gst.gst_element_factory_list_get_elements(_VIDEO_DECODERS, _RANK_MARGINAL)
+    link = gst.g_list_sort(link, gst.gst_plugin_feature_rank_compare_func)
+    return Link.walk(link)
+
+
+@functools.cache
+def get_decodable_caps() -> Reference:
+    """Every kind of video that can be played, with no fields."""
+    gst, names = load(), {b"video/x-raw"}
+    for factory in _list_factories():
+        for template in Link.walk(gst.gst_element_factory_get_static_pad_templates(factory)):
+            caps = Reference(gst.gst_static_pad_template_get_caps(template))
+            structures = (
+                gst.gst_caps_get_structure(caps, i) for i in range(gst.gst_caps_get_size(caps))
+            )
+            names.update(map(gst.gst_structure_get_name, structures))
+    pictures = (name for name in sorted(names) if name.startswith((b"video/", b"image/")))
+    return Reference(gst.gst_caps_from_string(b";".join(pictures)))
+
+
+@functools.lru_cache
+def choose_decoders(caps_text: bytes, device: str) -> list[str]:
+    """Returns launch lines that end with a decoder: NVDEC if it takes the caps, then software."""
+    gst = load()
+    caps, loose = (Reference(gst.gst_caps_from_string(caps_text)) for _ in range(2))
+    structure = gst.gst_caps_get_structure(loose, 0)
+    kind = gst.gst_structure_get_name(structure)
+    if kind == b"video/x-raw":
+        return ["identity"]
+
+    # A parser can change these.
+    if parser := find_parser(kind):
+        for field in (b"stream-format", b"alignment"):
+            gst.gst_structure_remove_field(structure, field)
+
+    hardware, software = [], []
+    for factory in _list_factories():
+        if not gst.gst_element_factory_can_sink_any_caps(factory, loose):
+            continue
+        name = gst.take_string(gst.gst_object_get_name(factory)).decode()
+        is_direct = gst.gst_element_factory_can_sink_any_caps(factory, caps)
+        line = name if is_direct else f"{parser} ! {name}"
+        if b"Hardware" not in gst.gst_element_factory_get_metadata(factory, b"klass"):
+            software.append(line)
+        elif is_nvdec(name) and device.startswith("cuda"):
+            # The decoders of the first GPU have no number in their names.
+            if ("device" not in name and device == "cuda:0") or f"device{device[5:]}dec" in name:
+                hardware.append(line)
+    return hardware[:1] + software[:1]
+
+
+def find_orientation(element: int | Reference) -> bytes:
+    """The image-orientation tag that has come to an element. The stream's overrides the global."""
+    gst, found = load(), UPRIGHT
+    pad = Reference(gst.gst_element_get_static_pad(element, b"sink"), True)
+    for index in range(2):
+        event = Reference(gst.gst_pad_get_sticky_event(pad, _TAG_EVENT, index))
+        tags, value = ctypes.c_void_p(), ctypes.c_void_p()
+        if not event.address:
+            break
+        gst.gst_event_parse_tag(event, ctypes.byref(tags))
+        if gst.gst_tag_list_get_string(tags, b"image-orientation", ctypes.byref(value)):
+            found = gst.take_string(value)
+            if gst.gst_tag_list_get_scope(tags) == _STREAM_SCOPE:
+                break
+    return found
+
+
+class Decoder(Driver):
+    """Decodes stretches of packets, of one file after another. Each packet carries its number to
+    its frame in a meta, because decoders change timestamps that they find wrong."""
+
+    def __init__(self, line: str, device: str) -> None:
+        sink = f"appsink name={END} sync=false async=false enable-last-sample=false"
+        super().__init__(f"queue name={START} ! {line} ! gpuupload name=up ! {sink}", device)
+        gst = self._gst
+        self.name = line.split()[-1]
+        label = self._label = Reference(gst.gst_caps_from_string(b"timestamp/x-gstgpu-packet"))
+        wanted: set[int] = set()
+        shown: list[int] = []
+        self._wanted, self._shown = wanted, shown
+
+        def choose(buffer: int) -> int:
+            meta = gst.gst_buffer_get_reference_timestamp_meta(buffer, label)
+            shown.append(TimestampMeta.from_address(meta).timestamp if meta else -1)
+            return PASS if shown[-1] in wanted else DROP
+
+        self._add_probe("up", choose)
+        self._start()
+
+    def decode(
+        self, packets: Iterable[tuple[int, Reference, Reference]], wanted: Collection[int]
+    ) -> tuple[list[int], dict[int, Reference]]:
+        """Takes the number, the sample and the caps of each packet, from a keyframe on. Returns the
+        numbers in the order in which they are shown, and the frames of those that are `wanted`."""
+        gst = self._gst
+        coded_caps, frames = {}, {}
+        self._shown.clear()
+        self._wanted.clear()
+        self._wanted.update(wanted)
+
+        for number, sample, caps in packets:
+            buffer = gst.gst_mini_object_copy(gst.gst_sample_get_buffer(sample))
+            gst.gst_buffer_add_reference_timestamp_meta(buffer, self._label, number, 0)
+            self._push(buffer, caps)
+            if number in self._wanted:
+                coded_caps[number] = caps
+        self._send(gst.gst_event_new_eos())
+
+        samples = list(self._pull_all())
+        self._send(gst.gst_event_new_flush_start())
+        self._send(gst.gst_event_new_flush_stop(True))
+        self._caps = None
+
+        numbers = (number for number in self._shown if number in self._wanted)
+        for number, sample in zip(numbers, samples, strict=False):
+            frames[number] = (
+                with_colours_of(sample, coded_caps[number]) if is_nvdec(self.name) else sample
+            )
+        return self._shown.copy(), frames
