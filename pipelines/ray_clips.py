@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Spreads a folder of clips over Ray workers, and prints the mean colour of each.
+"""Spreads a folder of clips over Ray Data's workers, and prints the mean colour of each.
 
     pipelines/ray_clips.py FOLDER
 
@@ -13,24 +13,25 @@ import sys
 from pathlib import Path
 
 import gstgpu
-import ray  # type: ignore[import-not-found]
+import numpy
+import ray
 
-PIPELINES_PER_GPU = 4
+WORKERS_PER_GPU = 4
+FRAMES_PER_CLIP = 16
 
 
-def describe(clip: Path) -> str:
-    # Ray shows a task only the GPU that it has assigned, so "cuda" is that one.
+def describe(row: dict[str, str]) -> dict[str, str]:
+    # Ray shows a worker only the GPU that it has assigned, so "cuda" is that one.
     device = "cuda" if ray.get_gpu_ids() else "cpu"
     arrays = importlib.import_module("cupy" if device == "cuda" else "numpy")
-    location = str(clip).replace("\\", "\\\\").replace('"', '\\"')
-    line = f'filesrc location="{location}" ! decodebin ! gpuupload device={device} ! gputensor'
-
     try:
-        frames = gstgpu.frames(f"{line} width=224 height=224")
-        means = [arrays.from_dlpack(frame).mean(axis=(0, 2, 3)) for frame in frames]
+        video = gstgpu.Video(row["path"], device=device, width=224, height=224)
+        batch = video.take(numpy.linspace(0, len(video) - 1, FRAMES_PER_CLIP, dtype=int))
     except gstgpu.Error as error:
-        return f"{clip.name}: {error}"
-    return f"{clip.name}: {len(means)} frames on {device}, RGB {sum(means) / max(len(means), 1)}"
+        return {"text": str(error)}
+
+    colour = arrays.from_dlpack(batch).mean(axis=(0, 2, 3)).round(2)
+    return {"text": f"{row['path']}: {len(video)} frames by {video.decoder}, RGB {colour}"}
 
 
 def main() -> None:
@@ -38,10 +39,11 @@ def main() -> None:
         sys.exit(__doc__)
 
     ray.init()
-    share = 1 / PIPELINES_PER_GPU if ray.cluster_resources().get("GPU") else 0
-    task = ray.remote(describe).options(num_gpus=share)
-    clips = sorted(path.resolve() for path in Path(sys.argv[1]).iterdir() if path.is_file())
-    print(*ray.get([task.remote(clip) for clip in clips]), sep="\n")
+    share = 1 / WORKERS_PER_GPU if ray.cluster_resources().get("GPU") else 0
+    paths = sorted(path.resolve() for path in Path(sys.argv[1]).iterdir() if path.is_file())
+    clips = ray.data.from_items([{"path": str(path)} for path in paths])
+    for row in clips.map(describe, num_gpus=share).iter_rows():
+        print(row["text"])
 
 
 if __name__ == "__main__":

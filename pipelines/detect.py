@@ -1,0 +1,149 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Finds objects in cameras and files with DETR, and shows or writes a labelled wall of them.
+
+    pipelines/detect.py /dev/video0 rtsp://camera/stream clip.mp4
+    pipelines/detect.py --output wall.mp4 a.mp4 b.mp4
+
+It needs torch and transformers, which downloads the model. No picture leaves the GPU before the
+wall does.
+"""
+
+import argparse
+import itertools
+import math
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import gstgpu
+import torch
+from transformers import DetrForObjectDetection
+
+INPUT: dict[str, Any] = {
+    "width": 1280,
+    "height": 720,
+    "fit": "letterbox",
+    "mean": (0.485, 0.456, 0.406),
+    "std": (0.229, 0.224, 0.225),
+}
+TILE_WIDTH, TILE_HEIGHT = 640, 360  # the shape of the input, so that both have the same letterbox
+
+
+@dataclass
+class Box:
+    corners: list[float]  # left, top, right and bottom, from 0 to 1
+    label: str
+
+
+class Detector:
+    def __init__(self, name: str, threshold: float, device: str) -> None:
+        self.model = DetrForObjectDetection.from_pretrained(name).to(device).eval()
+        self.threshold = threshold
+
+    def find(self, batch: gstgpu.Batch) -> list[list[Box]]:
+        with torch.inference_mode():
+            output = self.model(torch.from_dlpack(batch))
+        scores, classes = output.logits.softmax(-1)[..., :-1].max(-1)  # The last is "no object".
+        centres, sizes = output.pred_boxes.split(2, -1)
+        corners = torch.cat([centres - sizes / 2, centres + sizes / 2], -1).clamp(0, 1)
+
+        names = self.model.config.id2label
+        return [
+            [
+                Box(box, f"{names[kind]} {score:.0%}")
+                for box, kind, score in zip(*row, strict=True)
+                if score >= self.threshold
+            ]
+            for row in zip(corners.tolist(), classes.tolist(), scores.tolist(), strict=True)
+        ]
+
+
+class Wall:
+    """Has a tile for each source, which keeps its picture and boxes until the next ones come."""
+
+    def __init__(self, sources: list[str], device: str) -> None:
+        columns = math.ceil(math.sqrt(len(sources)))
+        rows = math.ceil(len(sources) / columns)
+        self.width, self.height = columns * TILE_WIDTH, rows * TILE_HEIGHT
+        self.picture = torch.zeros(self.height, self.width, 3, dtype=torch.uint8, device=device)
+        self.corners = {
+            source: (i % columns * TILE_WIDTH, i // columns * TILE_HEIGHT)
+            for i, source in enumerate(sources)
+        }
+        self.boxes: dict[str, list[Box]] = {}
+
+    def update(self, row: gstgpu.Row, boxes: list[Box]) -> None:
+        tile = gstgpu.crops(
+            row.frame,
+            [[0, 0, row.mapping.width, row.mapping.height]],
+            width=TILE_WIDTH,
+            height=TILE_HEIGHT,
+            fit="letterbox",
+            dtype="uint8",
+            layout="nhwc",
+        )
+        x, y = self.corners[row.source]
+        self.picture[y : y + TILE_HEIGHT, x : x + TILE_WIDTH] = torch.from_dlpack(tile)[0]
+        name = urlsplit(row.source).hostname or Path(row.source).name
+        self.boxes[row.source] = [*boxes, Box([0, 1 - 2 / TILE_HEIGHT, 1, 1], name)]
+
+    def write(self, writer: gstgpu.Writer) -> None:
+        corners, labels = [], []
+        for source, boxes in self.boxes.items():
+            x, y = self.corners[source]
+            for box in boxes:
+                left, top, right, bottom = box.corners
+                corners.append(
+                    [
+                        x + left * TILE_WIDTH,
+                        y + top * TILE_HEIGHT,
+                        x + right * TILE_WIDTH,
+                        y + bottom * TILE_HEIGHT,
+                    ]
+                )
+                labels.append(box.label)
+        writer.write(self.picture.clone(), boxes=corners, labels=labels)
+
+    def open(self, path: str | None, fps: int, device: str) -> gstgpu.Writer:
+        if path:
+            return gstgpu.Writer.open(path, fps, device)
+        caps = f"video/x-raw,format=RGB,width={self.width},height={self.height},framerate={fps}/1"
+        return gstgpu.Writer(
+            "gpuoverlay ! gpuprocess ! gpudownload ! autovideosink sync=false", caps, device
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("sources", nargs="+", metavar="SOURCE", help="a file, a camera or a URI")
+    parser.add_argument("--output", help="a video file to write, in place of a window")
+    parser.add_argument("--fps", type=int, default=25, help="of that file")
+    parser.add_argument("--frames", type=int, help="how many walls to make at most")
+    parser.add_argument("--threshold", type=float, default=0.9, help="the least score of a box")
+    parser.add_argument("--model", default="facebook/detr-resnet-50", help="a name or a folder")
+    options = parser.parse_args()
+
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    detector = Detector(options.model, options.threshold, device)
+    names = list(dict.fromkeys(options.sources))
+    wall = Wall(names, device)
+    with (
+        gstgpu.Sources(names, device=device, **INPUT) as sources,
+        wall.open(options.output, options.fps, device) as writer,
+    ):
+        for batch in itertools.islice(sources, options.frames):
+            for row, boxes in zip(batch.rows, detector.find(batch), strict=True):
+                wall.update(row, boxes)
+            wall.write(writer)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except gstgpu.Error as error:
+        sys.exit(str(error))
