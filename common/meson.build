@@ -60,6 +60,7 @@ common_sources = files(
   'process/graph/pointwise.c',
   'process/graph/sampled.c',
   'process/graph/separable.c',
+  'process/graph/tables.c',
   'process/graph/taps.c',
   'process/parsers/cube.c',
   'process/parsers/file.c',

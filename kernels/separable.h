@@ -34,8 +34,8 @@ typedef struct {
   int origin, slope;
 } GpuLine;
 
-/* The first three are offsets into the job's tables, in bytes. A tap down is a row of each window,
- * and the two weights of each. Those of an output sum to exactly GPU_WEIGHT_SCALE. */
+/* The first three are offsets into the job's two tables, in bytes. A tap down is a row of each
+ * window, and the two weights of each. Those of an output sum to exactly GPU_WEIGHT_SCALE. */
 typedef struct {
   int row_taps;                   /* GpuFloat4[group][tap] */
   int column_groups, column_taps; /* GpuGroup[], and GpuFloat4[tap][pattern] */
@@ -75,7 +75,7 @@ typedef struct {
 /* Cells and tiles lie as the source does, and are transposed as they are stored. */
 typedef struct {
   GpuJob job;
-  const u8 *tables;
+  const u8 *column_table, *row_table;
   int n_columns, n_rows;       /* of cells */
   int tile_columns, tile_rows; /* of cells */
   int transposes;
@@ -123,9 +123,9 @@ typedef struct {
   int to_second;
 } GpuTile;
 
-/* Entry @i of the table that starts @offset bytes into those of @job. */
-#define GPU_TABLE(Type, job, offset, i) \
-  ((const Type *) ((job)->tables + (u32) ((offset) + (i) * (int) sizeof (Type))))
+/* Entry @i of the array that starts @offset bytes into @table. */
+#define GPU_TABLE(Type, table, offset, i) \
+  ((const Type *) ((table) + (u32) ((offset) + (i) * (int) sizeof (Type))))
 
 GPU_FUNCTION int
 gpu_follow_line (GpuLine line, int i)
@@ -294,7 +294,7 @@ gpu_filter_down (GpuBlock block, GpuTile tile, int p, int member, int first_thre
       job->job.in[c], gpu_min (tile.begin + column, (tile.end - 1) & -n),
       { gpu_get_top (filter, 2 * (top + row)), gpu_get_top (filter, 2 * (top + row) + 1) },
       filter->row_step, job->job.last_row[p],
-      GPU_TABLE (GpuFloat4, job, filter->row_taps, (top + row) * filter->n_row_taps),
+      GPU_TABLE (GpuFloat4, job->row_table, filter->row_taps, (top + row) * filter->n_row_taps),
       filter->n_row_taps };
     GpuFloat4 *low =
         tile.first + (member * tile.to_second + row * filter->pitch + GPU_SKEWED (column));
@@ -320,13 +320,15 @@ gpu_filter_across (GpuBlock block, GpuTile tile, int p, int n, int column, int r
 {
   const GpuSeparableJob *job = block.job;
   const GpuSeparableFilter *filter = tile.filter;
-  const GpuGroup group = gpu_read_only (GPU_TABLE (GpuGroup, job, filter->column_groups, column));
+  const GpuGroup group =
+      gpu_read_only (GPU_TABLE (GpuGroup, job->column_table, filter->column_groups, column));
   const int has_chunks = block.k.kind == GPU_SEPARABLE_GENERAL,
             first = job->pairs[p].left + group.first - tile.begin;
   const int skipped = has_chunks ? gpu_max (-first, 0) : 0;
   const int n_taps = has_chunks ? gpu_min (filter->n_column_taps, tile.end - tile.begin - first)
                                 : filter->n_column_taps;
-  const GpuFloat4 *taps = GPU_TABLE (GpuFloat4, job, filter->column_taps, group.pattern);
+  const GpuFloat4 *taps =
+      GPU_TABLE (GpuFloat4, job->column_table, filter->column_taps, group.pattern);
   const int tap_size = filter->n_column_patterns * (int) sizeof (GpuFloat4);
   const GpuFloat4 *columns = tile.first + (u32) (row * filter->pitch);
 
