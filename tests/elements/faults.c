@@ -199,6 +199,13 @@ GST_START_TEST (tensors)
 }
 GST_END_TEST;
 
+GST_START_TEST (batches)
+{
+  check_job ((Job){
+      .line = FRAMES UPLOAD " ! gpubatch width=8 dtype=uint8" DOWNLOAD SINK, .has_threads = TRUE });
+}
+GST_END_TEST;
+
 GST_START_TEST (outside_filters)
 {
   check_job ((Job){ .line = FRAMES UPLOAD " ! tee name=t ! testinplace ! testfilter" DOWNLOAD SINK
@@ -281,6 +288,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, overlays);
   tcase_add_test (tests, compositing);
   tcase_add_test (tests, tensors);
+  tcase_add_test (tests, batches);
   tcase_add_test (tests, outside_filters);
   tcase_add_test (tests, outside_aggregators);
   tcase_add_test (tests, deinterlacing);

@@ -7,7 +7,9 @@ import pickle
 import shlex
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import gstgpu
 import numpy as np
@@ -292,3 +294,16 @@ def test_threads_and_workers_share_a_video(clip):
     with multiprocessing.get_context("spawn").Pool(1) as workers:
         assert np.array_equal(workers.starmap(read, [(video, 40), (video, 3)]), wanted[[40, 3]])
     assert len(pickle.dumps(video)) < 10000
+
+
+def test_the_example_learns_from_a_loader_with_workers(tmp_path):
+    pytest.importorskip("torch")
+    for colour in ("red", "blue"):
+        (tmp_path / colour).mkdir()
+        for i in range(4):
+            picture = f"color={colour}:s={96 + 16 * i}x96:d=0.6,noise=alls=30:allf=t"
+            ffmpeg("-f", "lavfi", "-i", picture, *H264.split(), tmp_path / colour / f"{i}.mp4")
+
+    example = Path(__file__).parents[2] / "pipelines" / "train.py"
+    output = subprocess.check_output([sys.executable, example, tmp_path], text=True, timeout=300)
+    assert output.endswith("epoch 20: 8 of 8 right\n")
