@@ -53,5 +53,5 @@ typedef struct {
   GstGpuBackground background;
   const GstGpuPrimitive *primitives;
   guint n_primitives;
-  gsize batch_stride; /* the bytes from one picture of a batch to the next, or 0 */
+  guint batch_stride; /* the bytes from one picture of a batch to the next, or 0 */
 } GstGpuScene;

@@ -86,7 +86,7 @@ typedef struct {
   GstGpuShape shape;
   GstGpuBackground background;
   gboolean interlaced;
-  gsize batch_stride;
+  guint batch_stride;
 } GstGpuCanvas;
 
 /* Refcounted with g_atomic_rc_box_acquire(). */

@@ -140,7 +140,7 @@ find_pattern (GHashTable *indices, GByteArray *patterns, gconstpointer pattern, 
 static void
 place_rows (GpuSeparableFilter *filter, const Groups *groups, const GstGpuAxis *axis)
 {
-  g_autofree Range *windows = g_new (Range, 2 * groups->n_groups);
+  g_autofree Range *windows = g_new0 (Range, 2 * groups->n_groups);
   gint step = 0, last = 0;
 
   for (gint i = 0; i < 2 * groups->n_groups; i++)
@@ -237,7 +237,7 @@ place_columns (
   GpuSeparableFilter *filter = &job->pairs[p].filters[term];
   const GpuGroup *groups = (const GpuGroup *) (table + filter->column_groups);
   const gint count = divide_up (job->n_columns, job->tile_columns);
-  g_autofree Range *tiles = g_new (Range, count);
+  g_autofree Range *tiles = g_new0 (Range, count);
   gint aligned = 0;
 
   for (gint g = 0; g < job->n_columns; g++) {
