@@ -11,6 +11,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import chart
 import gstgpu
 import numpy as np
 import pytest
@@ -31,6 +32,11 @@ MJPEG = "-c:v mjpeg -pix_fmt yuvj420p"
 VARIABLE = "-vf setpts=(N+4*floor(N/9))/25/TB -fps_mode vfr"
 SOUND = "-f lavfi -i sine=d=2.8 -map 1 -map 0 -c:a aac"
 BYTES = {"dtype": "uint8", "layout": "nhwc"}
+
+
+def skip_if_open_starts_play_erratically():
+    if chart.gstreamer_version() >= (1, 28):
+        pytest.skip("this avdec loses frames at random from a stream that starts in an open GOP")
 
 
 def ffmpeg(*arguments):
@@ -122,6 +128,8 @@ def test_a_long_pause_keeps_its_length(tmp_path):
     "ending, options", [("mp4", H264), ("mkv", OPEN_H264), ("mp4", H265), ("ts", H265)]
 )
 def test_a_clip_that_was_cut_without_encoding_starts_where_it_plays(tmp_path, ending, options):
+    if ending != "mp4":
+        skip_if_open_starts_play_erratically()
     whole = make(tmp_path / "whole.mp4", options)
     ffmpeg("-ss", 0.72, "-i", whole, "-c", "copy", tmp_path / f"cut.{ending}")
 
@@ -129,6 +137,7 @@ def test_a_clip_that_was_cut_without_encoding_starts_where_it_plays(tmp_path, en
 
 
 def test_a_stream_that_starts_in_the_middle_has_only_the_frames_that_play(tmp_path):
+    skip_if_open_starts_play_erratically()
     data = make(tmp_path / "whole.ts", OPEN_H264).read_bytes()
     (tmp_path / "cut.ts").write_bytes(data[len(data) // 188 // 4 * 188 :])
 

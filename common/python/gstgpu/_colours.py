@@ -6,7 +6,7 @@ import ctypes
 import functools
 
 from ._driver import START, Driver
-from ._library import Reference, load
+from ._library import Error, Reference, load
 from ._pipeline import END
 
 _PARSERS = {
@@ -14,6 +14,9 @@ _PARSERS = {
 }
 _FIELDS = (b"colorimetry", b"chroma-site", b"mastering-display-info", b"content-light-level")
 _FULL_RANGE = 1
+# Some parsers set their caps only when data comes. To H.265 this is the start of an access unit,
+# and to H.264 an empty SEI.
+_DELIMITER = b"\0\0\0\3\x46\x01\x50"
 
 
 def find_parser(media_type: bytes) -> str | None:
@@ -39,8 +42,9 @@ class _Parser(Driver):
     def complete(self, caps: Reference) -> Reference:
         """Returns the caps with what their codec_data says, or NULL."""
         gst = self._gst
-        self._send(gst.gst_event_new_caps(caps))
         pad = Reference(gst.gst_element_get_static_pad(self._find(START), b"src"), True)
+        with contextlib.suppress(Error):
+            self._push(gst.gst_buffer_new_memdup(_DELIMITER, len(_DELIMITER)), caps)
         return Reference(gst.gst_pad_get_current_caps(pad))
 
 
@@ -53,7 +57,8 @@ def with_true_range(coded_caps: bytes) -> bytes:
     structure = gst.gst_caps_get_structure(caps, 0)
     extent, matrix, transfer, primaries = _read_colorimetry(caps)
     name = find_parser(gst.gst_structure_get_name(structure))
-    if extent in (0, _FULL_RANGE) or not name:
+    has_headers = name in ("h264parse", "h265parse") and b"codec_data=" in coded_caps
+    if extent in (0, _FULL_RANGE) or not name or not has_headers:
         return coded_caps
 
     gst.gst_structure_remove_field(structure, b"colorimetry")

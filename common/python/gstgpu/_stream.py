@@ -18,7 +18,9 @@ from ._pipeline import END, Pipeline
 
 _PICTURES = 'caps="video/x-raw(ANY);video/x-bayer" expose-all-streams=false'
 _FILE = f"filesrc name=source ! decodebin {_PICTURES}"
-_CAMERA = f"v4l2src name=source ! decodebin {_PICTURES}"
+# Otherwise decodebin would take DMA_DRM, which newer cameras offer first.
+_FILMED = "video/x-raw;video/x-bayer;image/jpeg;video/x-h264;video/x-h265"
+_CAMERA = f"v4l2src name=source ! {_FILMED} ! decodebin {_PICTURES}"
 _RTSP = f"rtspsrc name=source latency=200 ! application/x-rtp,media=video ! decodebin {_PICTURES}"
 _URI = f"uridecodebin name=source {_PICTURES}"
 

@@ -175,7 +175,9 @@ class Video:
                     packets, {n for n in wanted if first <= n <= last}
                 )
                 shown += more_shown
-                frames |= more
+                # A decoder that could not start at the keyframe makes the others up from nothing.
+                if first == 0 or first in more_shown:
+                    frames |= more
         self.decoder = decoder.name
         return shown, frames
 
@@ -202,8 +204,11 @@ class Video:
                 last = max(last, end)
             stretches.append((first, last))
 
-        _, frames = self._decode(stretches, set(packets))
-        # Some streams have their headers only at the start.
+        frames: dict[int, Reference] = {}
+        with contextlib.suppress(Error):
+            frames = self._decode(stretches, set(packets))[1]
+        # Some streams have their headers only at the start, and the avdec_h264 of GStreamer 1.28
+        # cannot start in an open GOP.
         if lost := {packet for packet in packets if packet not in frames}:
             frames |= self._decode([(0, max(lost))], lost)[1]
 
