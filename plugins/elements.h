@@ -15,5 +15,7 @@ GST_ELEMENT_REGISTER_DECLARE (gpubatch);
 GST_ELEMENT_REGISTER_DECLARE (gpudownload);
 GST_ELEMENT_REGISTER_DECLARE (gpufilesrc);
 GST_ELEMENT_REGISTER_DECLARE (gpufilesink);
+GST_ELEMENT_REGISTER_DECLARE (gpuipcsrc);
+GST_ELEMENT_REGISTER_DECLARE (gpuipcsink);
 
 gboolean gst_gpu_tracer_register (GstPlugin *plugin);

@@ -12,6 +12,7 @@ plugin_init (GstPlugin *plugin)
       GST_ELEMENT_REGISTER (gpufilesrc, plugin) && GST_ELEMENT_REGISTER (gpufilesink, plugin) &&
       GST_ELEMENT_REGISTER (gpucompositor, plugin) && GST_ELEMENT_REGISTER (gpuoverlay, plugin) &&
       GST_ELEMENT_REGISTER (gpudeinterlace, plugin) && GST_ELEMENT_REGISTER (gpubatch, plugin) &&
+      GST_ELEMENT_REGISTER (gpuipcsrc, plugin) && GST_ELEMENT_REGISTER (gpuipcsink, plugin) &&
       gst_gpu_tracer_register (plugin);
 }
 

@@ -79,6 +79,7 @@ programs = {
   'elements/fields': {},
   'elements/filter': {'deps': gst_controller},
   'elements/flow': {},
+  'elements/ipc': {},
   'elements/kernel': {},
   'elements/load': {'deps': libdl, 'is_parallel': not have_cuda},
   'elements/log': {},

@@ -3,9 +3,9 @@
 
 #define OVERLAY_QUERY "gst-gpu-draws-overlays"
 
-/* gpudownload announces this meta API in the allocation query, with its transfer mode as the
- * parameter. A tee drops it, which is right, because its other branches want their frames on the
- * device. */
+/* gpudownload and gpuipcsink announce this meta API in the allocation query, with parameters that
+ * say where frames should lie. A tee drops it, which is right, because its other branches want
+ * theirs in plain device memory. */
 static GType
 transfer_api_get_type (void)
 {
@@ -36,7 +36,8 @@ gst_gpu_allocation_from_query (GstQuery *query)
 
     gst_query_parse_nth_allocation_meta (query, index, &params);
     if (params)
-      gst_structure_get (params, "mode", GST_TYPE_GPU_TRANSFER_MODE, &allocation.mode, NULL);
+      gst_structure_get (params, "mode", GST_TYPE_GPU_TRANSFER_MODE, &allocation.mode, "shares",
+          G_TYPE_BOOLEAN, &allocation.shares, NULL);
   }
   return allocation;
 }
@@ -56,9 +57,10 @@ gst_gpu_allocation_to_query (const GstGpuAllocation *allocation, GstQuery *query
   if (allocation->overlay_meta && info->is_video)
     gst_query_add_allocation_meta (query, GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE, NULL);
 
-  if (allocation->mode != GST_GPU_TRANSFER_DMA) {
+  if (allocation->mode != GST_GPU_TRANSFER_DMA || allocation->shares) {
     g_autoptr (GstStructure) params =
-        gst_structure_new ("transfer", "mode", GST_TYPE_GPU_TRANSFER_MODE, allocation->mode, NULL);
+        gst_structure_new ("transfer", "mode", GST_TYPE_GPU_TRANSFER_MODE, allocation->mode,
+            "shares", G_TYPE_BOOLEAN, allocation->shares, NULL);
     gst_query_add_allocation_meta (query, transfer_api_get_type (), params);
   }
 }

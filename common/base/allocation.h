@@ -11,11 +11,16 @@ typedef struct {
   gboolean overlay_meta;   /* a gpuoverlay will draw it */
   guint min_buffers;       /* how many it may hold */
   GstGpuTransferMode mode; /* how it will take frames to the host, so where to put them */
+  gboolean shares;         /* it hands them to other processes */
 } GstGpuAllocation;
 
 #define GST_GPU_ALLOCATION_DEFAULT ((GstGpuAllocation){ .mode = GST_GPU_TRANSFER_DMA })
 
 GstGpuAllocation gst_gpu_allocation_from_query (GstQuery *query);
+
+/* The device memory in which to make frames for an element that announced @allocation. */
+#define gst_gpu_allocation_get_place(allocation) \
+  ((allocation)->shares ? GST_GPU_PLACE_SHAREABLE : GST_GPU_PLACE_DEVICE)
 
 /* Answers @query, offering @pool unless that is NULL. */
 void gst_gpu_allocation_to_query (const GstGpuAllocation *allocation, GstQuery *query,

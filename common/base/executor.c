@@ -254,7 +254,7 @@ gst_gpu_executor_propose_allocation (
       context = gst_gpu_get_selected_context (executor->element);
 
     g_autoptr (GstAllocator) allocator =
-        gst_gpu_allocator_new (context, GST_GPU_PLACE_DEVICE, executor->stats);
+        gst_gpu_allocator_new (context, gst_gpu_allocation_get_place (allocation), executor->stats);
     gst_query_add_allocation_param (query, allocator, NULL);
     if (wants_pool)
       pool = gst_gpu_pool_new (allocator, caps, (guint) info.layout.size, allocation->min_buffers,
@@ -292,7 +292,8 @@ gst_gpu_executor_acquire (
   GstGpuDevice *device = gst_gpu_context_get_device (executor->element_queue->context);
   const gboolean is_mapped = gst_gpu_resolve_is_mapped (executor->downstream.mode, device);
   const GstGpuOutputParams params = {
-    .place = is_mapped ? GST_GPU_PLACE_MAPPED : GST_GPU_PLACE_DEVICE,
+    .place =
+        is_mapped ? GST_GPU_PLACE_MAPPED : gst_gpu_allocation_get_place (&executor->downstream),
     .min_buffers = executor->downstream.min_buffers + 1,
   };
 

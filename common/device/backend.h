@@ -20,6 +20,8 @@ struct _GstGpuDeviceClass {
 
   /* As the functions of device.h. */
   guint8 *(*alloc) (GstGpuDevice *device, GstGpuHeap heap, gsize size, GError **error);
+  guint8 *(*alloc_shareable) (GstGpuDevice *device, gsize size, int *fd, GError **error);
+  guint8 *(*import) (GstGpuDevice *device, int fd, gsize size, GError **error);
   void (*free) (GstGpuDevice *device, GstGpuHeap heap, guint8 *address);
   gboolean (*free_stalls) (GstGpuDevice *device, GstGpuHeap heap, gsize size);
   guint8 *(*pin) (
@@ -94,7 +96,11 @@ gst_gpu_work_of_copy (gboolean from_host, gboolean to_host)
 GstGpuDevice *gst_gpu_cpu_device_open (guint index, GError **error);
 GstGpuDevice *gst_gpu_cuda_device_open (guint index, GError **error);
 
-/* For a backend, while it opens. */
+/* The number of the GPU with this @id, or -1. */
+gint gst_gpu_cuda_device_find (const gchar *id);
+
+/* For a backend, while it opens. A device that sets no id is known by its name. */
+void gst_gpu_device_set_id (GstGpuDevice *device, const gchar *id);
 void gst_gpu_device_describe (
     GstGpuDevice *device, const gchar *model, gboolean shares_host_memory);
 void gst_gpu_device_set_shared (GstGpuDevice *device);

@@ -14,6 +14,7 @@
   F (DeviceGetCount, 2000) \
   F (DeviceGet, 2000) \
   F (DeviceGetName, 2000) \
+  F (DeviceGetUuid, 11040) \
   F (DeviceGetAttribute, 2000) \
   F (DevicePrimaryCtxRetain, 7000) \
   F (DevicePrimaryCtxRelease, 11000) \
@@ -29,6 +30,8 @@
   F (MemFree, 3020) \
   F (MemGetAllocationGranularity, 10020) \
   F (MemCreate, 10020) \
+  F (MemExportToShareableHandle, 10020) \
+  F (MemImportFromShareableHandle, 10020) \
   F (MemRelease, 10020) \
   F (MemAddressReserve, 10020) \
   F (MemAddressFree, 10020) \

@@ -2,6 +2,9 @@
 /* The cuda device's memory. Whole pages come from the virtual memory API, because cuMemFree() and
  * cuMemFreeHost() stall the device and cuMemUnmap() does not. Device memory from that API can also
  * be exported as a file descriptor. The older calls serve other sizes, and drivers without it. */
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "device/cuda-device.h"
 
 static void
@@ -56,33 +59,48 @@ unmap_pages (GstGpuCudaDevice *self, CUdeviceptr address, gsize size)
   CALL (self, MemAddressFree, address, size);
 }
 
+/* Takes over @pages. Afterwards the mapping alone keeps them. */
+static CUresult
+map_handle (GstGpuCudaDevice *self, CUmemGenericAllocationHandle pages, gsize size,
+    CUmemAccess_flags flags, CUdeviceptr *address)
+{
+  const CUmemAccessDesc access = { { CU_MEM_LOCATION_TYPE_DEVICE, self->handle }, flags };
+  CUresult result = CALL (self, MemAddressReserve, address, size, GST_GPU_PAGE_SIZE, 0, 0);
+
+  if (!result && (result = CALL (self, MemMap, *address, size, 0, pages, 0)))
+    CALL (self, MemAddressFree, *address, size);
+  CALL (self, MemRelease, pages);
+  if (!result && (result = CALL (self, MemSetAccess, *address, size, &access, 1)))
+    unmap_pages (self, *address, size);
+  return result;
+}
+
 static CUresult
 map_pages (GstGpuCudaDevice *self, GstGpuHeap heap, gsize size, CUdeviceptr *address)
 {
   const CUmemAllocationProp *properties = &self->properties[heap];
-  const CUmemLocation gpu = { .type = CU_MEM_LOCATION_TYPE_DEVICE, .id = self->handle };
   CUmemGenericAllocationHandle pages;
   CUresult result = CALL (self, MemCreate, &pages, size, properties, 0);
 
-  if (result)
+  if (!result)
+    result = map_handle (self, pages, size, CU_MEM_ACCESS_FLAGS_PROT_READWRITE, address);
+  if (result || heap != GST_GPU_HEAP_PINNED)
     return result;
 
-  result = CALL (self, MemAddressReserve, address, size, GST_GPU_PAGE_SIZE, 0, 0);
-  if (!result && (result = CALL (self, MemMap, *address, size, 0, pages, 0)))
-    CALL (self, MemAddressFree, *address, size);
-  /* From here on the mapping alone keeps the pages. */
-  CALL (self, MemRelease, pages);
-  if (result)
-    return result;
-
-  result = grant_access (self, *address, size, gpu);
-  if (!result && heap == GST_GPU_HEAP_PINNED) {
-    result = grant_access (self, *address, size, properties->location);
-    share_with_other_gpus (self, *address, size);
-  }
+  result = grant_access (self, *address, size, properties->location);
+  share_with_other_gpus (self, *address, size);
   if (result)
     unmap_pages (self, *address, size);
   return result;
+}
+
+static guint8 *
+keep_mapping (GstGpuCudaDevice *self, CUdeviceptr address, gsize size)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  g_hash_table_insert (self->mappings, (gpointer) address, GSIZE_TO_POINTER (size));
+  return (guint8 *) address;
 }
 
 static gboolean
@@ -112,10 +130,76 @@ cuda_alloc (GstGpuDevice *device, GstGpuHeap heap, gsize size, GError **error)
           result, is_pinned ? "allocate pinned memory" : "allocate GPU memory", error))
     return NULL;
 
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
   if (is_mapped)
-    g_hash_table_insert (self->mappings, (gpointer) address, GSIZE_TO_POINTER (size));
+    return keep_mapping (self, address, size);
   return host ? host : (guint8 *) address;
+}
+
+/* New pages may hold what this process had in them before. */
+static CUresult
+wipe (GstGpuCudaDevice *self, CUdeviceptr address, gsize size)
+{
+  GstGpuDevice *device = GST_GPU_DEVICE (self);
+  GstGpuStream *stream = GST_GPU_DEVICE_GET_CLASS (device)->stream_new (device, "gpu:wipe", NULL);
+
+  if (!stream)
+    return CUDA_ERROR_OUT_OF_MEMORY;
+
+  CUresult result = CALL (self, MemsetD8Async, address, 0, size, (CUstream) stream);
+  if (!result)
+    result = CALL (self, StreamSynchronize, (CUstream) stream);
+  GST_GPU_DEVICE_GET_CLASS (device)->stream_free (device, stream);
+  return result;
+}
+
+static guint8 *
+cuda_alloc_shareable (GstGpuDevice *device, gsize size, int *fd, GError **error)
+{
+  GstGpuCudaDevice *self = GST_GPU_CUDA_DEVICE (device);
+  const CUmemAllocationProp *properties = &self->properties[GST_GPU_HEAP_DEVICE];
+  CUmemGenericAllocationHandle pages = 0;
+  CUdeviceptr address = 0;
+
+  if (!properties->type || !properties->requestedHandleTypes) {
+    gst_gpu_refuse (error, "The driver cannot share the memory of %s with other processes.",
+        gst_gpu_device_get_name (device));
+    return NULL;
+  }
+
+  *fd = -1;
+  CUresult result = CALL (self, MemCreate, &pages, size, properties, 0);
+  if (!result &&
+      (result = CALL (self, MemExportToShareableHandle, fd, pages,
+           CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0)))
+    CALL (self, MemRelease, pages);
+  if (!result)
+    result = map_handle (self, pages, size, CU_MEM_ACCESS_FLAGS_PROT_READWRITE, &address);
+  if (!result && (result = wipe (self, address, size)))
+    unmap_pages (self, address, size);
+  if (!gst_gpu_cuda_check (result, "allocate GPU memory to share", error)) {
+    if (*fd >= 0)
+      close (*fd);
+    return NULL;
+  }
+
+  fcntl (*fd, F_SETFD, FD_CLOEXEC);
+  return keep_mapping (self, address, size);
+}
+
+static guint8 *
+cuda_import (GstGpuDevice *device, int fd, gsize size, GError **error)
+{
+  GstGpuCudaDevice *self = GST_GPU_CUDA_DEVICE (device);
+  CUmemGenericAllocationHandle pages = 0;
+  CUdeviceptr address = 0;
+  CUresult result = CALL (self, MemImportFromShareableHandle, &pages, GINT_TO_POINTER (fd),
+      CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
+
+  if (!result)
+    result = map_handle (self, pages, size, CU_MEM_ACCESS_FLAGS_PROT_READ, &address);
+  return gst_gpu_cuda_check (result, "map the other process's frame", error)
+      ? keep_mapping (self, address, size)
+      : NULL;
 }
 
 static void
@@ -198,6 +282,8 @@ void
 gst_gpu_cuda_memory_init (GstGpuDeviceClass *klass)
 {
   klass->alloc = cuda_alloc;
+  klass->alloc_shareable = cuda_alloc_shareable;
+  klass->import = cuda_import;
   klass->free = cuda_free;
   klass->free_stalls = cuda_free_stalls;
   klass->pin = cuda_pin;

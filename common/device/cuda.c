@@ -276,6 +276,37 @@ cuda_is_on_host (GstGpuDevice *device, const guint8 *address)
   return type != CU_MEMORYTYPE_DEVICE;
 }
 
+/* As nvidia-smi gives it. */
+static gchar *
+read_uuid (const GstGpuCudaDriver *cu, CUdevice gpu)
+{
+  GString *text = g_string_new ("GPU");
+  CUuuid uuid = { { 0 } };
+
+  cu->DeviceGetUuid (&uuid, gpu);
+  for (gsize i = 0; i < sizeof uuid.bytes; i++) {
+    const gboolean starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
+
+    g_string_append_printf (text, "%s%02x", starts_group ? "-" : "", (guint8) uuid.bytes[i]);
+  }
+  return g_string_free (text, FALSE);
+}
+
+gint
+gst_gpu_cuda_device_find (const gchar *id)
+{
+  const GstGpuCudaDriver *cu = gst_gpu_cuda_driver_get (NULL);
+  CUdevice gpu;
+
+  for (gint index = 0; cu && !cu->DeviceGet (&gpu, index); index++) {
+    g_autofree gchar *uuid = read_uuid (cu, gpu);
+
+    if (g_str_equal (uuid, id))
+      return index;
+  }
+  return -1;
+}
+
 static gboolean
 attach (GstGpuCudaDevice *self, guint index, GError **error)
 {
@@ -309,6 +340,8 @@ attach (GstGpuCudaDevice *self, guint index, GError **error)
   if (gst_gpu_range_has_listener () && !cu->DriverGetVersion (&version))
     gst_gpu_cupti_start (version / 1000);
 
+  g_autofree gchar *uuid = read_uuid (cu, self->handle);
+  gst_gpu_device_set_id (GST_GPU_DEVICE (self), uuid);
   gst_gpu_cuda_memory_probe (self);
   gst_gpu_device_describe (GST_GPU_DEVICE (self), model, integrated);
   if (was_active)

@@ -26,6 +26,7 @@ typedef struct {
   gchar *name;
   guint index;
   gchar *model;
+  gchar *id;
   gboolean shares_host_memory;
   gint is_shared; /* atomic */
 
@@ -117,6 +118,40 @@ gst_gpu_device_describe (GstGpuDevice *device, const gchar *model, gboolean shar
 }
 
 void
+gst_gpu_device_set_id (GstGpuDevice *device, const gchar *id)
+{
+  GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+
+  priv->id = g_strdup (id);
+}
+
+const gchar *
+gst_gpu_device_get_id (GstGpuDevice *device)
+{
+  const GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+
+  return priv->id ? priv->id : priv->name;
+}
+
+gchar *
+gst_gpu_device_find_name (const gchar *id, GError **error)
+{
+  if (g_str_has_prefix (id, "cpu"))
+    return gst_gpu_device_parse_name (id, error);
+
+#ifdef HAVE_CUDA
+  const gint index = gst_gpu_cuda_device_find (id);
+  if (index >= 0)
+    return format_name (TRUE, (guint) index);
+#endif
+  gst_gpu_fail (error, GST_GPU_ERROR_NO_DEVICE,
+      "The frames are on %s, which this process cannot use. Check CUDA_VISIBLE_DEVICES, and which "
+      "GPUs its container has.",
+      id);
+  return NULL;
+}
+
+void
 gst_gpu_device_set_shared (GstGpuDevice *device)
 {
   GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
@@ -169,6 +204,20 @@ gst_gpu_device_alloc (GstGpuDevice *device, GstGpuHeap heap, gsize size, GError 
 {
   GST_GPU_RANGE (GST_GPU_RANGE_ALLOCATE);
   return GST_GPU_DEVICE_GET_CLASS (device)->alloc (device, heap, size, error);
+}
+
+guint8 *
+gst_gpu_device_alloc_shareable (GstGpuDevice *device, gsize size, int *fd, GError **error)
+{
+  GST_GPU_RANGE (GST_GPU_RANGE_ALLOCATE);
+  return GST_GPU_DEVICE_GET_CLASS (device)->alloc_shareable (device, size, fd, error);
+}
+
+guint8 *
+gst_gpu_device_import (GstGpuDevice *device, int fd, gsize size, GError **error)
+{
+  GST_GPU_RANGE (GST_GPU_RANGE_ALLOCATE);
+  return GST_GPU_DEVICE_GET_CLASS (device)->import (device, fd, size, error);
 }
 
 void
@@ -370,6 +419,7 @@ gst_gpu_device_finalize (GObject *object)
     g_ptr_array_unref (priv->spare_events[kind]);
   g_hash_table_unref (priv->kernels);
   g_mutex_clear (&priv->lock);
+  g_free (priv->id);
   g_free (priv->model);
   g_free (priv->name);
 

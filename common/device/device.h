@@ -22,6 +22,12 @@ const gchar *gst_gpu_device_get_name (GstGpuDevice *device);
 /* The number in that name. */
 guint gst_gpu_device_get_index (GstGpuDevice *device);
 
+/* The same in every process, whichever GPUs each can see: a GPU's UUID, or a cpu device's name. */
+const gchar *gst_gpu_device_get_id (GstGpuDevice *device);
+
+/* The name that the device with this @id has in this process. Opens no device. */
+gchar *gst_gpu_device_find_name (const gchar *id, GError **error);
+
 /* What people call it: "NVIDIA H200". */
 const gchar *gst_gpu_device_get_model (GstGpuDevice *device);
 
@@ -31,6 +37,13 @@ gboolean gst_gpu_device_shares_host_memory (GstGpuDevice *device);
 /* Allocates uninitialised memory on a multiple of GST_GPU_DEVICE_ALIGNMENT. Slow: not for use on
  * every frame. */
 guint8 *gst_gpu_device_alloc (GstGpuDevice *device, GstGpuHeap heap, gsize size, GError **error);
+
+/* Allocates whole pages of device memory that hold zeros. The caller gets @fd, with which another
+ * process can import them. They live until both have freed them and closed their descriptors. */
+guint8 *gst_gpu_device_alloc_shareable (GstGpuDevice *device, gsize size, int *fd, GError **error);
+
+/* Maps such memory for reading only. It is freed as device memory is, and @fd stays open. */
+guint8 *gst_gpu_device_import (GstGpuDevice *device, int fd, gsize size, GError **error);
 
 /* Frees memory that no queued work uses. */
 void gst_gpu_device_free (GstGpuDevice *device, GstGpuHeap heap, guint8 *address);

@@ -178,6 +178,8 @@ acquire_block (GstGpuAllocator *self, gsize size, GError **error)
   GstGpuDevice *device = gst_gpu_context_get_device (context);
   if (self->place == GST_GPU_PLACE_DEVICE)
     return gst_gpu_block_acquire (device, GST_GPU_BLOCK_DEVICE, size, self->stats, error);
+  if (self->place == GST_GPU_PLACE_SHAREABLE)
+    return gst_gpu_block_acquire (device, GST_GPU_BLOCK_SHAREABLE, size, self->stats, error);
 
   return gst_gpu_block_acquire_pinned_or (device,
       self->place == GST_GPU_PLACE_HOST ? GST_GPU_BLOCK_ORDINARY : GST_GPU_BLOCK_DEVICE, size,
@@ -357,6 +359,16 @@ gst_gpu_allocator_new (GstGpuContext *context, GstGpuPlace place, GstGpuStats *s
 }
 
 GstBuffer *
+gst_gpu_allocator_wrap (GstAllocator *allocator, GstGpuBlock *block, GstMemoryFlags flags)
+{
+  GstBuffer *buffer = gst_buffer_new ();
+
+  gst_buffer_append_memory (
+      buffer, root_new (allocator, block, block->size, &(GstAllocationParams){ .flags = flags }));
+  return buffer;
+}
+
+GstBuffer *
 gst_gpu_buffer_new_wrapped (GstGpuContext *context, GstMemoryFlags flags, gpointer data, gsize size,
     gpointer stream, gpointer user_data, GDestroyNotify notify, GError **error)
 {
@@ -370,12 +382,9 @@ gst_gpu_buffer_new_wrapped (GstGpuContext *context, GstMemoryFlags flags, gpoint
 
   GstGpuStats *stats = gst_gpu_stats_new ();
   g_autoptr (GstAllocator) allocator = gst_gpu_allocator_new (context, GST_GPU_PLACE_DEVICE, stats);
-  GstBuffer *buffer = gst_buffer_new ();
 
   gst_gpu_stats_unref (stats);
-  gst_buffer_append_memory (
-      buffer, root_new (allocator, block, size, &(GstAllocationParams){ .flags = flags }));
-  return buffer;
+  return gst_gpu_allocator_wrap (allocator, block, flags);
 }
 
 gboolean

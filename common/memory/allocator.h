@@ -13,14 +13,19 @@
 G_DECLARE_FINAL_TYPE (GstGpuAllocator, gst_gpu_allocator, GST, GPU_ALLOCATOR, GstAllocator)
 
 typedef enum {
-  GST_GPU_PLACE_DEVICE, /* for kernels */
-  GST_GPU_PLACE_HOST,   /* for the CPU: pinned, or ordinary once the budget is spent */
-  GST_GPU_PLACE_MAPPED, /* for both: pinned, or on the device once the budget is spent */
+  GST_GPU_PLACE_DEVICE,    /* for kernels */
+  GST_GPU_PLACE_SHAREABLE, /* for kernels, here and in other processes */
+  GST_GPU_PLACE_HOST,      /* for the CPU: pinned, or ordinary once the budget is spent */
+  GST_GPU_PLACE_MAPPED,    /* for both: pinned, or on the device once the budget is spent */
 } GstGpuPlace;
 
 /* An allocator is only a context, a place and somebody's counters, so each element makes its own.
  * If @context is NULL, the first allocation opens the default device. */
 GstAllocator *gst_gpu_allocator_new (GstGpuContext *context, GstGpuPlace place, GstGpuStats *stats);
+
+/* Returns a buffer of all of @block, which it takes over. */
+GstBuffer *gst_gpu_allocator_wrap (
+    GstAllocator *allocator, GstGpuBlock *block, GstMemoryFlags flags);
 
 /* Fills a new memory of ours with zeros. The host does not wait for the device to do that. If it
  * fails, its allocator keeps the error. */

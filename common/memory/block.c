@@ -20,9 +20,11 @@ take_extent (GstGpuBlock *block, gboolean *has_grown, GError **error)
 {
   const GstGpuHeap heap =
       block->kind == GST_GPU_BLOCK_PINNED ? GST_GPU_HEAP_PINNED : GST_GPU_HEAP_DEVICE;
+  const gsize size = block->size + GUARD_SIZE;
 
-  block->extent =
-      gst_gpu_extent_new (block->device, heap, block->size + GUARD_SIZE, has_grown, error);
+  *has_grown = block->kind == GST_GPU_BLOCK_SHAREABLE;
+  block->extent = *has_grown ? gst_gpu_extent_new_shareable (block->device, size, error)
+                             : gst_gpu_extent_new (block->device, heap, size, has_grown, error);
   if (!block->extent)
     return FALSE;
 
@@ -37,6 +39,7 @@ allocate (GstGpuBlock *block, gboolean *has_grown, GError **error)
 {
   switch (block->kind) {
     case GST_GPU_BLOCK_DEVICE:
+    case GST_GPU_BLOCK_SHAREABLE:
       if (take_extent (block, has_grown, NULL))
         return TRUE;
       gst_gpu_reclaim (block->device, GST_GPU_TRIM_ALL);
@@ -48,6 +51,7 @@ allocate (GstGpuBlock *block, gboolean *has_grown, GError **error)
       *has_grown = TRUE;
       break;
     case GST_GPU_BLOCK_FOREIGN:
+    case GST_GPU_BLOCK_IMPORTED:
       g_assert_not_reached ();
   }
   return block->host ||
@@ -87,6 +91,23 @@ gst_gpu_block_acquire_pinned_or (
 }
 
 GstGpuBlock *
+gst_gpu_block_wrap_imported (
+    GstGpuDevice *device, guint8 *address, gsize size, gpointer user_data, GDestroyNotify notify)
+{
+  const GstGpuBlock block = {
+    .device = g_object_ref (device),
+    .kind = GST_GPU_BLOCK_IMPORTED,
+    .size = size,
+    .address = address,
+    .has_contents = TRUE,
+    .notify = notify,
+    .user_data = user_data,
+  };
+
+  return g_memdup2 (&block, sizeof block);
+}
+
+GstGpuBlock *
 gst_gpu_block_wrap (GstGpuDevice *device, guint8 *address, gsize size, gpointer stream,
     gpointer user_data, GDestroyNotify notify, GError **error)
 {
@@ -95,13 +116,8 @@ gst_gpu_block_wrap (GstGpuDevice *device, guint8 *address, gsize size, gpointer 
   if (!ready || !gst_gpu_foreign_adopt (device, address, size, error))
     return NULL;
 
-  GstGpuBlock *block = g_new (GstGpuBlock, 1);
-  *block = (GstGpuBlock){ .device = g_object_ref (device),
-    .kind = GST_GPU_BLOCK_FOREIGN,
-    .size = size,
-    .address = address,
-    .notify = notify,
-    .user_data = user_data };
+  GstGpuBlock *block = gst_gpu_block_wrap_imported (device, address, size, user_data, notify);
+  block->kind = GST_GPU_BLOCK_FOREIGN;
   gst_gpu_block_set_written (block, ready);
   return block;
 }
@@ -113,9 +129,10 @@ gst_gpu_block_release (GstGpuBlock *block)
   if (block->extent) {
     ASAN_UNPOISON_MEMORY_REGION (block->address + block->size, GUARD_SIZE);
     gst_gpu_extent_free (block->extent, block->written);
-  } else if (block->kind == GST_GPU_BLOCK_FOREIGN) {
+  } else if (block->kind != GST_GPU_BLOCK_ORDINARY) {
     gst_gpu_fence_wait (block->written, NULL);
-    gst_gpu_foreign_disown (block->device, block->address, block->size);
+    if (block->kind == GST_GPU_BLOCK_FOREIGN)
+      gst_gpu_foreign_disown (block->device, block->address, block->size);
     if (block->notify)
       block->notify (block->user_data);
   } else {

@@ -8,9 +8,11 @@
 
 typedef enum {
   GST_GPU_BLOCK_DEVICE,
+  GST_GPU_BLOCK_SHAREABLE, /* device memory that other processes can import */
   GST_GPU_BLOCK_PINNED,
   GST_GPU_BLOCK_ORDINARY,
-  GST_GPU_BLOCK_FOREIGN, /* device memory that is only lent to us */
+  GST_GPU_BLOCK_FOREIGN,  /* device memory that is only lent to us */
+  GST_GPU_BLOCK_IMPORTED, /* the same, by another process */
 } GstGpuBlockKind;
 
 typedef struct {
@@ -46,8 +48,16 @@ GstGpuBlock *gst_gpu_block_acquire_pinned_or (
 GstGpuBlock *gst_gpu_block_wrap (GstGpuDevice *device, guint8 *address, gsize size, gpointer stream,
     gpointer user_data, GDestroyNotify notify, GError **error);
 
-/* Queued work that still uses the block must end before its fence does. For a foreign block this
- * waits for that fence. */
+/* Returns a block of memory that the device has imported, and that is ready. @notify is called as
+ * above. */
+GstGpuBlock *gst_gpu_block_wrap_imported (
+    GstGpuDevice *device, guint8 *address, gsize size, gpointer user_data, GDestroyNotify notify);
+
+/* What another process needs to import a shareable block, which starts at the start of that. */
+#define gst_gpu_block_get_export(block) gst_gpu_extent_get_export ((block)->extent)
+
+/* Queued work that still uses the block must end before its fence does. For a foreign or an
+ * imported block this waits for that fence. */
 void gst_gpu_block_release (GstGpuBlock *block);
 
 /* Only the block's sole user may call this. */

@@ -2,6 +2,7 @@
 #include "memory/slab.h"
 
 #include <gst/gst.h>
+#include <unistd.h>
 
 #include "device/timer.h"
 
@@ -32,6 +33,7 @@ typedef struct {
   gsize size;
   guint64 number;      /* in the order of allocation */
   gboolean stalls;     /* Freeing it stalls the device. */
+  int fd;              /* for other processes, or -1 */
   GstGpuExtent *first; /* at its start */
   gint64 empty_since;  /* 0 while it is in use */
 } Slab;
@@ -110,10 +112,24 @@ join_next (GstGpuExtent *extent)
 }
 
 static void
+drop_slab (Slab *slab)
+{
+  unlist (slab->first);
+  g_clear_pointer (&slab->first, g_free);
+  g_queue_unlink (&all.slabs, &slab->link);
+  g_queue_push_tail_link (&all.unwanted, &slab->link);
+  gst_gpu_timer_schedule (&timer, 0);
+}
+
+static void
 put_back (GstGpuExtent *extent)
 {
   Slab *slab = extent->slab;
 
+  if (slab->fd >= 0) {
+    drop_slab (slab);
+    return;
+  }
   if (extent->next && extent->next->place)
     join_next (extent);
   if (extent->previous && extent->previous->place) {
@@ -173,16 +189,6 @@ cut (GstGpuExtent *extent, gsize size)
     list_as_free (rest);
   }
   return extent;
-}
-
-static void
-drop_slab (Slab *slab)
-{
-  unlist (slab->first);
-  g_clear_pointer (&slab->first, g_free);
-  g_queue_unlink (&all.slabs, &slab->link);
-  g_queue_push_tail_link (&all.unwanted, &slab->link);
-  gst_gpu_timer_schedule (&timer, 0);
 }
 
 /* Which empty slabs to drop. */
@@ -245,6 +251,8 @@ free_slab (gpointer data)
   Slab *slab = data;
 
   gst_gpu_device_free (slab->device, slab->heap, slab->address);
+  if (slab->fd >= 0)
+    close (slab->fd);
   if (slab->heap == GST_GPU_HEAP_PINNED)
     gst_gpu_budget_give_back (GST_GPU_BUDGET_FRAMES, slab->size);
   g_free (slab);
@@ -365,7 +373,24 @@ take_budget (GstGpuDevice *device, gsize size, gsize preferred)
       : 0;
 }
 
-/* Returns the first @size bytes of a new slab. */
+/* These two return the first @size bytes of a new slab. */
+static GstGpuExtent *
+list_slab (Slab allocated, gsize size)
+{
+  Slab *slab = g_memdup2 (&allocated, sizeof allocated);
+
+  g_object_ref (slab->device);
+  slab->link.data = slab;
+  slab->stalls = gst_gpu_device_free_stalls (slab->device, slab->heap, slab->size);
+  slab->first = g_new (GstGpuExtent, 1);
+  *slab->first = (GstGpuExtent){ .slab = slab, .size = slab->size };
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&all.lock);
+  slab->number = ++all.n_made;
+  g_queue_push_tail_link (&all.slabs, &slab->link);
+  return cut (slab->first, size);
+}
+
 static GstGpuExtent *
 add_slab (GstGpuDevice *device, GstGpuHeap heap, gsize size, gsize preferred, GError **error)
 {
@@ -384,22 +409,9 @@ add_slab (GstGpuDevice *device, GstGpuHeap heap, gsize size, gsize preferred, GE
     return NULL;
   }
 
-  Slab *slab = g_new (Slab, 1);
-  *slab = (Slab){
-    .link.data = slab,
-    .device = g_object_ref (device),
-    .heap = heap,
-    .address = address,
-    .size = slab_size,
-    .stalls = gst_gpu_device_free_stalls (device, heap, slab_size),
-    .first = g_new (GstGpuExtent, 1),
-  };
-  *slab->first = (GstGpuExtent){ .slab = slab, .size = slab_size };
-
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&all.lock);
-  slab->number = ++all.n_made;
-  g_queue_push_tail_link (&all.slabs, &slab->link);
-  return cut (slab->first, size);
+  return list_slab (
+      (Slab){ .device = device, .heap = heap, .address = address, .size = slab_size, .fd = -1 },
+      size);
 }
 
 static GstGpuExtent *
@@ -436,6 +448,25 @@ gst_gpu_extent_new (
   extent = grow (device, heap, size, error);
   *has_grown = extent != NULL;
   return extent;
+}
+
+GstGpuExtent *
+gst_gpu_extent_new_shareable (GstGpuDevice *device, gsize size, GError **error)
+{
+  Slab slab = {
+    .device = device, .heap = GST_GPU_HEAP_DEVICE, .size = GST_ROUND_UP_N (size, GST_GPU_PAGE_SIZE)
+  };
+
+  slab.address = gst_gpu_device_alloc_shareable (device, slab.size, &slab.fd, error);
+  return slab.address ? list_slab (slab, slab.size) : NULL;
+}
+
+GstGpuExport
+gst_gpu_extent_get_export (const GstGpuExtent *extent)
+{
+  const Slab *slab = extent->slab;
+
+  return (GstGpuExport){ .fd = slab->fd, .id = slab->number, .size = slab->size };
 }
 
 guint8 *

@@ -17,7 +17,19 @@ typedef struct _GstGpuExtent GstGpuExtent;
 GstGpuExtent *gst_gpu_extent_new (
     GstGpuDevice *device, GstGpuHeap heap, gsize size, gboolean *has_grown, GError **error);
 
+/* Returns device memory that other processes can import. It has a slab to itself, which starts as
+ * zeros and is never used again, so that they can reach nothing else. */
+GstGpuExtent *gst_gpu_extent_new_shareable (GstGpuDevice *device, gsize size, GError **error);
+
 guint8 *gst_gpu_extent_get_address (const GstGpuExtent *extent);
+
+typedef struct {
+  int fd;     /* it belongs to the extent; negative if that is not shareable */
+  guint64 id; /* no other in this process has had it */
+  gsize size;
+} GstGpuExport;
+
+GstGpuExport gst_gpu_extent_get_export (const GstGpuExtent *extent);
 
 /* The memory is given out again once @last_use, which may be NULL, has ended. This never waits for
  * the device. */

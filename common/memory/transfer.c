@@ -237,13 +237,12 @@ get_way (const Span *span)
   return span->address ? GST_GPU_STAT_FRAMES_PINNED_IN_PLACE : GST_GPU_STAT_FRAMES_STAGED;
 }
 
-/* Whether the copy is between nvcodec's memory and ours, on one GPU. */
 static gboolean
 stays_on_device (const GstGpuTransfer *transfer)
 {
   const Part *part = transfer->parts;
 
-  return (part->src.ready && !part->dst.host) || (part->dst.ready && !part->src.host);
+  return !part->src.host && !part->dst.host;
 }
 
 /* Finds the worst way that any part takes, and counts the frame under that. */
@@ -276,7 +275,7 @@ gst_gpu_transfer_get_way (const GstGpuTransfer *transfer, const gchar **reason)
 {
   switch (transfer->way) {
     case GST_GPU_STAT_FRAMES_ON_DEVICE:
-      *reason = "nvcodec's memory is on the same GPU";
+      *reason = "both buffers are on the same GPU";
       return "copied on the device";
     case GST_GPU_STAT_FRAMES_POOLED:
       *reason = "the device can reach both buffers";

@@ -187,7 +187,11 @@ gst_gpu_upload_submit (GstGpuFilter *filter, GstGpuFrame *frame, GError **error)
 {
   const GstGpuUpload *self = GST_GPU_UPLOAD (filter);
   const GstGpuFilterPrivate *base = filter->priv;
-  const GstGpuCopyParams copy = { .info = &base->in, .place = GST_GPU_PLACE_DEVICE, .n_held = 1 };
+  const GstGpuCopyParams copy = {
+    .info = &base->in,
+    .place = gst_gpu_allocation_get_place (&base->executor->downstream),
+    .n_held = 1,
+  };
   g_autoptr (GstBuffer) output = NULL;
 
   if (can_pass_through (self, frame)) {

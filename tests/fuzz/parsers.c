@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "interop/ipc-protocol.h"
+#include "plugins/ipc/description.h"
 #include "process/parsers/cube.h"
 #include "process/parsers/npy.h"
 #include "storage/index.h"
@@ -103,11 +105,55 @@ parse_index (GBytes *input, GError **error)
   return load_catalog ("clip.raw", RECORDING_SIZE, error);
 }
 
+static gboolean
+parse_ipc (GBytes *input, GError **error)
+{
+  g_auto (GstGpuIpcMessage) message = GST_GPU_IPC_MESSAGE_INIT;
+  const GstGpuIpcHeader *header = &message.header;
+  g_autoptr (GstBuffer) buffer = gst_buffer_new ();
+  GstGpuFrameTimes times;
+
+  if (!gst_gpu_ipc_parse (&message, input, error))
+    return FALSE;
+  if (header->kind != GST_GPU_IPC_FRAME)
+    return TRUE;
+
+  g_assert_cmpuint (header->offset + header->size, <=, header->memory_size);
+  g_assert_cmpuint (strlen (header->device), <, sizeof header->device);
+  g_autofree gchar *caps = gst_gpu_description_read (message.description, buffer, &times, error);
+  return caps != NULL;
+}
+
+/* The other parsers' first inputs are text, and come from the script. */
+static void
+write_ipc_seed (void)
+{
+  const GstGpuIpcHeader header = { "gst-gpu", GST_GPU_IPC_VERSION, GST_GPU_IPC_FRAME,
+    .device = "cpu", .memory_size = 2 << 20, .size = 16 };
+  g_autoptr (GstBuffer) buffer = gst_buffer_new ();
+  g_autoptr (GstCaps) clock = gst_caps_new_empty_simple ("timestamp/x-ntp");
+  GByteArray *message = g_byte_array_new ();
+
+  gst_buffer_add_video_crop_meta (buffer);
+  gst_buffer_add_reference_timestamp_meta (buffer, clock, 1, 2);
+  gst_buffer_add_video_time_code_meta_full (buffer, 25, 1, NULL, 0, 1, 2, 3, 4, 0);
+  gst_video_region_of_interest_meta_add_param (
+      gst_buffer_add_video_region_of_interest_meta (buffer, "face", 1, 2, 3, 4),
+      gst_structure_new ("detection", "confidence", G_TYPE_DOUBLE, 0.5, NULL));
+
+  g_autoptr (GBytes) text =
+      gst_gpu_description_write (buffer, "video/x-raw", &(GstGpuFrameTimes){ 0 }, NULL);
+  g_byte_array_append (message, (const guint8 *) &header, sizeof header);
+  g_byte_array_append (message, g_bytes_get_data (text, NULL), g_bytes_get_size (text));
+  g_autoptr (GBytes) seed = g_byte_array_free_to_bytes (message);
+  write_file ("ipc/1", seed);
+}
+
 int
 LLVMFuzzerInitialize (int *argc, char ***argv)
 {
-  static const gchar *const names[] = { "cube", "npy", "y4m", "index" };
-  static const Parser parsers[] = { parse_cube, parse_npy, parse_y4m, parse_index };
+  static const gchar *const names[] = { "cube", "npy", "y4m", "index", "ipc" };
+  static const Parser parsers[] = { parse_cube, parse_npy, parse_y4m, parse_index, parse_ipc };
   g_autoptr (GBytes) recording = g_bytes_new_take (g_malloc0 (RECORDING_SIZE), RECORDING_SIZE);
 
   for (gsize i = 0; i < G_N_ELEMENTS (names); i++) {
@@ -118,9 +164,10 @@ LLVMFuzzerInitialize (int *argc, char ***argv)
 
   gst_init (NULL, NULL);
   /* GStreamer's own parser complains of some damaged caps before it refuses them. */
-  if (parser != parse_index)
+  if (parser != parse_index && parser != parse_ipc)
     g_log_set_always_fatal (G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
   write_file ("clip.raw", recording);
+  write_ipc_seed ();
   return 0;
 }
 

@@ -28,6 +28,8 @@ PAGES = {
     "gpuoverlay": ["compose"],
     "gpufilesrc": ["storage"],
     "gpufilesink": ["storage"],
+    "gpuipcsrc": ["processes"],
+    "gpuipcsink": ["processes"],
 }
 LAUNCH_LINE = re.compile(r"(?m)^ {4}((?:\S+ )?gst-launch-1\.0 (?:.*\\\n)*.*)")
 LINES = sorted({line for page in MANUAL for line in LAUNCH_LINE.findall(page.read_text())})

@@ -107,11 +107,13 @@ rig_new (const gchar *line, const gchar *in_caps, const gchar *out_caps)
   fail_if (error, "%s", error ? error->message : "");
   gst_object_ref_sink (bin);
   add_ghost_pad (bin, GST_PAD_SINK, "sink");
-  add_ghost_pad (bin, GST_PAD_SRC, "src");
+  g_autoptr (GstPad) last = gst_bin_find_unlinked_pad (GST_BIN (bin), GST_PAD_SRC);
+  if (last)
+    add_ghost_pad (bin, GST_PAD_SRC, "src");
   gst_element_set_bus (bin, bus);
   watch (bin);
 
-  GstHarness *h = gst_harness_new_with_element (bin, "sink", "src");
+  GstHarness *h = gst_harness_new_with_element (bin, "sink", bin->numsrcpads ? "src" : NULL);
   /* A message on the bus holds its element, and with that the device. */
   g_object_set_data_full (G_OBJECT (h->srcpad), "bus", bus, drop_messages);
   if (out_caps)

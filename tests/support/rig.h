@@ -19,7 +19,7 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstHarness, gst_harness_teardown)
 
-/* Either caps may be NULL. */
+/* Either caps may be NULL. The line may end in a sink. */
 GstHarness *rig_new (const gchar *line, const gchar *in_caps, const gchar *out_caps);
 
 /* Takes over @input, and returns what comes out for it. */
