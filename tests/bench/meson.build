@@ -39,3 +39,4 @@ kernel_bench = executable('kernels',
 )
 first_frame = executable('first-frame', 'jobs/first-frame.c', dependencies: gst_deps[0])
 streams_bench = executable('streams', 'streams.c', dependencies: [gstgpu_dep, gst_app, libdl])
+processes_bench = executable('processes', 'processes.c', dependencies: gst_deps[0])
