@@ -13,6 +13,10 @@ typedef struct {
   GstGpuPadCaps latest;
   GstVideoInfo latest_video; /* only for a GstVideoAggregatorPad */
   gboolean is_pending;       /* no frame in the latest caps has been shown */
+
+  GstQuery *stand_in;
+  GMutex query_lock;
+  GstQuery *query; /* under that lock */
 } State;
 
 #define STATE "gst-gpu-pad-caps"
@@ -26,14 +30,21 @@ state_of (GstPad *pad)
 static void
 state_free (gpointer data)
 {
-  gst_clear_caps (&((State *) data)->latest.caps);
-  g_free (data);
+  g_autofree State *state = data;
+
+  gst_clear_caps (&state->latest.caps);
+  gst_query_unref (state->stand_in);
+  g_mutex_clear (&state->query_lock);
 }
 
 void
 gst_gpu_aggregator_pad_prepare (GstPad *pad)
 {
-  g_object_set_data_full (G_OBJECT (pad), STATE, g_new0 (State, 1), state_free);
+  State *state = g_new0 (State, 1);
+
+  state->stand_in = gst_query_new_drain ();
+  g_mutex_init (&state->query_lock);
+  g_object_set_data_full (G_OBJECT (pad), STATE, state, state_free);
 }
 
 const GstGpuPadCaps *
@@ -68,6 +79,39 @@ gst_gpu_aggregator_pad_set_caps (GstPad *pad, GstGpuExecutor *executor, GstCaps 
   state->is_pending = gst_gpu_executor_set_caps (executor, pad, caps, &state->latest.info) &&
       (!GST_IS_VIDEO_AGGREGATOR_PAD (pad) || gst_video_info_from_caps (&state->latest_video, caps));
   return state->is_pending;
+}
+
+static void
+set_query (State *state, GstQuery *query)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&state->query_lock);
+
+  state->query = query;
+}
+
+gboolean
+gst_gpu_aggregator_pad_queue_query (
+    GstAggregator *self, GstAggregatorPad *pad, GstQuery *query, GstGpuPadQueryFunc enqueue)
+{
+  State *state = state_of (GST_PAD (pad));
+
+  set_query (state, query);
+  const gboolean is_answered = enqueue (self, pad, state->stand_in);
+  set_query (state, NULL);
+  return is_answered;
+}
+
+gboolean
+gst_gpu_aggregator_pad_answer_query (
+    GstAggregator *self, GstAggregatorPad *pad, GstQuery *query, GstGpuPadQueryFunc answer)
+{
+  State *state = state_of (GST_PAD (pad));
+
+  if (query != state->stand_in)
+    return answer (self, pad, query);
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&state->query_lock);
+  return state->query && answer (self, pad, state->query);
 }
 
 static void

@@ -233,15 +233,32 @@ answer_caps_query (GstAggregator *self, GstPad *pad, GstQuery *query)
   return TRUE;
 }
 
-/* Serialized queries come here on the source pad's thread. */
+/* Serialized queries come here on the source pad's thread. The output holds no input to drain. */
 static gboolean
-aggregator_sink_query (GstAggregator *self, GstAggregatorPad *pad, GstQuery *query)
+answer_query (GstAggregator *self, GstAggregatorPad *pad, GstQuery *query)
 {
   if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS || GST_QUERY_TYPE (query) == GST_QUERY_ACCEPT_CAPS)
     return answer_caps_query (self, GST_PAD (pad), query);
   if (gst_gpu_query_wants_buffers_back (query))
     gst_gpu_executor_drain (priv_of (self)->executor);
-  return parent_of (self)->sink_query (self, pad, query);
+  return GST_QUERY_TYPE (query) == GST_QUERY_DRAIN ||
+      parent_of (self)->sink_query (self, pad, query);
+}
+
+static gboolean
+aggregator_sink_query (GstAggregator *self, GstAggregatorPad *pad, GstQuery *query)
+{
+  return gst_gpu_aggregator_pad_answer_query (self, pad, query, answer_query);
+}
+
+static gboolean
+aggregator_sink_query_pre_queue (GstAggregator *self, GstAggregatorPad *pad, GstQuery *query)
+{
+  const GstGpuPadQueryFunc enqueue = parent_of (self)->sink_query_pre_queue;
+
+  return gst_gpu_query_wants_buffers_back (query)
+      ? gst_gpu_aggregator_pad_queue_query (self, pad, query, enqueue)
+      : enqueue (self, pad, query);
 }
 
 static gboolean
@@ -320,6 +337,7 @@ init_class (GstAggregatorClass *klass)
   klass->flush = aggregator_flush;
   klass->sink_event = aggregator_sink_event;
   klass->sink_query = aggregator_sink_query;
+  klass->sink_query_pre_queue = aggregator_sink_query_pre_queue;
   klass->src_query = aggregator_src_query;
   klass->negotiated_src_caps = aggregator_negotiated_src_caps;
   klass->decide_allocation = aggregator_decide_allocation;
