@@ -229,6 +229,17 @@ GST_START_TEST (deinterlacing)
 }
 GST_END_TEST;
 
+GST_START_TEST (other_processes)
+{
+  g_autofree gchar *line = g_strdup_printf (FRAMES UPLOAD
+      " ! gpuoverlay ! gpuipcsink sync=false wait-for-connection=true socket-path=%s/socket"
+      " gpuipcsrc socket-path=%s/socket" DOWNLOAD SINK " async=false",
+      g_get_user_cache_dir (), g_get_user_cache_dir ());
+
+  check_job ((Job){ line, .has_threads = TRUE });
+}
+GST_END_TEST;
+
 GST_START_TEST (files)
 {
   static const gchar *const ways[] = { "posix", "cufile" };
@@ -292,6 +303,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, outside_filters);
   tcase_add_test (tests, outside_aggregators);
   tcase_add_test (tests, deinterlacing);
+  tcase_add_test (tests, other_processes);
   tcase_add_test (tests, files);
   tcase_add_test (tests, a_code_of_another_domain_is_not_taken_for_ours);
 }

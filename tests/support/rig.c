@@ -11,7 +11,9 @@ static GMutex reports_lock;
 static gboolean
 is_echo (GstMessage *message, const GError *error)
 {
-  return g_str_has_prefix (G_OBJECT_TYPE_NAME (GST_MESSAGE_SRC (message)), "GstGpuFile") &&
+  const gchar *type = G_OBJECT_TYPE_NAME (GST_MESSAGE_SRC (message));
+
+  return (g_str_has_prefix (type, "GstGpuFile") || g_str_has_prefix (type, "GstGpuIpc")) &&
       (g_error_matches (error, GST_CORE_ERROR, GST_CORE_ERROR_STATE_CHANGE) ||
           g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED));
 }
