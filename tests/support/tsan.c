@@ -159,10 +159,12 @@ void (g_free) (gpointer memory)
   NEXT (g_free) (memory);
 }
 
+/* A GObject lies after its private data, on a multiple of 16 bytes. */
 void
 g_slice_free1 (gsize size, gpointer memory)
 {
-  acquire_references (memory);
+  for (gsize offset = 0; memory && offset < size; offset += 16)
+    acquire_references ((char *) memory + offset);
   NEXT (g_slice_free1) (size, memory);
 }
 
