@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "device/cuda-device.h"
+#include "device/device.h"
 
 static void
 cuda_unpin (GstGpuDevice *device, guint8 *host)
