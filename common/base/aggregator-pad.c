@@ -21,12 +21,6 @@ typedef struct {
 
 #define STATE "gst-gpu-pad-caps"
 
-static State *
-state_of (GstPad *pad)
-{
-  return g_object_get_data (G_OBJECT (pad), STATE);
-}
-
 static void
 state_free (gpointer data)
 {
@@ -37,14 +31,21 @@ state_free (gpointer data)
   g_mutex_clear (&state->query_lock);
 }
 
-void
-gst_gpu_aggregator_pad_prepare (GstPad *pad)
+/* It is made on first use, because the source pad's thread can see a new pad before "pad-added". */
+static State *
+state_of (GstPad *pad)
 {
-  State *state = g_new0 (State, 1);
+  static GMutex lock;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  State *state = g_object_get_data (G_OBJECT (pad), STATE);
 
-  state->stand_in = gst_query_new_drain ();
-  g_mutex_init (&state->query_lock);
-  g_object_set_data_full (G_OBJECT (pad), STATE, state, state_free);
+  if (!state) {
+    state = g_new0 (State, 1);
+    state->stand_in = gst_query_new_drain ();
+    g_mutex_init (&state->query_lock);
+    g_object_set_data_full (G_OBJECT (pad), STATE, state, state_free);
+  }
+  return state;
 }
 
 const GstGpuPadCaps *

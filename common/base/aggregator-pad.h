@@ -12,9 +12,6 @@ typedef struct {
   GstGpuFrameInfo info;
 } GstGpuPadCaps;
 
-/* For a new sink pad. */
-void gst_gpu_aggregator_pad_prepare (GstPad *pad);
-
 /* Posts an error if the @caps cannot be used. */
 gboolean gst_gpu_aggregator_pad_set_caps (GstPad *pad, GstGpuExecutor *executor, GstCaps *caps);
 

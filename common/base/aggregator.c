@@ -306,10 +306,8 @@ aggregator_propose_allocation (
 static void
 aggregator_pad_added (GstElement *self, GstPad *pad)
 {
-  if (GST_PAD_IS_SINK (pad)) {
-    gst_gpu_aggregator_pad_prepare (pad);
+  if (GST_PAD_IS_SINK (pad))
     gst_gpu_refusal_watch (pad);
-  }
 }
 
 static void
