@@ -226,11 +226,13 @@ g_thread_pool_push (GThreadPool *pool, gpointer data, GError **error)
 }
 
 /* A GAsyncQueue frees its list node, and the table of quarks compares its names, under locks that
- * GLib takes without calling the above. Fontconfig shares its caches through atomics. */
+ * GLib takes without calling the above. Fontconfig shares its caches through atomics, and
+ * the C library frees the thread-local variables of a thread that has ended. */
 const char *__tsan_default_suppressions (void);
 
 const char *
 __tsan_default_suppressions (void)
 {
-  return "race:^g_queue_pop_tail$\nrace:^g_str_equal$\nrace:libfontconfig.so\n";
+  return "race:^g_queue_pop_tail$\nrace:^g_str_equal$\nrace:libfontconfig.so\n"
+         "race:_dl_deallocate_tls\n";
 }
