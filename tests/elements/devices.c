@@ -169,7 +169,9 @@ starve_first_download (GstGpuWork work, gpointer state)
 GST_START_TEST (no_stream_runs_far_ahead_of_a_starved_one)
 {
   g_autoptr (GstHarness) starved = rig_new (MOCK_ROUND_TRIP, VIDEO (GRAY8, 16, 16), NULL);
-  g_autoptr (GstHarness) favoured = rig_new (MOCK_ROUND_TRIP, VIDEO (GRAY8, 16, 16), NULL);
+  /* Without the property, one slow push downstream would shorten the queue and block the loop. */
+  g_autoptr (GstHarness) favoured =
+      rig_new (MOCK_ROUND_TRIP " max-in-flight=16", VIDEO (GRAY8, 16, 16), NULL);
   gint state = 0;
 
   gst_gpu_cpu_device_set_hook (mock_device (), starve_first_download, &state);
