@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The cpu device: as asynchronous as a GPU, and at least as strict as its driver. */
+#include "device/cpu-device.h"
+
 #include <string.h>
 
-#include "device/cpu-device.h"
 #include "device/cpu-stream.h"
 
 #define N_DEVICES 4
