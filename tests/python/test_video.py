@@ -280,6 +280,23 @@ def test_a_file_that_cannot_be_read_is_named(tmp_path, clip):
             gstgpu.Video(tmp_path / f"{name}.mp4")
 
 
+def test_a_demuxer_that_fails_at_once_is_always_heard(tmp_path, clip):
+    path = tmp_path / "cut short.mp4"
+    path.write_bytes(clip.read_bytes()[:9000])
+
+    def attempt(open_it):
+        with pytest.raises(gstgpu.Error, match=r"Cannot read .*/cut short\.mp4: ."):
+            open_it()
+
+    ways = [
+        lambda: gstgpu.Video(path),
+        lambda: next(gstgpu.Sources(path)),
+        lambda: next(gstgpu.Sources(path.as_uri())),
+    ]
+    with ThreadPoolExecutor(4) as threads:
+        assert len(list(threads.map(attempt, ways * 50))) == 150
+
+
 def test_a_file_that_has_changed_is_not_misread(tmp_path):
     video = gstgpu.Video(make(tmp_path / 'a "b" ! c.mp4', H264))
     video[3]

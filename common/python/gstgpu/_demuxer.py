@@ -92,6 +92,7 @@ class Demuxer(Pipeline):
         self._gst.gst_app_sink_set_caps(self._use().end, get_decodable_caps())
         # Frames may refer to packets that an edit list leaves out.
         self._gst.gst_base_sink_set_drop_out_of_segment(self._use().end, False)
+        self._keep_early_errors()
         self._start()
 
     def _warn(self, text: str) -> None:

@@ -18,6 +18,8 @@ _NULL, _PAUSED, _PLAYING = 1, 3, 4
 _NO_PREROLL = 3
 EOS, ERROR, _WARNING = 1, 2, 4
 _FATAL_ERRORS = 1
+_BLOCK_PULLS = 1 << 1 | 1 << 13
+_CONNECT_AFTER = 1
 
 
 def _unref(gst: Library, *objects: int) -> None:
@@ -74,6 +76,17 @@ class Pipeline:
 
     def _find(self, name: str) -> Reference:
         return Reference(self._gst.gst_bin_get_by_name(self._use().pipeline, name.encode()), True)
+
+    def _keep_early_errors(self) -> None:
+        """parsebin and decodebin drop the errors of a demuxer that they are still plugging, but its
+        thread runs already. A broken file would then give neither frames nor an error. So the
+        demuxer may read only once it is plugged."""
+        gst, typefind = self._gst, self._find("typefind")
+        pad = Reference(gst.gst_element_get_static_pad(typefind, b"src"), True)
+        probe = gst.gst_pad_add_probe(pad, _BLOCK_PULLS, None, None, None)
+        release = ctypes.CFUNCTYPE(None)(lambda: gst.gst_pad_remove_probe(pad, probe))
+        self._use().probes.append(release)
+        gst.g_signal_connect_data(typefind, b"have-type", release, None, None, _CONNECT_AFTER)
 
     def _warn(self, text: str) -> None:
         warnings.warn(text, RuntimeWarning, stacklevel=4)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from ._batch import Item
 from ._colours import with_colours_of, with_true_range
@@ -76,6 +77,8 @@ def read_source(source: Source) -> list[Recipe]:
 
     if isinstance(source, str) and (match := re.match(r"([A-Za-z][\w+.-]+)://", text)):
         name, scheme = hide_passwords(text), match[1].lower()
+        if scheme == "file":
+            return [_file(unquote(urlsplit(text).path, errors="surrogateescape"))]
         if not load().gst_uri_protocol_is_supported(_URI_SOURCE, scheme.encode()):
             raise Error(f"Cannot read {name}: no installed element takes {scheme}.")
         line, key = (_RTSP, b"location") if scheme.startswith("rtsp") else (_URI, b"uri")
@@ -135,6 +138,8 @@ class Stream(Pipeline):
         self._gst.gst_app_sink_set_caps(self._use().end, caps)
         if recipe.property:
             self._gst.g_object_set(self._find("source"), *recipe.property, None)
+        if recipe.line == _FILE:
+            self._keep_early_errors()
         self.is_live = self._pause_and_check_live() or recipe.is_camera
         self._exif = (
             recipe.property and recipe.line == _FILE and _read_exif_orientation(recipe.property[1])
