@@ -26,6 +26,8 @@ common_sources = files(
   'device/timeline.c',
   'device/timer.c',
   'device/toolkit.c',
+  'interop/gl.c',
+  'interop/interop.c',
   'interop/ipc-protocol.c',
   'interop/ipc-reader.c',
   'interop/ipc-writer.c',
@@ -90,8 +92,8 @@ common_sources = files(
   'util/io.c',
 )
 if have_cuda
-  common_sources += files('device/cuda-driver.c', 'device/cuda-foreign.c', 'device/cuda-memory.c',
-                          'device/cuda.c')
+  common_sources += files('device/cuda-driver.c', 'device/cuda-foreign.c', 'device/cuda-gl.c',
+                          'device/cuda-memory.c', 'device/cuda.c')
 endif
 
 common_inc = include_directories('.', '..')

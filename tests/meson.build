@@ -129,6 +129,14 @@ foreach name, extra : programs
   )
 endforeach
 
+on_screen = find_program('support/on-screen')
+# ThreadSanitizer cannot see the locks in Mesa.
+if not with_tsan
+  test('elements/gl', on_screen,
+       args: executable('gl', 'elements/gl.c', 'support/fake-textures.c', dependencies: [rig_dep, libdl]),
+       env: test_env, depends: plugin, timeout: 300)
+endif
+
 if with_tsan
   test('elements/race', executable('race', 'elements/race.c', dependencies: [gstgpu_dep, tsan_dep]))
 endif
@@ -170,7 +178,7 @@ if get_option('b_sanitize') == 'none'
   test('elements/racecheck', find_program('elements/racecheck'), args: kernel_programs,
        env: test_env, depends: plugin, timeout: 3000)
   test('elements/threads', find_program('elements/threads'), env: test_env, depends: plugin, timeout: 300)
-  test('elements/display', find_program('elements/display'), env: test_env, depends: plugin, timeout: 300)
+  test('elements/display', on_screen, args: files('elements/display'), env: test_env, depends: plugin, timeout: 300)
   test('elements/interchange', find_program('elements/interchange'),
        env: test_env, depends: plugin, timeout: 300)
   test('python/package', find_program('python/run'), timeout: 600, depends: [plugin, typelib, fake_camera],
@@ -182,6 +190,8 @@ if get_option('b_sanitize') == 'none'
        args: ['--shrink=10', '--frames=1', '--no-peer', '--table', '--scenes', '--pairs', '--every=97', '--geometries=10'])
   test('bench/streams', streams_bench, args: ['live', '2'], env: test_env, depends: plugin)
   test('bench/processes', processes_bench, args: ['64', '64'], env: test_env, depends: plugin, timeout: 300)
+  test('bench/textures', on_screen, args: [files('bench/textures'), '16', '16'], env: test_env, depends: plugin,
+       timeout: 300)
   test('bench/smoke', bench, args: ['--no-peer', '--windows=1', 'small', 'crop'],
        env: test_env, depends: plugin, timeout: 300)
 endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/caps.h"
 
-#include "interop/nvcodec.h"
 #include "memory/allocator.h"
 #include "memory/layout.h"
 #include "process/formats/format.h"
@@ -127,14 +126,6 @@ gst_gpu_add_pad_templates (GstElementClass *klass, GstCaps *sink, GstCaps *src)
   gst_gpu_add_pad_template (klass, GST_PAD_SRC, src);
 }
 
-static const gchar *
-get_feature (GstGpuCapsMemory memory)
-{
-  if (memory == GST_GPU_CAPS_HOST)
-    return GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY;
-  return memory == GST_GPU_CAPS_GPU ? GST_CAPS_FEATURE_MEMORY_GPU : GST_GPU_NVCODEC_FEATURE;
-}
-
 static gboolean
 names_a_memory (const GstCapsFeatures *features)
 {
@@ -145,40 +136,80 @@ names_a_memory (const GstCapsFeatures *features)
   return FALSE;
 }
 
-static GstCaps *
-merge_entry (
-    GstCaps *result, const GstStructure *structure, GstGpuCapsMemory memory, gboolean is_field)
+/* Copies entry @index, less a field that only its own memory has. */
+static GstStructure *
+copy_entry (const GstCaps *caps, guint index)
 {
-  GstCapsFeatures *features =
-      memory == GST_GPU_CAPS_HOST ? NULL : gst_caps_features_new_single (get_feature (memory));
+  GstStructure *structure = gst_structure_copy (gst_caps_get_structure (caps, index));
+  const GstGpuInterop *interop = gst_gpu_interop_for_features (gst_caps_get_features (caps, index));
+
+  if (interop && interop->field)
+    gst_structure_remove_field (structure, interop->field);
+  return structure;
+}
+
+/* Takes over @structure. @memory is a caps feature, or NULL for the host. */
+static GstCaps *
+merge_entry (GstCaps *result, GstStructure *structure, const gchar *memory, gboolean is_field)
+{
+  GstCapsFeatures *features = memory ? gst_caps_features_new_single (memory) : NULL;
 
   if (is_field && features)
     gst_caps_features_add (features, GST_CAPS_FEATURE_FORMAT_INTERLACED);
   else if (is_field)
     features = gst_caps_features_new_single (GST_CAPS_FEATURE_FORMAT_INTERLACED);
-  return gst_caps_merge_structure_full (result, gst_structure_copy (structure), features);
+  return gst_caps_merge_structure_full (result, structure, features);
 }
 
-/* Of the other caps features, only the one that marks single fields is kept. nvcodec's memory holds
- * only whole frames of raw video. */
+static gboolean
+is_video (const GstCaps *caps, guint index)
+{
+  return gst_structure_has_name (gst_caps_get_structure (caps, index), "video/x-raw");
+}
+
+static gboolean
+is_field (const GstCaps *caps, guint index)
+{
+  const gchar *mode =
+      gst_structure_get_string (gst_caps_get_structure (caps, index), "interlace-mode");
+  const GstCapsFeatures *features = gst_caps_get_features (caps, index);
+
+  return is_video (caps, index) &&
+      (g_strcmp0 (mode, "alternate") == 0 ||
+          (!gst_caps_features_is_any (features) &&
+              gst_caps_features_contains (features, GST_CAPS_FEATURE_FORMAT_INTERLACED)));
+}
+
+/* Of the other caps features, only the one that marks single fields is kept. */
 static GstCaps *
-merge_in_memory (GstCaps *result, const GstCaps *caps, GstGpuCapsMemory memory)
+merge_in_memory (GstCaps *result, const GstCaps *caps, const gchar *memory)
 {
   for (guint i = 0; i < gst_caps_get_size (caps); i++) {
-    const GstStructure *structure = gst_caps_get_structure (caps, i);
-    const GstCapsFeatures *features = gst_caps_get_features (caps, i);
-    const gboolean is_video = gst_structure_has_name (structure, "video/x-raw");
-    const gboolean is_any = gst_caps_features_is_any (features);
-    const gboolean is_field = is_video &&
-        (g_strcmp0 (gst_structure_get_string (structure, "interlace-mode"), "alternate") == 0 ||
-            (!is_any && gst_caps_features_contains (features, GST_CAPS_FEATURE_FORMAT_INTERLACED)));
+    const gboolean is_any = gst_caps_features_is_any (gst_caps_get_features (caps, i));
 
-    if (!is_field && (is_video || memory != GST_GPU_CAPS_NVCODEC))
-      result = merge_entry (result, structure, memory, FALSE);
-    if ((is_field || (is_video && is_any)) && memory != GST_GPU_CAPS_NVCODEC)
-      result = merge_entry (result, structure, memory, TRUE);
+    if (!is_field (caps, i))
+      result = merge_entry (result, copy_entry (caps, i), memory, FALSE);
+    if (is_field (caps, i) || (is_video (caps, i) && is_any))
+      result = merge_entry (result, copy_entry (caps, i), memory, TRUE);
   }
   return result;
+}
+
+GstCaps *
+gst_gpu_caps_move_to (const GstCaps *caps, const GstGpuInterop *interop)
+{
+  GstCaps *moved = gst_caps_new_empty ();
+
+  for (guint i = 0; i < gst_caps_get_size (caps); i++) {
+    if (!is_video (caps, i) || is_field (caps, i))
+      continue;
+
+    GstStructure *structure = copy_entry (caps, i);
+    if (interop->field)
+      gst_structure_set (structure, interop->field, G_TYPE_STRING, interop->field_value, NULL);
+    moved = merge_entry (moved, structure, interop->feature, FALSE);
+  }
+  return moved;
 }
 
 GstCaps *
@@ -187,11 +218,13 @@ gst_gpu_caps_move (const GstCaps *caps, GstGpuCapsMemory memory, GstCaps *filter
   GstCaps *moved = gst_caps_is_any (caps) ? gst_caps_new_any () : gst_caps_new_empty ();
 
   if (memory & GST_GPU_CAPS_GPU)
-    moved = merge_in_memory (moved, caps, GST_GPU_CAPS_GPU);
+    moved = merge_in_memory (moved, caps, GST_CAPS_FEATURE_MEMORY_GPU);
   if (memory & GST_GPU_CAPS_HOST)
-    moved = merge_in_memory (moved, caps, GST_GPU_CAPS_HOST);
-  if (memory & GST_GPU_CAPS_NVCODEC && gst_gpu_nvcodec_is_available ())
-    moved = merge_in_memory (moved, caps, GST_GPU_CAPS_NVCODEC);
+    moved = merge_in_memory (moved, caps, NULL);
+  if (memory & GST_GPU_CAPS_INTEROP) {
+    GST_GPU_FOREACH_INTEROP (interop)
+      moved = gst_caps_merge (moved, gst_gpu_caps_move_to (caps, interop));
+  }
   return gst_gpu_caps_filter (moved, filter);
 }
 
@@ -211,8 +244,9 @@ gst_gpu_caps_add_overlays (GstCaps *caps)
   return caps;
 }
 
-GstCaps *
-gst_gpu_caps_select (const GstCaps *caps, GstGpuCapsMemory memory)
+/* @memory is a caps feature. */
+static GstCaps *
+select_in_memory (const GstCaps *caps, const gchar *memory)
 {
   GstCaps *part = gst_caps_new_empty ();
 
@@ -220,11 +254,25 @@ gst_gpu_caps_select (const GstCaps *caps, GstGpuCapsMemory memory)
     const GstCapsFeatures *features = gst_caps_get_features (caps, i);
 
     if (gst_caps_features_is_any (features) || !names_a_memory (features)
-            ? memory == GST_GPU_CAPS_HOST
-            : gst_caps_features_contains (features, get_feature (memory)))
+            ? g_str_equal (memory, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY)
+            : gst_caps_features_contains (features, memory))
       gst_caps_append (part, gst_caps_copy_nth (caps, i));
   }
   return part;
+}
+
+GstCaps *
+gst_gpu_caps_select (const GstCaps *caps, GstGpuCapsMemory memory)
+{
+  return select_in_memory (caps,
+      memory == GST_GPU_CAPS_GPU ? GST_CAPS_FEATURE_MEMORY_GPU
+                                 : GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY);
+}
+
+GstCaps *
+gst_gpu_caps_select_of (const GstCaps *caps, const GstGpuInterop *interop)
+{
+  return select_in_memory (caps, interop->feature);
 }
 
 GstCaps *

@@ -2,12 +2,12 @@
 /* Pad templates, and caps in one memory or the other. */
 #pragma once
 
-#include <gst/gst.h>
+#include "interop/interop.h"
 
 typedef enum {
   GST_GPU_CAPS_HOST = 1 << 0,
   GST_GPU_CAPS_GPU = 1 << 1,
-  GST_GPU_CAPS_NVCODEC = 1 << 2, /* only for raw video, and only if its library is there */
+  GST_GPU_CAPS_INTEROP = 1 << 2, /* that of each other library on the GPU */
   GST_GPU_CAPS_BOTH = GST_GPU_CAPS_HOST | GST_GPU_CAPS_GPU,
 } GstGpuCapsMemory;
 
@@ -28,9 +28,14 @@ void gst_gpu_add_pad_templates (GstElementClass *klass, GstCaps *sink, GstCaps *
  * feature, or get it. */
 GstCaps *gst_gpu_caps_move (const GstCaps *caps, GstGpuCapsMemory memory, GstCaps *filter);
 
-/* The part of @caps that names @memory, which is one kind. Caps that take any memory name the host.
- */
+/* The same for the memory of one other library. */
+GstCaps *gst_gpu_caps_move_to (const GstCaps *caps, const GstGpuInterop *interop);
+
+/* The part of @caps that names the host or the GPU. Caps that take any memory name the host. */
 GstCaps *gst_gpu_caps_select (const GstCaps *caps, GstGpuCapsMemory memory);
+
+/* The part that names the memory of @interop. */
+GstCaps *gst_gpu_caps_select_of (const GstCaps *caps, const GstGpuInterop *interop);
 
 /* Takes over @caps, and narrows them by @filter unless that is NULL. */
 GstCaps *gst_gpu_caps_filter (GstCaps *caps, GstCaps *filter);

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/meta.h"
+
+#include "interop/interop.h"
 #include "memory/log.h"
 
 /* GstAnalyticsMtd: one result in the meta. */
@@ -382,7 +384,7 @@ stays_behind (const GstMeta *meta, const GstGpuChange *change)
     return !change->keep_crop;
 
   return !meta->info->transform_func || meta->info->api == GST_VIDEO_META_API_TYPE ||
-      has_tag (meta, GST_META_TAG_MEMORY_STR) ||
+      gst_gpu_interop_is_sync_meta (meta) || has_tag (meta, GST_META_TAG_MEMORY_STR) ||
       has_tag (meta, GST_META_TAG_MEMORY_REFERENCE_STR) ||
       (change->in && has_tag (meta, GST_META_TAG_VIDEO_COLORSPACE_STR));
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/selection.h"
 
-#include "interop/nvcodec.h"
+#include "interop/interop.h"
 #include "memory/log.h"
 
 GstGpuContext *
@@ -69,13 +69,18 @@ announce (GstElement *element, GstContext *selector)
   }
 }
 
-/* NULL if the pipeline has one. A decoder that decodebin plugs asks there, not being linked yet. */
-static GstContext *
-get_nvcodec_selector (GstElement *element, GstGpuContext *context)
+/* Offers @context to each library that the pipeline has no context for. A decoder that decodebin
+ * plugs asks the pipeline, because it is not linked yet. */
+static void
+share_with_neighbours (GstElement *element, GstGpuContext *context)
 {
-  g_autoptr (GstContext) earlier = gst_element_get_context (element, GST_GPU_NVCODEC_CONTEXT_TYPE);
+  GST_GPU_FOREACH_INTEROP (interop) {
+    g_autoptr (GstContext) earlier =
+        interop->share ? gst_element_get_context (element, interop->context_type) : NULL;
 
-  return earlier ? NULL : gst_gpu_nvcodec_share (context);
+    if (interop->share && !earlier)
+      announce (element, interop->share (context));
+  }
 }
 
 static GstGpuContext *
@@ -119,7 +124,7 @@ gst_gpu_select_context (
   if (context && !shared)
     announce (element, gst_gpu_context_to_selector (context, FALSE));
   if (context)
-    announce (element, get_nvcodec_selector (element, context));
+    share_with_neighbours (element, context);
   return context;
 }
 
@@ -150,14 +155,16 @@ gst_gpu_answer_context_query (GstElement *element, GstQuery *query)
 }
 
 gboolean
-gst_gpu_answer_nvcodec_query (GstElement *element, const gchar *device, GstQuery *query)
+gst_gpu_answer_neighbour_query (GstElement *element, const gchar *device, GstQuery *query)
 {
-  if (!gst_gpu_query_asks_for_context (query, GST_GPU_NVCODEC_CONTEXT_TYPE) ||
-      !gst_gpu_nvcodec_is_available ())
-    return FALSE;
+  GST_GPU_FOREACH_INTEROP (interop) {
+    if (!interop->share || !gst_gpu_query_asks_for_context (query, interop->context_type))
+      continue;
 
-  /* A failure is reported when the element starts. */
-  const gchar *reason;
-  g_autoptr (GstGpuContext) context = gst_gpu_select_context (element, device, &reason, NULL);
-  return context && answer (element, query, GST_GPU_NVCODEC_CONTEXT_TYPE);
+    /* A failure is reported when the element starts. */
+    const gchar *reason;
+    g_autoptr (GstGpuContext) context = gst_gpu_select_context (element, device, &reason, NULL);
+    return context && answer (element, query, interop->context_type);
+  }
+  return FALSE;
 }

@@ -22,6 +22,6 @@ gboolean gst_gpu_query_asks_for_context (GstQuery *query, const gchar *wanted);
 /* Answers @query if it asks for a context of our type, and @element has one. */
 gboolean gst_gpu_answer_context_query (GstElement *element, GstQuery *query);
 
-/* Answers @query if it is nvcodec's search for a CUDA context. That comes before @element starts,
- * so this selects the context for @device early. */
-gboolean gst_gpu_answer_nvcodec_query (GstElement *element, const gchar *device, GstQuery *query);
+/* Answers @query if it is a neighbour's search for a CUDA context. That comes before @element
+ * starts, so this selects the context for @device early. */
+gboolean gst_gpu_answer_neighbour_query (GstElement *element, const gchar *device, GstQuery *query);

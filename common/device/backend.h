@@ -103,6 +103,7 @@ gint gst_gpu_cuda_device_find (const gchar *id);
 void gst_gpu_device_set_id (GstGpuDevice *device, const gchar *id);
 void gst_gpu_device_describe (
     GstGpuDevice *device, const gchar *model, gboolean shares_host_memory);
+void gst_gpu_device_set_textures (GstGpuDevice *device, const GstGpuTextures *textures);
 void gst_gpu_device_set_shared (GstGpuDevice *device);
 
 /* Events are costly to create, so the device keeps those that no fence uses. */

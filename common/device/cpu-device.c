@@ -358,6 +358,12 @@ gst_gpu_cpu_device_set_integrated (GstGpuDevice *device)
   gst_gpu_device_describe (device, MODEL, TRUE);
 }
 
+void
+gst_gpu_cpu_device_set_textures (GstGpuDevice *device, const GstGpuTextures *textures)
+{
+  gst_gpu_device_set_textures (device, textures);
+}
+
 static void
 gst_gpu_cpu_device_finalize (GObject *object)
 {

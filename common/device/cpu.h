@@ -37,3 +37,6 @@ guint gst_gpu_cpu_device_count_stalls (GstGpuDevice *device);
 
 /* Makes the device claim to share the host's memory. Call it before any element uses it. */
 void gst_gpu_cpu_device_set_integrated (GstGpuDevice *device);
+
+/* Makes the device reach OpenGL's textures through a test's functions. Call it as early. */
+void gst_gpu_cpu_device_set_textures (GstGpuDevice *device, const GstGpuTextures *textures);

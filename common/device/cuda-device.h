@@ -55,3 +55,6 @@ void gst_gpu_cuda_memory_init (GstGpuDeviceClass *klass);
 
 /* Finds out which heaps the virtual memory API can serve, once the device has its context. */
 void gst_gpu_cuda_memory_probe (GstGpuCudaDevice *self);
+
+/* Gives the device access to textures, if the driver has that. */
+void gst_gpu_cuda_gl_probe (GstGpuCudaDevice *self);

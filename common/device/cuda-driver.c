@@ -49,6 +49,11 @@ resolve (void *library)
       return FALSE;
   }
 
+  get_address ("cuGLGetDevices", (void **) &driver.GLGetDevices, API_VERSION,
+      CU_GET_PROC_ADDRESS_DEFAULT, NULL);
+  get_address ("cuGraphicsGLRegisterImage", (void **) &driver.GraphicsGLRegisterImage, API_VERSION,
+      CU_GET_PROC_ADDRESS_DEFAULT, NULL);
+
   int version = 0;
   if (!driver.DriverGetVersion (&version) && version >= 12050)
     get_address ("cuCtxRecordEvent", (void **) &driver.CtxRecordEvent, 12050,

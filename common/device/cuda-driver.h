@@ -47,6 +47,11 @@
   F (Memcpy2DAsync, 3020) \
   F (MemsetD8Async, 3020) \
   F (MemcpyDtoH, 3020) \
+  F (GraphicsUnregisterResource, 3000) \
+  F (GraphicsResourceSetMapFlags, 6050) \
+  F (GraphicsMapResources, 3000) \
+  F (GraphicsUnmapResources, 3000) \
+  F (GraphicsSubResourceGetMappedArray, 3000) \
   F (ModuleLoadData, 2000) \
   F (ModuleLoadDataEx, 2010) \
   F (ModuleGetGlobal, 3020) \
@@ -76,6 +81,11 @@ typedef struct {
 #undef MEMBER
 
   CUresult (*CtxRecordEvent) (CUcontext context, CUevent event); /* NULL before CUDA 12.5 */
+
+  /* These may be NULL. Their declarations in the toolkit need OpenGL's headers. */
+  CUresult (*GLGetDevices) (guint *count, CUdevice *devices, guint room, int list);
+  CUresult (*GraphicsGLRegisterImage) (
+      CUgraphicsResource *resource, guint image, guint target, guint flags);
 } GstGpuCudaDriver;
 
 /* Loads and initialises the driver on first use. Later calls give the same result. */

@@ -343,6 +343,7 @@ attach (GstGpuCudaDevice *self, guint index, GError **error)
   g_autofree gchar *uuid = read_uuid (cu, self->handle);
   gst_gpu_device_set_id (GST_GPU_DEVICE (self), uuid);
   gst_gpu_cuda_memory_probe (self);
+  gst_gpu_cuda_gl_probe (self);
   gst_gpu_device_describe (GST_GPU_DEVICE (self), model, integrated);
   if (was_active)
     gst_gpu_device_set_shared (GST_GPU_DEVICE (self));

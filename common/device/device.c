@@ -28,6 +28,7 @@ typedef struct {
   gchar *model;
   gchar *id;
   gboolean shares_host_memory;
+  const GstGpuTextures *textures;
   gint is_shared; /* atomic */
 
   GMutex lock;
@@ -197,6 +198,22 @@ gst_gpu_device_shares_host_memory (GstGpuDevice *device)
   const GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
 
   return priv->shares_host_memory;
+}
+
+void
+gst_gpu_device_set_textures (GstGpuDevice *device, const GstGpuTextures *textures)
+{
+  GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+
+  priv->textures = textures;
+}
+
+const GstGpuTextures *
+gst_gpu_device_get_textures (GstGpuDevice *device)
+{
+  const GstGpuDevicePrivate *priv = gst_gpu_device_get_instance_private (device);
+
+  return priv->textures;
 }
 
 guint8 *

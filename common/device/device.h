@@ -34,6 +34,9 @@ const gchar *gst_gpu_device_get_model (GstGpuDevice *device);
 /* Whether the device has no memory of its own, so that a copy to it gains nothing. */
 gboolean gst_gpu_device_shares_host_memory (GstGpuDevice *device);
 
+/* NULL if the device cannot reach OpenGL's textures. */
+const GstGpuTextures *gst_gpu_device_get_textures (GstGpuDevice *device);
+
 /* Allocates uninitialised memory on a multiple of GST_GPU_DEVICE_ALIGNMENT. Slow: not for use on
  * every frame. */
 guint8 *gst_gpu_device_alloc (GstGpuDevice *device, GstGpuHeap heap, gsize size, GError **error);

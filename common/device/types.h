@@ -49,6 +49,27 @@ typedef struct {
   gboolean pageable;
 } GstGpuCopy;
 
+/* @rows runs of @width bytes, at an address and from byte @x of row @y of a registered texture. */
+typedef struct {
+  gpointer texture;
+  gsize x, y;
+  guint8 *address;
+  gsize stride;
+  gsize width, rows;
+} GstGpuTextureCopy;
+
+/* A device's access to OpenGL's textures, for a thread on which their GL context is current. */
+typedef struct {
+  /* Whether that context is on the device. The other functions need it to be. */
+  gboolean (*is_current) (GstGpuDevice *device);
+  gpointer (*register_2d) (GstGpuDevice *device, guint name, GError **error);
+  void (*unregister) (GstGpuDevice *device, gpointer texture);
+  /* For a GstGpuExternalFunc. Queues up to four copies, after GL's earlier work and before its
+   * later work. If it @writes the textures, it must fill them. */
+  gboolean (*copy) (GstGpuDevice *device, gpointer stream, const GstGpuTextureCopy *copies,
+      guint count, gboolean writes, GError **error);
+} GstGpuTextures;
+
 /* What every GPU gives a block. */
 #define GST_GPU_MOST_SHARED ((gsize) 48 << 10)
 

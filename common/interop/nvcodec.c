@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "interop/nvcodec.h"
-
+/* nvcodec's memory, through GStreamer's own CUDA library. That library's ABI is unstable, so it is
+ * opened at run time, and only from 1.24 on. */
 #include <dlfcn.h>
 
-#include "device/queue.h"
+#include "interop/interop.h"
 
+#define CONTEXT_TYPE "gst.cuda.context"
 #define MAP_CUDA (GST_MAP_FLAG_LAST << 1)
 
 /* The public start of GstCudaMemory. */
@@ -56,8 +57,8 @@ get_library (void)
   return g_once (&once, open_library, NULL);
 }
 
-gboolean
-gst_gpu_nvcodec_is_available (void)
+static gboolean
+nvcodec_is_available (void)
 {
   return get_library () != NULL;
 }
@@ -76,9 +77,9 @@ wrap_context (GstGpuContext *context)
   static GMutex lock;
   GstGpuDevice *device = gst_gpu_context_get_device (context);
   gpointer handle = gst_gpu_device_get_cuda_context (device);
-  const Library *gst = handle ? get_library () : NULL;
+  const Library *gst = get_library ();
 
-  if (!gst || !gst->cuda_load_library ())
+  if (!handle || !gst->cuda_load_library ())
     return NULL;
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
@@ -98,8 +99,8 @@ wrap_context (GstGpuContext *context)
   return wrapped;
 }
 
-GstContext *
-gst_gpu_nvcodec_share (GstGpuContext *context)
+static GstContext *
+nvcodec_share (GstGpuContext *context)
 {
   g_autoptr (GstObject) wrapped = wrap_context (context);
 
@@ -108,56 +109,57 @@ gst_gpu_nvcodec_share (GstGpuContext *context)
 
   /* The GstContext is made here, because the library would make a persistent one, which keeps the
    * device open in a stopped pipeline. */
-  GstContext *selector = gst_context_new (GST_GPU_NVCODEC_CONTEXT_TYPE, FALSE);
-  gst_structure_set (gst_context_writable_structure (selector), GST_GPU_NVCODEC_CONTEXT_TYPE,
+  GstContext *selector = gst_context_new (CONTEXT_TYPE, FALSE);
+  gst_structure_set (gst_context_writable_structure (selector), CONTEXT_TYPE,
       G_OBJECT_TYPE (wrapped), wrapped, "cuda-device-id", G_TYPE_UINT,
       gst_gpu_device_get_index (gst_gpu_context_get_device (context)), NULL);
   return selector;
 }
 
-GstBufferPool *
-gst_gpu_nvcodec_pool_new (GstGpuContext *context)
+static GstBufferPool *
+nvcodec_pool_new (GstPad *srcpad, GstGpuContext *context, const gchar **why_not)
 {
-  g_autoptr (GstObject) wrapped = wrap_context (context);
+  g_autoptr (GstObject) wrapped = context ? wrap_context (context) : NULL;
 
+  *why_not = "the frames are not on a GPU";
   return wrapped ? get_library ()->cuda_buffer_pool_new (wrapped) : NULL;
 }
 
-gboolean
-gst_gpu_nvcodec_is_pool (GstBufferPool *pool)
+static gboolean
+nvcodec_is_pool (GstBufferPool *pool)
 {
-  return get_library () &&
-      G_TYPE_CHECK_INSTANCE_TYPE (pool, get_library ()->cuda_buffer_pool_get_type ());
+  return G_TYPE_CHECK_INSTANCE_TYPE (pool, get_library ()->cuda_buffer_pool_get_type ());
 }
 
-static const CudaMemory *
-as_cuda_memory (GstMemory *memory)
+static gboolean
+nvcodec_owns (GstMemory *memory)
 {
-  return memory->allocator && gst_memory_is_type (memory, "gst.cuda.memory") && get_library () &&
-          get_library ()->is_cuda_memory (memory)
-      ? (CudaMemory *) memory
-      : NULL;
+  return gst_memory_is_type (memory, "gst.cuda.memory") && get_library ()->is_cuda_memory (memory);
 }
 
-const GstVideoInfo *
-gst_gpu_nvcodec_get_layout (GstMemory *memory)
+static const GstVideoInfo *
+nvcodec_get_layout (GstMemory *memory)
 {
-  const CudaMemory *cuda = as_cuda_memory (memory);
-
-  return cuda ? &cuda->info : NULL;
+  return &((CudaMemory *) memory)->info;
 }
 
-gboolean
-gst_gpu_nvcodec_is_on_device (GstMemory *memory, GstGpuContext *context)
+/* Any CUDA context on the same GPU will do. */
+static gboolean
+nvcodec_is_reached (GstBuffer *buffer, GstGpuContext *context, const gchar **why_not)
 {
   GstGpuDevice *device = gst_gpu_context_get_device (context);
-  const CudaMemory *cuda = as_cuda_memory (memory);
-  guint gpu = 0;
+  gboolean is_reached = gst_gpu_device_get_cuda_context (device) != NULL;
 
-  if (!cuda || !gst_gpu_device_get_cuda_context (device))
-    return FALSE;
-  g_object_get (cuda->context, "cuda-device-id", &gpu, NULL);
-  return gpu == gst_gpu_device_get_index (device);
+  *why_not = "its CUDA memory is on another device";
+  for (guint i = 0; is_reached && i < gst_buffer_n_memory (buffer); i++) {
+    GstMemory *memory = gst_buffer_peek_memory (buffer, i);
+    guint gpu = G_MAXUINT;
+
+    if (memory->allocator && nvcodec_owns (memory))
+      g_object_get (((CudaMemory *) memory)->context, "cuda-device-id", &gpu, NULL);
+    is_reached = gpu == gst_gpu_device_get_index (device);
+  }
+  return is_reached;
 }
 
 /* Also makes the memory's context current, so that a @stream of NULL is the default one there. */
@@ -169,15 +171,15 @@ enter (GstMemory *memory, GstMapFlags access, GstMapInfo *map, gpointer *stream,
 
   *stream = own ? gst->cuda_stream_get_handle (own) : NULL;
   if (gst_memory_map (memory, map, access | MAP_CUDA)) {
-    if (gst->cuda_context_push (as_cuda_memory (memory)->context))
+    if (gst->cuda_context_push (((CudaMemory *) memory)->context))
       return TRUE;
     gst_memory_unmap (memory, map);
   }
   return gst_gpu_fail (error, GST_GPU_ERROR_DEVICE, "Cannot map a frame in CUDA memory.");
 }
 
-GstGpuFence *
-gst_gpu_nvcodec_map (
+static GstGpuFence *
+nvcodec_map (
     GstMemory *memory, GstMapFlags access, GstGpuContext *context, GstMapInfo *map, GError **error)
 {
   GstMapInfo mapped;
@@ -197,15 +199,14 @@ gst_gpu_nvcodec_map (
   return ready;
 }
 
-gboolean
-gst_gpu_nvcodec_can_lend (GstBuffer *buffer, GstGpuContext *context)
+/* It must be in the same CUDA context, and from a pool that can always make another. */
+static gboolean
+nvcodec_can_lend (GstBuffer *buffer, GstGpuContext *context)
 {
-  const CudaMemory *cuda = gst_buffer_n_memory (buffer) == 1
-      ? as_cuda_memory (gst_buffer_peek_memory (buffer, 0))
-      : NULL;
+  const CudaMemory *cuda = (CudaMemory *) gst_buffer_peek_memory (buffer, 0);
   guint most = 0;
 
-  if (!cuda || !gst_gpu_nvcodec_is_pool (buffer->pool) ||
+  if (gst_buffer_n_memory (buffer) != 1 || !nvcodec_is_pool (buffer->pool) ||
       get_library ()->cuda_context_get_handle (cuda->context) !=
           gst_gpu_device_get_cuda_context (gst_gpu_context_get_device (context)))
     return FALSE;
@@ -214,8 +215,8 @@ gst_gpu_nvcodec_can_lend (GstBuffer *buffer, GstGpuContext *context)
   return gst_buffer_pool_config_get_params (config, NULL, NULL, NULL, &most) && most == 0;
 }
 
-GstBuffer *
-gst_gpu_nvcodec_lend (GstBuffer *buffer, GstGpuContext *context, GError **error)
+static GstBuffer *
+nvcodec_lend (GstBuffer *buffer, GstGpuContext *context, GError **error)
 {
   GstMemory *memory = gst_buffer_peek_memory (buffer, 0);
   GstMapInfo map;
@@ -233,3 +234,19 @@ gst_gpu_nvcodec_lend (GstBuffer *buffer, GstGpuContext *context, GError **error)
     gst_buffer_ref (buffer);
   return lent;
 }
+
+const GstGpuInterop gst_gpu_nvcodec_interop = {
+  .name = "CUDA memory",
+  .feature = "memory:CUDAMemory",
+  .is_available = nvcodec_is_available,
+  .context_type = CONTEXT_TYPE,
+  .share = nvcodec_share,
+  .owns = nvcodec_owns,
+  .is_pool = nvcodec_is_pool,
+  .is_reached = nvcodec_is_reached,
+  .get_layout = nvcodec_get_layout,
+  .pool_new = nvcodec_pool_new,
+  .can_lend = nvcodec_can_lend,
+  .lend = nvcodec_lend,
+  .map = nvcodec_map,
+};

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "memory/frame.h"
 
-#include "interop/nvcodec.h"
+#include "interop/interop.h"
 
 /* Positions in a frame, and a pixel beyond it, must fit 15 bits. */
 #define LARGEST_PADDED_SIDE (2 * GST_GPU_MAX_SIDE - 2)
@@ -111,13 +111,16 @@ read_crop_meta (GstGpuFrame *frame, const GstVideoCropMeta *crop, GError **error
   return TRUE;
 }
 
-/* nvcodec's memory has a layout of its own, whether or not a meta says so. Uses @room for that. */
+/* A neighbour's memory may have a layout of its own, whether or not a meta says so. Uses @room for
+ * that. */
 static const GstVideoMeta *
 find_video_meta (GstBuffer *buffer, GstVideoMeta *room)
 {
   const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
-  const GstVideoInfo *own = !meta && gst_buffer_n_memory (buffer) == 1
-      ? gst_gpu_nvcodec_get_layout (gst_buffer_peek_memory (buffer, 0))
+  const GstGpuInterop *interop =
+      !meta && gst_buffer_n_memory (buffer) == 1 ? gst_gpu_interop_for_buffer (buffer) : NULL;
+  const GstVideoInfo *own = interop && interop->get_layout
+      ? interop->get_layout (gst_buffer_peek_memory (buffer, 0))
       : NULL;
 
   if (!own)

@@ -2,7 +2,7 @@
 #include "memory/transfer.h"
 
 #include "device/range.h"
-#include "interop/nvcodec.h"
+#include "interop/interop.h"
 
 /* Access to a range of a buffer's bytes, by the best way that its memory allows. */
 typedef struct {
@@ -10,7 +10,8 @@ typedef struct {
   guint8 *host;       /* NULL if they are on the device */
   GstGpuBlock *block; /* set if the memory is ours; wait for its fence before any access */
 
-  /* Set if the memory is nvcodec's, on the element queue's GPU. Wait for it before any access. */
+  /* Set if the memory is a neighbour's, on the element queue's GPU. Wait for it before any access.
+   */
   GstGpuFence *ready;
 
   const gchar *why_staged; /* a static clause, for when there is no address */
@@ -58,6 +59,7 @@ span_open (Span *span, const GstGpuElementQueue *element_queue, GstBuffer *buffe
 {
   gsize skip;
   GstMemory *memory = for_cpu ? NULL : gst_gpu_buffer_find_range (buffer, offset, size, &skip);
+  const GstGpuInterop *interop = memory ? gst_gpu_interop_for_buffer (buffer) : NULL;
 
   *span = (Span){
     .access = access,
@@ -76,11 +78,17 @@ span_open (Span *span, const GstGpuElementQueue *element_queue, GstBuffer *buffe
       return TRUE;
     span->block = NULL;
     span->why_staged = "our pool ran out of pinned memory (GST_GPU_PINNED_LIMIT)";
-  } else if (memory && gst_gpu_nvcodec_is_on_device (memory, element_queue->context)) {
-    span->ready = gst_gpu_nvcodec_map (memory, access, element_queue->context, &span->map, error);
-    if (span->ready)
-      span->address = span->map.data + skip;
-    return span->ready != NULL;
+  } else if (interop) {
+    const gboolean is_reached =
+        interop->is_reached (buffer, element_queue->context, &span->why_staged);
+
+    if (is_reached && !interop->map) {
+      span->why_staged = "the device cannot reach the other buffer";
+    } else if (is_reached) {
+      span->ready = interop->map (memory, access, element_queue->context, &span->map, error);
+      span->address = span->ready ? span->map.data + skip : NULL;
+      return span->ready != NULL;
+    }
   } else if (memory && gst_gpu_memory_get_block (memory)) {
     span->why_staged = "its memory belongs to another device";
   } else if (memory) {
@@ -345,10 +353,73 @@ queue_parts (GstGpuTransfer *transfer, GError **error)
   return TRUE;
 }
 
+/* The neighbour that can make the copy between its own frame and @ours itself, or NULL. */
+static const GstGpuInterop *
+find_copier (GstGpuContext *context, const GstGpuFrame *theirs, const GstGpuFrame *ours)
+{
+  const GstGpuInterop *interop = gst_gpu_interop_for_buffer (theirs->buffer);
+  const gchar *why_not;
+
+  if (!interop || !interop->copy || gst_gpu_frame_get_context (ours) != context)
+    return NULL;
+  for (guint p = 0; p < ours->layout.n_planes; p++) {
+    if (ours->layout.planes[p].stride < 0)
+      return NULL;
+  }
+  return interop->is_reached (theirs->buffer, context, &why_not) ? interop : NULL;
+}
+
+/* Such a transfer has no parts. @access is to the neighbour's frame. */
+static GstGpuTransfer *
+start_by_neighbour (const GstGpuElementQueue *element_queue, const GstGpuInterop *interop,
+    const GstGpuFrame *theirs, GstMapFlags access, const GstGpuFrame *ours, GError **error)
+{
+  const gboolean imports = access == GST_MAP_READ;
+  GstGpuInteropPlane planes[GST_VIDEO_MAX_PLANES];
+
+  for (guint p = 0; p < ours->layout.n_planes; p++) {
+    const GstGpuPlane *here = &ours->layout.planes[p], *there = &theirs->layout.planes[p];
+
+    planes[p] = (GstGpuInteropPlane){ .stride = here->stride,
+      .offset = there->offset,
+      .row_size = there->row_size,
+      .rows = MIN (here->rows, there->rows) };
+    GstGpuBlock *block = gst_gpu_frame_locate (ours, p, &planes[p].address);
+    if (imports)
+      gst_gpu_block_begin_write (block);
+    if (!gst_gpu_queue_wait (element_queue->queue, block->written, error))
+      return NULL;
+  }
+
+  GstGpuFence *fence = interop->copy (theirs->buffer, access, planes, element_queue->context,
+                           element_queue->queue, error)
+      ? gst_gpu_queue_signal (element_queue->queue, error)
+      : NULL;
+  if (!fence)
+    return NULL;
+
+  if (imports)
+    gst_gpu_buffer_set_written (ours->buffer, element_queue->context, fence);
+  gst_gpu_stats_add (element_queue->stats, GST_GPU_STAT_FRAMES_ON_DEVICE, 1);
+
+  const GstGpuTransfer transfer = { .element_queue = element_queue,
+    .source = gst_buffer_ref (imports ? theirs->buffer : ours->buffer),
+    .fence = fence,
+    .way = GST_GPU_STAT_FRAMES_ON_DEVICE };
+  return g_memdup2 (&transfer, sizeof transfer);
+}
+
 GstGpuTransfer *
 gst_gpu_transfer_start (const GstGpuElementQueue *element_queue, const GstGpuFrame *src,
     const GstGpuFrame *dst, GError **error)
 {
+  const GstGpuInterop *copier;
+
+  if ((copier = find_copier (element_queue->context, src, dst)))
+    return start_by_neighbour (element_queue, copier, src, GST_MAP_READ, dst, error);
+  if ((copier = find_copier (element_queue->context, dst, src)))
+    return start_by_neighbour (element_queue, copier, dst, GST_MAP_WRITE, src, error);
+
   g_autoptr (GstGpuTransfer) transfer = split (src, dst);
   gboolean needs_queue = FALSE;
   gboolean needs_source = FALSE;

@@ -5,7 +5,8 @@
  * Brings frames back from the GPU, bit for bit. It queues each copy and returns, and a thread of
  * its own pushes the frame the moment that it is complete. So the work on different frames overlaps
  * without a queue element, and downstream gets only finished, ordinary memory. An
- * element that asks for nvcodec's memory gets that instead, and the frame stays on the GPU.
+ * element that asks for the memory of nvcodec or OpenGL gets that instead, and the frame stays on
+ * the GPU.
  *
  * ## Example launch line
  * |[
@@ -13,6 +14,7 @@
  * ]|
  */
 #include "base/messages.h"
+#include "base/selection.h"
 #include "copy.h"
 #include "elements.h"
 #include "memory/log.h"
@@ -43,7 +45,7 @@ struct _GstGpuDownload {
   /* Under the stream lock. */
   GstCaps *in_caps, *out_caps;
   gboolean input_on_gpu;
-  gboolean prefer_host; /* nvcodec had no pool for these caps */
+  gboolean prefer_host; /* another library had no good pool for these caps */
 };
 
 enum {
@@ -124,10 +126,9 @@ resume (GstGpuDownload *self)
 
 /* Sends the caps that suit downstream now, unless it has them. */
 static GstFlowReturn
-update_caps (GstGpuDownload *self, guint32 seqnum)
+update_caps (GstGpuDownload *self, const GstGpuOutChoice *choice, guint32 seqnum)
 {
-  g_autoptr (GstCaps) caps =
-      gst_gpu_out_caps_choose (self->srcpad, self->in_caps, self->prefer_host);
+  g_autoptr (GstCaps) caps = gst_gpu_out_caps_choose (choice, self->in_caps);
 
   if (self->out_caps && gst_caps_is_equal (caps, self->out_caps))
     return GST_FLOW_OK;
@@ -145,7 +146,10 @@ update_caps (GstGpuDownload *self, guint32 seqnum)
 static GstFlowReturn
 decide_allocation (GstGpuDownload *self, GstBuffer *input, GError **error)
 {
-  GstFlowReturn flow = update_caps (self, gst_util_seqnum_next ());
+  const GstGpuOutChoice choice = { .srcpad = self->srcpad,
+    .context = gst_gpu_buffer_get_context (input),
+    .prefer_host = self->prefer_host };
+  GstFlowReturn flow = update_caps (self, &choice, gst_util_seqnum_next ());
 
   if (flow == GST_FLOW_OK)
     flow = gst_gpu_output_queue_drain (self->output);
@@ -161,8 +165,8 @@ decide_allocation (GstGpuDownload *self, GstBuffer *input, GError **error)
 
   gst_gpu_executor_decide_allocation (self->executor, query);
   set_downstream_pool (self,
-      gst_gpu_adopt_downstream_pool (query, &self->info, get_limit (self) + N_FINISHED,
-          gst_gpu_buffer_get_context (input), error));
+      gst_gpu_adopt_downstream_pool (
+          &choice, query, &self->info, get_limit (self) + N_FINISHED, error));
   if (self->downstream_pool)
     GST_INFO_OBJECT (self,
         "Filling downstream's own %s instead of our pinned pool, because it has special memory or "
@@ -305,7 +309,9 @@ set_caps (GstGpuDownload *self, GstEvent *event)
   if (!self->input_on_gpu)
     set_downstream_pool (self, NULL);
 
-  return update_caps (self, gst_event_get_seqnum (event));
+  g_autoptr (GstGpuContext) context = gst_gpu_ask_peer_for_context (self->sinkpad);
+  return update_caps (self, &(GstGpuOutChoice){ .srcpad = self->srcpad, .context = context },
+      gst_event_get_seqnum (event));
 }
 
 /* This returns a flow result, so that upstream can tell a flush from a failure. A plain FALSE for

@@ -4,7 +4,8 @@
  *
  * Moves video, Bayer frames and tensors to the GPU, bit for bit. It offers upstream a pool of
  * pinned memory, pins in place the memory that upstream keeps reusing, and stages the rest. A frame
- * goes downstream while its copy is still running. nvcodec's frames stay on the GPU.
+ * goes downstream while its copy is still running. The frames of nvcodec and OpenGL stay on the
+ * GPU.
  *
  * ## Example launch line
  * |[
@@ -17,11 +18,10 @@
 #include "base/selection.h"
 #include "copy.h"
 #include "elements.h"
-#include "interop/nvcodec.h"
 #include "memory/log.h"
 #include "memory/pool.h"
 
-#define INPUTS (GST_GPU_CAPS_BOTH | GST_GPU_CAPS_NVCODEC)
+#define INPUTS (GST_GPU_CAPS_BOTH | GST_GPU_CAPS_INTEROP)
 
 G_DECLARE_FINAL_TYPE (GstGpuUpload, gst_gpu_upload, GST, GPU_UPLOAD, GstGpuFilter)
 
@@ -106,7 +106,7 @@ gst_gpu_upload_query (GstBaseTransform *trans, GstPadDirection direction, GstQue
     g_object_get (trans, "device", &device, NULL);
   return gst_gpu_executor_answer_context_query (GST_GPU_FILTER (trans)->priv->executor, query) ||
       gst_gpu_answer_context_query (GST_ELEMENT (trans), query) ||
-      gst_gpu_answer_nvcodec_query (GST_ELEMENT (trans), device, query) ||
+      gst_gpu_answer_neighbour_query (GST_ELEMENT (trans), device, query) ||
       PARENT_CLASS->query (trans, direction, query);
 }
 
@@ -126,7 +126,7 @@ gst_gpu_upload_propose_allocation (GstBaseTransform *trans, GstQuery *decided, G
     return FALSE;
 
   const gboolean on_gpu = gst_gpu_caps_are_on_gpu (caps) ||
-      gst_caps_features_contains (gst_caps_get_features (caps, 0), GST_GPU_NVCODEC_FEATURE);
+      gst_gpu_interop_for_features (gst_caps_get_features (caps, 0));
   const GstGpuAllocation allocation = {
     .video_meta = TRUE,
     .crop_meta = executor->downstream.crop_meta,
@@ -167,17 +167,17 @@ can_pass_through (const GstGpuUpload *self, const GstGpuFrame *frame)
 }
 
 static GstBuffer *
-lend_nvcodec_frame (const GstGpuFilterPrivate *base, const GstGpuFrame *frame, GError **error)
+lend_frame (const GstGpuFilterPrivate *base, const GstGpuInterop *interop, const GstGpuFrame *frame,
+    GError **error)
 {
-  GstBuffer *output =
-      gst_gpu_nvcodec_lend (frame->buffer, base->executor->element_queue->context, error);
+  GstBuffer *output = interop->lend (frame->buffer, base->executor->element_queue->context, error);
 
   if (output) {
     gst_gpu_buffer_describe (output, &frame->layout);
     gst_gpu_copy_metadata (output, frame->buffer, &(GstGpuChange){ .keep_crop = TRUE });
     gst_gpu_stats_add (base->executor->stats, GST_GPU_STAT_FRAMES_ON_DEVICE, 1);
-    gst_gpu_executor_note (
-        base->executor, "The frame is not copied, because nvcodec can spare it.");
+    gst_gpu_executor_note (base->executor,
+        "The frame is not copied, because its pool of %s can spare it.", interop->name);
   }
   return output;
 }
@@ -206,9 +206,11 @@ gst_gpu_upload_submit (GstGpuFilter *filter, GstGpuFrame *frame, GError **error)
         "The frame cannot be mapped, because it is not from our pinned pool, or downstream cannot "
         "take its layout.");
 
-  if (gst_gpu_nvcodec_can_lend (frame->buffer, base->executor->element_queue->context) &&
+  const GstGpuInterop *interop = gst_gpu_interop_for_buffer (frame->buffer);
+  if (interop && interop->lend &&
+      interop->can_lend (frame->buffer, base->executor->element_queue->context) &&
       gst_gpu_allocation_accepts (&base->executor->downstream, frame, &base->in))
-    return lend_nvcodec_frame (base, frame, error);
+    return lend_frame (base, interop, frame, error);
 
   GstGpuTransfer *transfer =
       gst_gpu_copy_for_downstream (base->executor, &copy, frame, &output, error);

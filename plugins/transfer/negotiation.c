@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "negotiation.h"
 #include "elements.h"
-#include "interop/nvcodec.h"
 #include "memory/allocator.h"
+#include "memory/log.h"
 #include "memory/pool.h"
 
 gboolean
@@ -27,7 +27,7 @@ gst_gpu_out_caps_query (GstPad *pad, GstPad *other, GstQuery *query)
   g_autoptr (GstCaps) result = gst_gpu_caps_filter (
       gst_caps_merge (
           gst_gpu_caps_move (possible, is_sink ? GST_GPU_CAPS_GPU : GST_GPU_CAPS_HOST, NULL),
-          gst_gpu_caps_move (some, is_sink ? GST_GPU_CAPS_HOST : GST_GPU_CAPS_NVCODEC, NULL)),
+          gst_gpu_caps_move (some, is_sink ? GST_GPU_CAPS_HOST : GST_GPU_CAPS_INTEROP, NULL)),
       filter);
 
   gst_query_set_caps_result (query, result);
@@ -41,7 +41,8 @@ gst_gpu_out_caps_accept (GstPad *sinkpad, GstPad *srcpad, GstQuery *query)
   GstCaps *caps;
 
   gst_query_parse_accept_caps (query, &caps);
-  g_autoptr (GstCaps) moved = gst_gpu_out_caps_choose (srcpad, caps, FALSE);
+  g_autoptr (GstCaps) moved =
+      gst_gpu_out_caps_choose (&(GstGpuOutChoice){ .srcpad = srcpad }, caps);
   gst_query_set_accept_caps_result (query,
       gst_caps_can_intersect (caps, template) && gst_pad_peer_query_accept_caps (srcpad, moved));
   return TRUE;
@@ -56,28 +57,44 @@ names (const GstCaps *peer, GstGpuCapsMemory memory, const GstCaps *caps)
   return gst_caps_can_intersect (named, moved);
 }
 
-static GstGpuCapsMemory
-choose_memory (GstPad *srcpad, const GstCaps *in_caps, gboolean prefer_host)
+static gboolean
+is_elsewhere (const GstGpuOutChoice *choice, const GstGpuInterop *interop)
 {
-  if (!gst_gpu_caps_are_on_gpu (in_caps) || !gst_gpu_nvcodec_is_available ())
-    return GST_GPU_CAPS_HOST;
+  if (!interop->is_on_same_gpu ||
+      (choice->context && interop->is_on_same_gpu (choice->srcpad, choice->context)))
+    return FALSE;
 
-  /* The query has no filter. With one, a peer that takes anything would seem to ask for every kind
-   * of memory by name. */
-  g_autoptr (GstCaps) peer = gst_pad_peer_query_caps (srcpad, NULL);
-
-  /* A peer that takes GPU memory is a gpuupload, so the user wants the frames to go through the
-   * host. */
-  if ((prefer_host || names (peer, GST_GPU_CAPS_GPU, in_caps)) &&
-      names (peer, GST_GPU_CAPS_HOST, in_caps))
-    return GST_GPU_CAPS_HOST;
-  return names (peer, GST_GPU_CAPS_NVCODEC, in_caps) ? GST_GPU_CAPS_NVCODEC : GST_GPU_CAPS_HOST;
+  if (choice->context)
+    GST_INFO_OBJECT (choice->srcpad, "Not sending %s, because downstream does not make it on %s.",
+        interop->name, gst_gpu_context_get_device_name (choice->context));
+  return TRUE;
 }
 
 GstCaps *
-gst_gpu_out_caps_choose (GstPad *srcpad, const GstCaps *in_caps, gboolean prefer_host)
+gst_gpu_out_caps_choose (const GstGpuOutChoice *choice, const GstCaps *in_caps)
 {
-  return gst_gpu_caps_move (in_caps, choose_memory (srcpad, in_caps, prefer_host), NULL);
+  if (!gst_gpu_caps_are_on_gpu (in_caps))
+    return gst_gpu_caps_move (in_caps, GST_GPU_CAPS_HOST, NULL);
+
+  /* The query has no filter. With one, a peer that takes anything would seem to ask for every kind
+   * of memory by name. */
+  g_autoptr (GstCaps) peer = gst_pad_peer_query_caps (choice->srcpad, NULL);
+  const gboolean takes_host = names (peer, GST_GPU_CAPS_HOST, in_caps);
+
+  /* A peer that takes GPU memory is a gpuupload, so the user wants the frames to go through the
+   * host. */
+  const gboolean wants_host =
+      takes_host && (choice->prefer_host || names (peer, GST_GPU_CAPS_GPU, in_caps));
+
+  GST_GPU_FOREACH_INTEROP (interop) {
+    g_autoptr (GstCaps) named = gst_gpu_caps_select_of (peer, interop);
+    g_autoptr (GstCaps) moved = gst_gpu_caps_move_to (in_caps, interop);
+
+    if (!wants_host && gst_caps_can_intersect (named, moved) &&
+        !(takes_host && is_elsewhere (choice, interop)))
+      return g_steal_pointer (&moved);
+  }
+  return gst_gpu_caps_move (in_caps, GST_GPU_CAPS_HOST, NULL);
 }
 
 static gboolean
@@ -93,7 +110,7 @@ is_special (GstBufferPool *pool, GstAllocator *allocator, guint max_buffers)
 }
 
 static GstBufferPool *
-adopt (GstQuery *query, const GstGpuFrameInfo *info, guint n_held)
+adopt (GstQuery *query, const GstGpuInterop *interop, const GstGpuFrameInfo *info, guint n_held)
 {
   g_autoptr (GstBufferPool) pool = NULL;
   g_autoptr (GstAllocator) offered = NULL;
@@ -105,7 +122,7 @@ adopt (GstQuery *query, const GstGpuFrameInfo *info, guint n_held)
   if (gst_query_get_n_allocation_pools (query) == 0)
     return NULL;
   gst_query_parse_nth_allocation_pool (query, 0, &pool, &size, &min, &max);
-  if (!pool)
+  if (!pool || (interop && !interop->is_pool (pool)))
     return NULL;
 
   g_autoptr (GstStructure) config = gst_buffer_pool_get_config (pool);
@@ -124,6 +141,8 @@ adopt (GstQuery *query, const GstGpuFrameInfo *info, guint n_held)
   gst_buffer_pool_config_set_params (config, caps, size, min, max);
   if (gst_query_find_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL))
     gst_buffer_pool_config_add_option (config, GST_BUFFER_POOL_OPTION_VIDEO_META);
+  if (interop && interop->sync_option)
+    gst_buffer_pool_config_add_option (config, interop->sync_option);
 
   /* A pool may refuse a configuration and adjust it. The adjusted one is accepted if it still
    * fits. */
@@ -140,31 +159,53 @@ adopt (GstQuery *query, const GstGpuFrameInfo *info, guint n_held)
   return NULL;
 }
 
-GstBufferPool *
-gst_gpu_adopt_downstream_pool (GstQuery *query, const GstGpuFrameInfo *info, guint n_held,
-    GstGpuContext *context, GError **error)
+static GstBufferPool *
+make_pool (const GstGpuOutChoice *choice, const GstGpuInterop *interop, GstCaps *caps,
+    const GstGpuFrameInfo *info, guint n_held, const gchar **why_not)
 {
-  GstBufferPool *pool = adopt (query, info, n_held);
+  g_autoptr (GstBufferPool) own = interop->pool_new (choice->srcpad, choice->context, why_not);
+  g_autoptr (GstQuery) offer = gst_query_new_allocation (caps, TRUE);
+
+  if (own)
+    *why_not = "there is no room for such frames, or it cannot hold their format";
+  gst_query_add_allocation_pool (offer, own, 0, 0, 0);
+  gst_query_add_allocation_meta (offer, GST_VIDEO_META_API_TYPE, NULL);
+  return adopt (offer, interop, info, n_held);
+}
+
+/* Tries one buffer. A pool that has none to spare now is given the benefit of the doubt. */
+static gboolean
+is_reached (GstBufferPool *pool, const GstGpuInterop *interop, GstGpuContext *context,
+    const gchar **why_not)
+{
+  GstBufferPoolAcquireParams params = { .flags = GST_BUFFER_POOL_ACQUIRE_FLAG_DONTWAIT };
+  g_autoptr (GstBuffer) buffer = NULL;
+
+  return !context || gst_buffer_pool_acquire_buffer (pool, &buffer, &params) != GST_FLOW_OK ||
+      interop->is_reached (buffer, context, why_not);
+}
+
+GstBufferPool *
+gst_gpu_adopt_downstream_pool (const GstGpuOutChoice *choice, GstQuery *query,
+    const GstGpuFrameInfo *info, guint n_held, GError **error)
+{
+  const gchar *why_not = "it offers no pool of that";
   GstCaps *caps;
 
   gst_query_parse_allocation (query, &caps, NULL);
-  if (!gst_caps_features_contains (gst_caps_get_features (caps, 0), GST_GPU_NVCODEC_FEATURE) ||
-      gst_gpu_nvcodec_is_pool (pool))
+  const GstGpuInterop *interop = gst_gpu_interop_for_features (gst_caps_get_features (caps, 0));
+  GstBufferPool *pool = adopt (query, interop, info, n_held);
+  if (!interop)
     return pool;
 
-  if (pool)
+  if (!pool && (choice->prefer_host || !interop->is_on_same_gpu))
+    pool = make_pool (choice, interop, caps, info, n_held, &why_not);
+  if (pool && !choice->prefer_host && !is_reached (pool, interop, choice->context, &why_not)) {
     gst_buffer_pool_set_active (pool, FALSE);
-  gst_clear_object (&pool);
-
-  g_autoptr (GstBufferPool) own = context ? gst_gpu_nvcodec_pool_new (context) : NULL;
-  g_autoptr (GstQuery) offer = gst_query_new_allocation (caps, TRUE);
-
-  gst_query_add_allocation_pool (offer, own, 0, 0, 0);
-  gst_query_add_allocation_meta (offer, GST_VIDEO_META_API_TYPE, NULL);
-  pool = adopt (offer, info, n_held);
+    gst_clear_object (&pool);
+  }
   if (!pool)
-    gst_gpu_fail (error, GST_GPU_ERROR_FORMAT, "Downstream asks for CUDA memory, but %s.",
-        own ? "nvcodec has no room for such frames, or cannot hold their format"
-            : "the frames are not on a GPU");
+    gst_gpu_fail (
+        error, GST_GPU_ERROR_FORMAT, "Downstream asks for %s, but %s.", interop->name, why_not);
   return pool;
 }

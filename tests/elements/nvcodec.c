@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Frames to and from nvcodec's memory. It needs GStreamer 1.24's, and most of it a GPU. */
-#include "interop/nvcodec.h"
+#include "interop/interop.h"
 #include "memory/allocator.h"
 #include "support/rig.h"
 
@@ -109,7 +109,7 @@ GST_START_TEST (without_a_cuda_pool_host_memory_serves)
 
   rig_check_noise (h, 1);
   g_autoptr (GstCaps) caps = gst_pad_get_current_caps (h->sinkpad);
-  fail_if (gst_caps_features_contains (gst_caps_get_features (caps, 0), GST_GPU_NVCODEC_FEATURE));
+  fail_if (gst_caps_features_contains (gst_caps_get_features (caps, 0), "memory:CUDAMemory"));
   assert_reports (h->element, "");
 }
 GST_END_TEST;
@@ -128,7 +128,8 @@ add_tests (TCase *tests)
 {
   g_autoptr (GstElementFactory) peer = gst_element_factory_find ("cudaupload");
 
-  skip_unless (gst_gpu_nvcodec_is_available (), "the CUDA library of GStreamer 1.24 or later");
+  skip_unless (
+      gst_gpu_nvcodec_interop.is_available (), "the CUDA library of GStreamer 1.24 or later");
   tcase_add_test (tests, a_second_upload_gets_host_memory);
   tcase_add_test (tests, without_a_cuda_pool_host_memory_serves);
   tcase_add_test (tests, without_a_cuda_pool_cuda_memory_is_an_error);
