@@ -19,10 +19,9 @@ typedef struct {
   GstQuery *query; /* under that lock */
 } State;
 
-#define STATE "gst-gpu-pad-caps"
+static G_DEFINE_QUARK (GstGpuAggregatorPadState, state)
 
-static void
-state_free (gpointer data)
+    static void state_free (gpointer data)
 {
   g_autofree State *state = data;
 
@@ -35,17 +34,17 @@ state_free (gpointer data)
 static State *
 state_of (GstPad *pad)
 {
-  static GMutex lock;
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
-  State *state = g_object_get_data (G_OBJECT (pad), STATE);
+  State *state = g_object_get_qdata (G_OBJECT (pad), state_quark ());
 
-  if (!state) {
-    state = g_new0 (State, 1);
-    state->stand_in = gst_query_new_drain ();
-    g_mutex_init (&state->query_lock);
-    g_object_set_data_full (G_OBJECT (pad), STATE, state, state_free);
-  }
-  return state;
+  if (state)
+    return state;
+
+  state = g_new0 (State, 1);
+  state->stand_in = gst_query_new_drain ();
+  g_mutex_init (&state->query_lock);
+  if (!g_object_replace_qdata (G_OBJECT (pad), state_quark (), NULL, state, state_free, NULL))
+    state_free (state);
+  return g_object_get_qdata (G_OBJECT (pad), state_quark ());
 }
 
 const GstGpuPadCaps *

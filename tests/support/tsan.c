@@ -168,6 +168,23 @@ g_slice_free1 (gsize size, gpointer memory)
   NEXT (g_slice_free1) (size, memory);
 }
 
+gboolean
+g_object_replace_qdata (GObject *object, GQuark quark, gpointer old, gpointer data,
+    GDestroyNotify destroy, GDestroyNotify *old_destroy)
+{
+  __tsan_release (&object->qdata);
+  return NEXT (g_object_replace_qdata) (object, quark, old, data, destroy, old_destroy);
+}
+
+gpointer
+g_object_get_qdata (GObject *object, GQuark quark)
+{
+  gpointer data = NEXT (g_object_get_qdata) (object, quark);
+
+  __tsan_acquire (&object->qdata);
+  return data;
+}
+
 void
 g_async_queue_push (GAsyncQueue *queue, gpointer data)
 {
