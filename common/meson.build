@@ -3,6 +3,7 @@ common_sources = files(
   'base/aggregator.c',
   'base/allocation.c',
   'base/caps.c',
+  'base/copy.c',
   'base/executor.c',
   'base/fields.c',
   'base/filter.c',

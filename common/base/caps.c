@@ -228,18 +228,23 @@ gst_gpu_caps_move (const GstCaps *caps, GstGpuCapsMemory memory, GstCaps *filter
   return gst_gpu_caps_filter (moved, filter);
 }
 
-GstCaps *
-gst_gpu_caps_add_overlays (GstCaps *caps)
+static const gchar *
+get_feature (GstGpuCapsMemory memory)
 {
-  for (guint i = 0, count = gst_caps_get_size (caps); i < count; i++) {
-    const GstStructure *structure = gst_caps_get_structure (caps, i);
+  return memory == GST_GPU_CAPS_GPU ? GST_CAPS_FEATURE_MEMORY_GPU
+                                    : GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY;
+}
 
-    if (gst_structure_has_name (structure, "video/x-raw") &&
-        gst_caps_features_is_equal (
-            gst_caps_get_features (caps, i), GST_CAPS_FEATURES_MEMORY_SYSTEM_MEMORY))
-      gst_caps_append_structure_full (caps, gst_structure_copy (structure),
-          gst_caps_features_new (GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY,
-              GST_CAPS_FEATURE_META_GST_VIDEO_OVERLAY_COMPOSITION, NULL));
+GstCaps *
+gst_gpu_caps_add_overlays (GstCaps *caps, GstGpuCapsMemory memory)
+{
+  g_autoptr (GstCapsFeatures) plain = gst_caps_features_new_single (get_feature (memory));
+
+  for (guint i = 0, count = gst_caps_get_size (caps); i < count; i++) {
+    if (is_video (caps, i) && gst_caps_features_is_equal (gst_caps_get_features (caps, i), plain))
+      gst_caps_append_structure_full (caps, copy_entry (caps, i),
+          gst_caps_features_new (
+              get_feature (memory), GST_CAPS_FEATURE_META_GST_VIDEO_OVERLAY_COMPOSITION, NULL));
   }
   return caps;
 }
@@ -264,9 +269,7 @@ select_in_memory (const GstCaps *caps, const gchar *memory)
 GstCaps *
 gst_gpu_caps_select (const GstCaps *caps, GstGpuCapsMemory memory)
 {
-  return select_in_memory (caps,
-      memory == GST_GPU_CAPS_GPU ? GST_CAPS_FEATURE_MEMORY_GPU
-                                 : GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY);
+  return select_in_memory (caps, get_feature (memory));
 }
 
 GstCaps *

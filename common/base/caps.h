@@ -40,7 +40,8 @@ GstCaps *gst_gpu_caps_select_of (const GstCaps *caps, const GstGpuInterop *inter
 /* Takes over @caps, and narrows them by @filter unless that is NULL. */
 GstCaps *gst_gpu_caps_filter (GstCaps *caps, GstCaps *filter);
 
-/* Takes over @caps, and adds their raw video on the host again, with the feature of overlays. */
-GstCaps *gst_gpu_caps_add_overlays (GstCaps *caps);
+/* Takes over @caps, and adds their raw video in the host's or the GPU's @memory again, with the
+ * feature of overlays. */
+GstCaps *gst_gpu_caps_add_overlays (GstCaps *caps, GstGpuCapsMemory memory);
 
 gboolean gst_gpu_caps_are_on_gpu (const GstCaps *caps);

@@ -299,6 +299,18 @@ gst_gpu_overlay_stop (GstBaseTransform *trans)
   return PARENT_CLASS->stop (trans);
 }
 
+/* An element such as clockoverlay takes frames on the GPU only if the next one has that feature. */
+static GstCaps *
+gst_gpu_overlay_transform_caps (
+    GstBaseTransform *trans, GstPadDirection direction, GstCaps *caps, GstCaps *filter)
+{
+  GstCaps *other = gst_gpu_caps_move (caps, GST_GPU_CAPS_GPU, NULL);
+
+  return gst_gpu_caps_filter (
+      direction == GST_PAD_SRC ? gst_gpu_caps_add_overlays (other, GST_GPU_CAPS_GPU) : other,
+      filter);
+}
+
 static gboolean
 gst_gpu_overlay_set_caps (GstBaseTransform *trans, GstCaps *in_caps, GstCaps *out_caps)
 {
@@ -409,10 +421,12 @@ gst_gpu_overlay_class_init (GstGpuOverlayClass *klass)
   gst_element_class_set_static_metadata (element_class, "GPU overlay",
       "Filter/Editor/Video/Overlay/Hardware",
       "Draws text and labelled boxes on the GPU, and hides regions", GST_GPU_AUTHOR);
-  gst_gpu_add_pad_templates (element_class, gst_caps_ref (caps), caps);
+  gst_gpu_add_pad_templates (
+      element_class, gst_gpu_caps_add_overlays (gst_caps_copy (caps), GST_GPU_CAPS_GPU), caps);
 
   trans_class->start = gst_gpu_overlay_start;
   trans_class->stop = gst_gpu_overlay_stop;
+  trans_class->transform_caps = gst_gpu_overlay_transform_caps;
   trans_class->set_caps = gst_gpu_overlay_set_caps;
   trans_class->query = gst_gpu_overlay_query;
   trans_class->propose_allocation = gst_gpu_overlay_propose_allocation;

@@ -12,9 +12,8 @@
 #include <gst/base/gstbasesink.h>
 
 #include "base/caps.h"
-#include "base/executor.h"
+#include "base/copy.h"
 #include "base/messages.h"
-#include "base/meta.h"
 #include "base/orientation.h"
 #include "description.h"
 #include "device/release-queue.h"
@@ -184,33 +183,22 @@ static gboolean
 make_shareable (GstGpuIpcSink *self, GstGpuFrame *frame, GError **error)
 {
   GstGpuExecutor *executor = self->executor;
-  const GstGpuOutputParams params = { .place = GST_GPU_PLACE_SHAREABLE, .min_buffers = 2 };
-  g_autoptr (GstBuffer) input = gst_buffer_ref (frame->buffer);
-  GstGpuChange change = { .geometry.from = frame->visible };
-  g_auto (GstGpuFrame) copy = { NULL };
+  const GstGpuCopyParams params = {
+    .info = &self->info, .place = GST_GPU_PLACE_SHAREABLE, .n_held = 2
+  };
+  g_autoptr (GstBuffer) copy = NULL;
 
-  if (gst_gpu_ipc_get_block (input) &&
+  if (gst_gpu_ipc_get_block (frame->buffer) &&
       gst_gpu_allocation_accepts (&allocation, frame, &self->info)) {
     gst_gpu_executor_note (executor, "The frame is not copied, because it was made for sharing.");
     return TRUE;
   }
 
-  gst_gpu_executor_note (executor,
-      "The frame is copied on the device, because the element before did not make it for sharing.");
-  if (!gst_gpu_frame_apply_crop (frame, &self->info, error) ||
-      !gst_gpu_element_queue_acquire (
-          executor->element_queue, &self->info.layout, &params, &copy, error))
-    return FALSE;
-
-  change.geometry.to = frame->visible;
-  change.keep_crop = frame->has_crop;
-  gst_gpu_copy_metadata (copy.buffer, input, &change);
-
-  GstGpuTransfer *transfer = gst_gpu_transfer_start (executor->element_queue, frame, &copy, error);
+  GstGpuTransfer *transfer = gst_gpu_copy_for_downstream (executor, &params, frame, &copy, error);
   if (!transfer)
     return FALSE;
   gst_gpu_executor_hold_transfer (executor, transfer);
-  gst_buffer_replace (&frame->buffer, copy.buffer);
+  gst_buffer_replace (&frame->buffer, copy);
   return TRUE;
 }
 

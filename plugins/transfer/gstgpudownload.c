@@ -13,9 +13,9 @@
  * gst-launch-1.0 videotestsrc ! gpuupload ! gpuprocess ! gpudownload ! autovideosink
  * ]|
  */
+#include "base/copy.h"
 #include "base/messages.h"
 #include "base/selection.h"
-#include "copy.h"
 #include "elements.h"
 #include "memory/log.h"
 #include "negotiation.h"

@@ -13,10 +13,10 @@
  * ]|
  */
 #include "base/caps.h"
+#include "base/copy.h"
 #include "base/filter-private.h"
 #include "base/meta.h"
 #include "base/selection.h"
-#include "copy.h"
 #include "elements.h"
 #include "memory/log.h"
 #include "memory/pool.h"
@@ -84,8 +84,9 @@ gst_gpu_upload_transform_caps (
     return gst_gpu_caps_move (caps, GST_GPU_CAPS_GPU, filter);
 
   GstCaps *inputs = gst_gpu_caps_move (caps, INPUTS, NULL);
-  return gst_gpu_caps_filter (
-      gst_gpu_peer_draws_overlays (trans->srcpad) ? gst_gpu_caps_add_overlays (inputs) : inputs,
+  return gst_gpu_caps_filter (gst_gpu_peer_draws_overlays (trans->srcpad)
+          ? gst_gpu_caps_add_overlays (inputs, GST_GPU_CAPS_HOST)
+          : inputs,
       filter);
 }
 
@@ -295,7 +296,7 @@ gst_gpu_upload_class_init (GstGpuUploadClass *klass)
   gst_element_class_set_static_metadata (element_class, "GPU uploader", "Filter/Video/Hardware",
       "Moves frames to the GPU", GST_GPU_AUTHOR);
   gst_gpu_add_pad_templates (element_class,
-      gst_gpu_caps_add_overlays (gst_gpu_caps_new_transferable (INPUTS)),
+      gst_gpu_caps_add_overlays (gst_gpu_caps_new_transferable (INPUTS), GST_GPU_CAPS_HOST),
       gst_gpu_caps_new_transferable (GST_GPU_CAPS_GPU));
 
   trans_class->start = gst_gpu_upload_start;

@@ -122,6 +122,24 @@ GST_START_TEST (text_looks_like_the_blend_on_the_cpu)
 }
 GST_END_TEST;
 
+GST_START_TEST (text_is_attached_to_frames_on_the_gpu)
+{
+  static const gchar *const makers[] = { "gpuupload", "gpuupload ! gpuprocess blur=1",
+    "gpuupload ! gpucompositor" };
+  const gchar *source = "videotestsrc pattern=blue num-buffers=3 ! " VIDEO (NV12, 320, 240);
+  g_autoptr (Pipeline) after = pipeline_new (
+      "%s ! %s ! timeoverlay ! gpuoverlay ! gpudownload" TO_APP, source, makers[__i__]);
+  g_autoptr (Pipeline) before =
+      pipeline_new ("%s ! timeoverlay ! gpuupload ! gpuoverlay ! gpudownload" TO_APP, source);
+  g_autoptr (Pipeline) bare = pipeline_new ("%s" TO_APP, source);
+  g_autoptr (Picture) picture = last_picture (after);
+  g_autoptr (Picture) wanted = last_picture (before);
+  g_autoptr (Picture) plain = last_picture (bare);
+
+  fail_unless (pictures_are_equal (picture, wanted) && !pictures_are_equal (picture, plain));
+}
+GST_END_TEST;
+
 GST_START_TEST (a_bitmap_goes_up_once)
 {
   g_autoptr (GstHarness) h =
@@ -286,6 +304,7 @@ add_tests (TCase *tests)
 {
   if (can_run (has_element ("textoverlay"), "textoverlay and Pango")) {
     tcase_add_test (tests, text_looks_like_the_blend_on_the_cpu);
+    tcase_add_loop_test (tests, text_is_attached_to_frames_on_the_gpu, 0, 3);
     tcase_add_test (tests, a_label_is_text_and_stays_in_the_frame);
     tcase_add_test (tests, a_missing_font_is_named_once);
   }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What gpuupload and gpudownload both do with a frame: copy it into a buffer that suits downstream.
- */
+/* Copies a frame into a buffer that suits whoever gets it next, for the elements that only move
+ * frames. */
 #pragma once
 
 #include "base/executor.h"
