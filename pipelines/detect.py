@@ -107,13 +107,9 @@ class Wall:
                 labels.append(box.label)
         writer.write(self.picture.clone(), boxes=corners, labels=labels)
 
-    def open(self, path: str | None, fps: int, device: str) -> gstgpu.Writer:
-        if path:
-            return gstgpu.Writer.open(path, fps, device)
+    def show(self, sink: str, fps: int, device: str) -> gstgpu.Writer:
         caps = f"video/x-raw,format=RGB,width={self.width},height={self.height},framerate={fps}/1"
-        return gstgpu.Writer(
-            "gpuoverlay ! gpuprocess ! gpudownload ! autovideosink sync=false", caps, device
-        )
+        return gstgpu.Writer(f"gpuoverlay ! gpuprocess ! gpudownload ! {sink}", caps, device)
 
 
 def main() -> None:
@@ -134,7 +130,9 @@ def main() -> None:
     wall = Wall(names, device)
     with (
         gstgpu.Sources(names, device=device, **INPUT) as sources,
-        wall.open(options.output, options.fps, device) as writer,
+        gstgpu.Writer.open(options.output, options.fps, device)
+        if options.output
+        else wall.show("autovideosink sync=false", options.fps, device) as writer,
     ):
         for batch in itertools.islice(sources, options.frames):
             for row, boxes in zip(batch.rows, detector.find(batch), strict=True):

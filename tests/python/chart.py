@@ -147,11 +147,11 @@ def launch(line, folder, environment=None):
     return run.stderr
 
 
-def mosaic(order, picture):
+def mosaic(order, picture, dtype=np.uint8):
     """What a Bayer sensor sees of an RGB picture."""
     rows, columns = np.indices(picture.shape[:2])
     channels = np.array(["rgb".index(letter) for letter in order]).reshape(2, 2)
-    return picture[rows, columns, channels[rows % 2, columns % 2]].astype(np.uint8)
+    return picture[rows, columns, channels[rows % 2, columns % 2]].astype(dtype)
 
 
 def camera(path, fourcc, size=(WIDTH, HEIGHT), stride=0, is_full_range=True):

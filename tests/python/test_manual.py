@@ -148,16 +148,17 @@ def test_the_line_runs_looks_right_and_leaks_nothing(line, inputs, tmp_path):
     if not ON_GPU and re.search("nvh264dec|kernel-location|device=cuda", line):
         pytest.skip("needs a GPU")
     folder = shutil.copytree(inputs, tmp_path / "line")
-    shows_chart = "videotestsrc" not in line
+    shows_chart = "testsrc" not in line
     is_shown = shows_chart and re.search("autovideosink|playbin", line)
     screen = "videoconvert ! pngenc ! multifilesink location=shown%d.png"
     sink = screen if shows_chart else "fakesink"
-    line = re.sub(r"(v4l2src|videotestsrc)( num-buffers=\d+)?", r"\1 num-buffers=5", line)
+    line = re.sub(r"(v4l2src|videotestsrc|gltestsrc)( num-buffers=\d+)?", r"\1 num-buffers=5", line)
     line = line.replace("autovideosink", sink).replace("playbin", f"playbin video-sink='{sink}'")
     tracer = {"GST_TRACERS": "leaks", "GST_DEBUG": "GST_TRACER:7"}
+    on_screen = [ROOT / "tests" / "support" / "on-screen"] if " gl" in line else []
 
     run = subprocess.run(
-        ["bash", "-c", line],
+        [*on_screen, "bash", "-c", line],
         cwd=folder,
         env=os.environ | tracer | camera_for(line, folder),
         capture_output=True,
