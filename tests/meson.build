@@ -28,9 +28,9 @@ reference_dep = declare_dependency(
 
 rig_dep = declare_dependency(
   link_whole: static_library('rig', 'support/numbered.c', 'support/outsiders.c', 'support/rig.c',
-                             'support/scene-trial.c', 'support/suite.c', 'support/trial.c',
+                             'support/scene-trial.c', 'support/suite.c', 'support/trial.c', 'support/usage.c',
                              dependencies: [reference_dep, gst_check, gst_app]),
-  dependencies: [reference_dep, gst_check, gst_app, tsan_dep],
+  dependencies: [reference_dep, gst_check, gst_app, libdl, tsan_dep],
 )
 
 fake_camera = shared_library('fake-camera', 'support/fake-camera.c',
@@ -51,6 +51,11 @@ test_env = {
   'GST_REGISTRY_1_0': meson.current_build_dir() / 'registry.bin',
   'G_SLICE': 'always-malloc',
   'LSAN_OPTIONS': 'suppressions=' + meson.current_source_dir() / 'support/leaks.supp',
+}
+
+examples_env = example_plugins.length() == 0 ? {} : {
+  'GST_PLUGIN_PATH_1_0': [plugin_dir, example_plugin_dir],
+  'GST_REGISTRY_1_0': meson.current_build_dir() / 'examples-registry.bin',
 }
 
 families_flag = '-DKERNEL_FAMILIES='
@@ -80,8 +85,9 @@ programs = {
   'elements/filter': {'deps': gst_controller},
   'elements/flow': {},
   'elements/ipc': {},
+  'elements/jobs': {'is_parallel': not have_cuda, 'env': examples_env},
   'elements/kernel': {},
-  'elements/load': {'deps': libdl, 'is_parallel': not have_cuda},
+  'elements/load': {'is_parallel': not have_cuda},
   'elements/log': {},
   'elements/memory': {},
   'elements/negotiation': {},
@@ -169,8 +175,7 @@ if get_option('b_sanitize') == 'none'
 
   if example_plugins.length() > 0
     test('elements/examples', executable('examples', '../pipelines/elements/check.c', dependencies: gst_check),
-         env: test_env + {'GST_PLUGIN_PATH_1_0': [plugin_dir, example_plugin_dir],
-                          'GST_REGISTRY_1_0': meson.current_build_dir() / 'examples-registry.bin'},
+         env: test_env + examples_env,
          depends: [plugin, example_plugins], timeout: 300)
   endif
   test('elements/launch', find_program('elements/launch'), args: [fake_camera, demo],

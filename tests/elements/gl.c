@@ -234,9 +234,7 @@ GST_END_TEST;
 void
 add_tests (TCase *tests)
 {
-  g_autoptr (GstElementFactory) peer = gst_element_factory_find ("glupload");
-
-  skip_unless (peer != NULL, "GStreamer's OpenGL elements");
+  skip_unless (has_element ("glupload"), "GStreamer's OpenGL elements");
   FOR_BOTH_WAYS (frames_go_out_bit_for_bit, G_N_ELEMENTS (formats));
   FOR_BOTH_WAYS (frames_come_in_bit_for_bit, G_N_ELEMENTS (formats));
   FOR_BOTH_WAYS (a_peer_that_takes_both_gets_textures_only_on_the_same_gpu, G_N_ELEMENTS (formats));

@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Long runs, many streams and the largest frames. GST_GPU_SOAK=1 gives them their full size, and
  * adds the tests that need the device to themselves. */
-#include <dlfcn.h>
-#include <malloc.h>
 #include <math.h>
 
 #include "memory/block.h"
 #include "support/numbered.h"
+#include "support/usage.h"
 
 #define STREAM \
   "videotestsrc name=src# num-buffers=%u ! " \
@@ -19,71 +18,6 @@
 #define STREAM_SLACK (128 << 10)
 #define THREADS_SLACK (2 << 20)
 #define WARM_FRAMES 2000
-
-typedef struct {
-  guint threads, descriptors;
-  guint64 pinned;
-  gsize heap, on_gpu;
-} Usage;
-
-static guint
-count_entries (const gchar *folder)
-{
-  g_autoptr (GDir) dir = g_dir_open (folder, 0, NULL);
-  guint count = 0;
-
-  while (g_dir_read_name (dir))
-    count++;
-  return count;
-}
-
-/* By all processes, so no other test may run meanwhile. It is 0 on the cpu device, whose memory is
- * on the heap. */
-static gsize
-get_gpu_memory_in_use (void)
-{
-  GstGpuDevice *device = gst_gpu_context_get_device (suite_context ());
-  void *driver = is_on_gpu () ? dlopen ("libcuda.so.1", RTLD_NOW) : NULL;
-  gsize available = 0, total = 0;
-
-  if (driver) {
-    int (*get_info) (gsize *, gsize *) = dlsym (driver, "cuMemGetInfo_v2");
-
-    gst_gpu_device_enter (device);
-    fail_unless_equals_int (get_info (&available, &total), 0);
-    gst_gpu_device_leave (device);
-    dlclose (driver);
-  }
-  fail_unless (!is_on_gpu () || total > available);
-  return total - available;
-}
-
-static Usage
-get_usage (void)
-{
-  const struct mallinfo2 heap = mallinfo2 ();
-
-  return (Usage){ count_entries ("/proc/self/task"), count_entries ("/proc/self/fd"),
-    gst_gpu_budget_get_used (), heap.uordblks + heap.hblkhd, get_gpu_memory_in_use () };
-}
-
-static void
-assert_flat (const gchar *what, const Usage *before, gsize heap_slack)
-{
-  /* GLib keeps a few idle threads for the next task, and a shared thread may start late. */
-  wait_until (count_entries ("/proc/self/task") <=
-      before->threads + g_thread_pool_get_max_unused_threads () + 1);
-
-  const Usage after = get_usage ();
-  g_print ("# %s: threads %u to %u, descriptors %u to %u, KiB of heap %zu to %zu, pinned %zu to "
-           "%zu, GPU %zu to %zu\n",
-      what, before->threads, after.threads, before->descriptors, after.descriptors,
-      before->heap >> 10, after.heap >> 10, (gsize) before->pinned >> 10,
-      (gsize) after.pinned >> 10, before->on_gpu >> 10, after.on_gpu >> 10);
-  fail_unless_equals_int (after.descriptors, before->descriptors);
-  fail_unless (after.pinned <= before->pinned && after.on_gpu <= before->on_gpu);
-  fail_unless (after.heap <= before->heap + heap_slack);
-}
 
 static GstElement *
 streams_new (guint n_streams, guint n_frames, Checker **checkers)

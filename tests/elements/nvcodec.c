@@ -126,14 +126,12 @@ GST_END_TEST;
 void
 add_tests (TCase *tests)
 {
-  g_autoptr (GstElementFactory) peer = gst_element_factory_find ("cudaupload");
-
   skip_unless (
       gst_gpu_nvcodec_interop.is_available (), "the CUDA library of GStreamer 1.24 or later");
   tcase_add_test (tests, a_second_upload_gets_host_memory);
   tcase_add_test (tests, without_a_cuda_pool_host_memory_serves);
   tcase_add_test (tests, without_a_cuda_pool_cuda_memory_is_an_error);
-  if (!can_run (peer && is_on_gpu (), "a GPU and nvcodec's elements"))
+  if (!can_run (has_element ("cudaupload") && is_on_gpu (), "a GPU and nvcodec's elements"))
     return;
 
   tcase_add_test (tests, frames_come_in_with_no_copy);

@@ -291,14 +291,6 @@ GST_START_TEST (the_other_branch_of_a_tee_stays_clean)
 }
 GST_END_TEST;
 
-static gboolean
-has_element (const gchar *name)
-{
-  g_autoptr (GstElementFactory) factory = gst_element_factory_find (name);
-
-  return factory != NULL;
-}
-
 void
 add_tests (TCase *tests)
 {

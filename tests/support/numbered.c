@@ -37,15 +37,14 @@ see_event (Checker *checker, GstEvent *event)
 }
 
 static gchar *
-find_fault (const Checker *checker, GstPad *pad, GstBuffer *buffer)
+find_fault (const Checker *checker, GstCaps *caps, GstBuffer *buffer)
 {
   const gint number = (gint) (GST_BUFFER_PTS (buffer) / NUMBERED_TIME);
-  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
   GstGpuFrameInfo info;
 
   if (checker->is_fresh)
     return g_strdup_printf ("frame %d came before its segment", number);
-  if (checker->next >= 0 && number != checker->next)
+  if (checker->next >= 0 && (checker->may_skip ? number < checker->next : number != checker->next))
     return g_strdup_printf ("frame %d came in place of %d", number, (gint) checker->next);
   if (caps &&
       (!gst_gpu_frame_info_from_caps (&info, caps, NULL) ||
@@ -56,29 +55,44 @@ find_fault (const Checker *checker, GstPad *pad, GstBuffer *buffer)
       : g_strdup_printf ("frame %d is torn", number);
 }
 
-static GstPadProbeReturn
-inspect (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+void
+checker_see (Checker *checker, GstCaps *caps, GstMiniObject *item)
 {
-  Checker *checker = data;
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&checker->lock);
 
-  if (GST_IS_EVENT (info->data)) {
-    see_event (checker, info->data);
-    return GST_PAD_PROBE_OK;
+  if (GST_IS_EVENT (item)) {
+    see_event (checker, GST_EVENT (item));
+    return;
   }
 
   if (!checker->fault)
-    checker->fault = find_fault (checker, pad, info->data);
-  checker->next = (gint64) (GST_BUFFER_PTS (info->data) / NUMBERED_TIME) + 1;
+    checker->fault = find_fault (checker, caps, GST_BUFFER (item));
+  checker->next = (gint64) (GST_BUFFER_PTS (item) / NUMBERED_TIME) + 1;
   g_atomic_int_inc (&checker->n_frames);
+}
+
+static GstPadProbeReturn
+inspect (GstPad *pad, GstPadProbeInfo *info, gpointer checker)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
+
+  checker_see (checker, caps, info->data);
   return GST_PAD_PROBE_OK;
 }
 
-static void
-checker_free (gpointer data)
+Checker *
+checker_new (gboolean joins)
 {
-  Checker *checker = data;
+  Checker *checker = g_new (Checker, 1);
 
+  *checker = (Checker){ .next = -1, .is_fresh = !joins };
+  g_mutex_init (&checker->lock);
+  return checker;
+}
+
+void
+checker_free (Checker *checker)
+{
   g_mutex_clear (&checker->lock);
   g_free (checker->fault);
   g_free (checker);
@@ -87,13 +101,11 @@ checker_free (gpointer data)
 Checker *
 check_numbers (gpointer sink, gboolean joins)
 {
-  Checker *checker = g_new (Checker, 1);
+  Checker *checker = checker_new (joins);
 
-  *checker = (Checker){ .next = -1, .is_fresh = !joins };
-  g_mutex_init (&checker->lock);
   gst_pad_add_probe (GST_ELEMENT (sink)->sinkpads->data,
       GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM | GST_PAD_PROBE_TYPE_EVENT_FLUSH, inspect, checker,
-      checker_free);
+      (GDestroyNotify) checker_free);
   return checker;
 }
 

@@ -13,7 +13,8 @@
 void number_frames (gpointer element);
 
 typedef struct {
-  gint n_frames; /* atomic */
+  gint n_frames;     /* atomic */
+  gboolean may_skip; /* frames; set it before the stream starts */
 
   /*< private >*/
   GMutex lock;
@@ -25,6 +26,12 @@ typedef struct {
 /* Checks what @sink gets: grey, RGB with no padding, or tensors of bytes. The stream may be under
  * way already, if it @joins. The checker belongs to @sink. */
 Checker *check_numbers (gpointer sink, gboolean joins);
+
+/* The same for a stream that the test takes apart. @item is a buffer or an event, and @caps may be
+ * NULL. */
+Checker *checker_new (gboolean joins);
+void checker_see (Checker *checker, GstCaps *caps, GstMiniObject *item);
+void checker_free (Checker *checker);
 
 /* For a stream that has stopped, and will start over. */
 void checker_restart (Checker *checker);

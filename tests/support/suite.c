@@ -146,6 +146,14 @@ skip_without_gpu (void)
 }
 
 gboolean
+has_element (const gchar *name)
+{
+  g_autoptr (GstElementFactory) factory = gst_element_factory_find (name);
+
+  return factory != NULL;
+}
+
+gboolean
 is_soaking (void)
 {
   return g_strcmp0 (g_getenv ("GST_GPU_SOAK"), "1") == 0;

@@ -24,6 +24,8 @@ void skip_without_gpu (void);
  * skip, unless one of them fails. */
 gboolean can_run (gboolean has_it, const gchar *needs);
 
+gboolean has_element (const gchar *name);
+
 /* Whether GST_GPU_SOAK asks for the long form of a test. */
 gboolean is_soaking (void);
 
