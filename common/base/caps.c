@@ -93,20 +93,33 @@ gst_gpu_caps_new_transferable (GstGpuCapsMemory memory)
   return gst_gpu_caps_move (caps, memory, NULL);
 }
 
-GstCaps *
-gst_gpu_caps_new_processable (GstPadDirection side)
+/* The engine's formats, less the one called @skipped if that is not NULL. */
+static GstCaps *
+processable_video_new (const gchar *skipped)
 {
   g_autoptr (GPtrArray) names = g_ptr_array_new ();
 
   for (const GstGpuFormat *format = gst_gpu_formats (); format->name; format++) {
-    if (gst_video_format_from_string (format->name) != GST_VIDEO_FORMAT_UNKNOWN)
+    if (gst_video_format_from_string (format->name) != GST_VIDEO_FORMAT_UNKNOWN &&
+        g_strcmp0 (format->name, skipped) != 0)
       g_ptr_array_add (names, (gpointer) format->name);
   }
+  return gst_caps_new_full (picture_new ("video/x-raw", names), NULL);
+}
 
-  g_autoptr (GstCaps) caps = gst_caps_new_full (picture_new ("video/x-raw", names), NULL);
+GstCaps *
+gst_gpu_caps_new_processable (GstPadDirection side)
+{
+  g_autoptr (GstCaps) caps = processable_video_new (NULL);
+
   if (side == GST_PAD_SINK)
     gst_caps_append_structure (caps, bayer_new ());
   append_fields (caps);
+
+  /* A source that can give any format lists ARGB64 before RGBA64_LE. Programs count on getting the
+   * second, so the first is left out of the entry that is chosen first. */
+  if (side == GST_PAD_SINK)
+    caps = gst_caps_merge (processable_video_new ("ARGB64"), caps);
   return gst_gpu_caps_move (caps, GST_GPU_CAPS_GPU, NULL);
 }
 

@@ -43,6 +43,12 @@ def test_video_goes_both_ways(tmp_path, format, shape, dtype):
     assert (tmp_path / "out").read_bytes() == 2 * data.tobytes()
 
 
+def test_a_source_that_can_give_any_format_puts_red_first():
+    [frame] = gstgpu.frames("videotestsrc num-buffers=1 pattern=red ! gpuupload ! gpuprocess")
+    assert frame.format != "ARGB64"
+    assert np.asarray(frame)[0, 0].tolist() == [65535, 0, 0, 65535]
+
+
 def test_a_time_that_is_no_integer_keeps_no_tensor():
     tensor = xp.asarray(noise(8, 8))
     holders = sys.getrefcount(tensor)
