@@ -66,9 +66,11 @@ extern const GstGpuInterop gst_gpu_nvcodec_interop, gst_gpu_gl_interop;
 /* Those that are available, the best first and NULL last. */
 const GstGpuInterop *const *gst_gpu_interop_list (void);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define GST_GPU_FOREACH_INTEROP(interop) \
   for (const GstGpuInterop *const *next_ = gst_gpu_interop_list (), *interop; (interop = *next_); \
        next_++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* These return NULL for anybody else's. The second looks at the first memory. */
 const GstGpuInterop *gst_gpu_interop_for_features (const GstCapsFeatures *features);
