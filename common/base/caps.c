@@ -110,16 +110,16 @@ processable_video_new (const gchar *skipped)
 GstCaps *
 gst_gpu_caps_new_processable (GstPadDirection side)
 {
-  g_autoptr (GstCaps) caps = processable_video_new (NULL);
-
-  if (side == GST_PAD_SINK)
-    gst_caps_append_structure (caps, bayer_new ());
-  append_fields (caps);
-
+  GstCaps *all = processable_video_new (NULL);
   /* A source that can give any format lists ARGB64 before RGBA64_LE. Programs count on getting the
    * second, so the first is left out of the entry that is chosen first. */
+  g_autoptr (GstCaps) caps =
+      side == GST_PAD_SINK ? processable_video_new ("ARGB64") : gst_caps_new_empty ();
+
   if (side == GST_PAD_SINK)
-    caps = gst_caps_merge (processable_video_new ("ARGB64"), caps);
+    gst_caps_append_structure (all, bayer_new ());
+  append_fields (all);
+  gst_caps_append (caps, all);
   return gst_gpu_caps_move (caps, GST_GPU_CAPS_GPU, NULL);
 }
 

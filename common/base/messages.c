@@ -185,7 +185,8 @@ keep_allowing (const GstCaps *caps, const gchar *field, const GValue *value, GVa
       gst_caps_append (kept, gst_caps_copy_nth (caps, i));
     } else if (!G_IS_VALUE (others)) {
       gst_value_init_and_copy (others, allowed);
-    } else if (gst_value_union (&all, others, allowed)) {
+    } else if (gst_value_subtract (NULL, allowed, others) &&
+        gst_value_union (&all, others, allowed)) {
       g_value_unset (others);
       *others = all;
     }
