@@ -3,6 +3,7 @@
 
 #include <ftw.h>
 #include <glib/gstdio.h>
+#include <unistd.h>
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
@@ -18,8 +19,12 @@ __attribute__ ((used, section (".preinit_array"))) static void (*const before_al
 /* The exit status that meson reports as a skip. */
 #define SKIPPED 77
 
+/* In seconds, for each test that follows a failed one. */
+#define PATIENCE 30
+
 static GstGpuContext *context;
 static gboolean is_partial;
+static guint n_unfinished;
 
 static struct {
   GstGpuContext *context;
@@ -98,6 +103,21 @@ close_mock (void)
     wait_until (g_atomic_int_get (&G_OBJECT (mock.context)->ref_count) == 1);
     gst_clear_object (&mock.context);
   }
+}
+
+/* A test that fails does not reach end_test(). What it leaves running can hang the next ones. */
+static void
+begin_test (void)
+{
+  if (n_unfinished++ > 0)
+    alarm (PATIENCE);
+}
+
+static void
+end_test (void)
+{
+  close_mock ();
+  n_unfinished--;
 }
 
 /* Directly, because the registry's helper program cannot load one that was built with a sanitizer.
@@ -193,13 +213,15 @@ main (int argc, char **argv)
   Suite *suite = suite_create (name);
   TCase *tests = tcase_create ("general");
   suite_add_tcase (suite, tests);
-  tcase_add_checked_fixture (tests, NULL, close_mock);
+  tcase_add_checked_fixture (tests, begin_test, end_test);
   add_tests (tests);
 
   const int n_failed = gst_check_run_suite (suite, name, argv[0]);
   gst_object_unref (context);
   nftw (cache, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-  if (n_failed > 0)
+  if (n_failed > 0) {
+    alarm (PATIENCE);
     return 1;
+  }
   return is_partial ? SKIPPED : 0;
 }
