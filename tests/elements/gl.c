@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Frames to and from OpenGL's textures. Under Xvfb, GL is Mesa's, and the mock device gets a fake
  * of the driver's part. With GST_GL_WINDOW=egl-device on a GPU, the real driver is tested. */
+#include <dlfcn.h>
+
 #include "support/fake-textures.h"
 #include "support/rig.h"
 
@@ -10,6 +12,15 @@
 
 /* A shader that changes nothing, so the pixels really are in the textures. */
 #define DRAW "glshader"
+
+#ifdef __SANITIZE_ADDRESS__
+/* Mesa's driver stays loaded, or what its variables point to would count as leaked. */
+int
+dlclose (void *library)
+{
+  return 0;
+}
+#endif
 
 static gboolean
 shares_a_gpu_with_gl (void)
