@@ -45,11 +45,10 @@ if have_cuda
                                    dependencies: cuda_headers, required: get_option('cuda'))
 endif
 
+cuda_version = have_cuda ? cc.compute_int('CUDA_VERSION', prefix: '#include <cuda.h>', dependencies: cuda_headers) : 0
+
 # From CUDA 12.1 on, a kernel's argument may be larger than 4 KiB.
-batch_jobs = 32
-if have_cuda and cc.compute_int('CUDA_VERSION', prefix: '#include <cuda.h>', dependencies: cuda_headers) < 12010
-  batch_jobs = 6
-endif
+batch_jobs = have_cuda and cuda_version < 12010 ? 6 : 32
 
 config = configuration_data()
 config.set('GPU_BATCH_JOBS', batch_jobs)

@@ -57,6 +57,9 @@ if have_cuda
   endif
   gencode += '-gencode=arch=compute_@0@,code=compute_@0@'.format(newest)
 
+  # Before CUDA 13, the stronger compression would need a newer driver than the default does.
+  compression = cuda_version >= 13000 ? '-Xfatbin=-compress-all,-compress-mode=size' : '-Xfatbin=-compress-all'
+
   bin2c = [find_program('bin2c', dirs: cuda_bin), '--const', '--type', 'longlong', '--name']
 
   foreach family, defines : kernel_families
@@ -65,7 +68,7 @@ if have_cuda
       output: family + '.fatbin',
       depfile: family + '.d',
       command: [
-        nvcc, '--fatbin', '-Xfatbin=-compress-all', gencode, defines, '-DGPU_BATCH_JOBS=@0@'.format(batch_jobs),
+        nvcc, '--fatbin', compression, gencode, defines, '-DGPU_BATCH_JOBS=@0@'.format(batch_jobs),
         get_option('werror') ? ['-Werror=all-warnings'] : [],
         '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@',
       ],
