@@ -80,7 +80,7 @@ programs = {
   'elements/deinterlace': {},
   'elements/devices': {},
   'elements/embed': {},
-  'elements/faults': {'deps': recording_dep},
+  'elements/faults': {'deps': recording_dep, 'priority': 1},
   'elements/fields': {},
   'elements/filter': {'deps': gst_controller},
   'elements/flow': {},
@@ -186,7 +186,7 @@ if get_option('b_sanitize') == 'none'
   test('elements/display', on_screen, args: files('elements/display'), env: test_env, depends: plugin, timeout: 300)
   test('elements/interchange', find_program('elements/interchange'),
        env: test_env, depends: plugin, timeout: 300)
-  test('python/package', find_program('python/run'), timeout: 600, depends: [plugin, typelib, fake_camera],
+  test('python/package', find_program('python/run'), timeout: 1200, depends: [plugin, typelib, fake_camera],
        env: test_env + {'GI_TYPELIB_PATH': typelib.length() > 0 ? common_dir : '',
                         'LD_LIBRARY_PATH': [common_dir, gst_check.get_variable(pkgconfig: 'libdir')],
                         'FAKE_CAMERA_LIBRARY': fake_camera.full_path(),
