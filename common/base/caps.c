@@ -15,7 +15,9 @@ picture_new (const gchar *media_type, const GPtrArray *formats)
   for (guint i = 0; i < formats->len; i++) {
     GValue name = G_VALUE_INIT;
 
-    g_value_set_string (g_value_init (&name, G_TYPE_STRING), formats->pdata[i]);
+    /* Each caps query copies these lists several times, and an interned string needs no copy. */
+    g_value_set_interned_string (
+        g_value_init (&name, G_TYPE_STRING), g_intern_string (formats->pdata[i]));
     gst_value_list_append_and_take_value (&list, &name);
   }
   gst_structure_take_value (structure, "format", &list);
@@ -57,15 +59,12 @@ bayer_new (void)
   return picture_new ("video/x-bayer", names);
 }
 
-/* Adds the single fields of what the first entry of @caps describes. They come last, as few want
- * them. */
-static void
-append_fields (GstCaps *caps)
+/* Changes @video to single fields. Caps have those last, as few want them. */
+static GstStructure *
+as_fields (GstStructure *video)
 {
-  GstStructure *fields = gst_structure_copy (gst_caps_get_structure (caps, 0));
-
-  gst_structure_set (fields, "interlace-mode", G_TYPE_STRING, "alternate", NULL);
-  gst_caps_append_structure (caps, fields);
+  gst_structure_set (video, "interlace-mode", G_TYPE_STRING, "alternate", NULL);
+  return video;
 }
 
 static GstStructure *
@@ -86,40 +85,38 @@ gst_gpu_caps_new_tensor (void)
 GstCaps *
 gst_gpu_caps_new_transferable (GstGpuCapsMemory memory)
 {
-  g_autoptr (GstCaps) caps =
-      gst_caps_new_full (linear_video_new (), bayer_new (), tensor_new (), NULL);
+  g_autoptr (GstCaps) caps = gst_caps_new_full (
+      linear_video_new (), bayer_new (), tensor_new (), as_fields (linear_video_new ()), NULL);
 
-  append_fields (caps);
   return gst_gpu_caps_move (caps, memory, NULL);
-}
-
-/* The engine's formats, less the one called @skipped if that is not NULL. */
-static GstCaps *
-processable_video_new (const gchar *skipped)
-{
-  g_autoptr (GPtrArray) names = g_ptr_array_new ();
-
-  for (const GstGpuFormat *format = gst_gpu_formats (); format->name; format++) {
-    if (gst_video_format_from_string (format->name) != GST_VIDEO_FORMAT_UNKNOWN &&
-        g_strcmp0 (format->name, skipped) != 0)
-      g_ptr_array_add (names, (gpointer) format->name);
-  }
-  return gst_caps_new_full (picture_new ("video/x-raw", names), NULL);
 }
 
 GstCaps *
 gst_gpu_caps_new_processable (GstPadDirection side)
 {
-  GstCaps *all = processable_video_new (NULL);
+  g_autoptr (GPtrArray) all = g_ptr_array_new ();
+  g_autoptr (GPtrArray) preferred = g_ptr_array_new ();
+  g_autoptr (GPtrArray) others = g_ptr_array_new ();
+  g_autoptr (GstCaps) caps = NULL;
+
   /* A source that can give any format lists ARGB64 before RGBA64_LE. Programs count on getting the
-   * second, so the first is left out of the entry that is chosen first. */
-  g_autoptr (GstCaps) caps =
-      side == GST_PAD_SINK ? processable_video_new ("ARGB64") : gst_caps_new_empty ();
+   * second, so the first is in a later entry. */
+  for (const GstGpuFormat *format = gst_gpu_formats (); format->name; format++) {
+    const GstVideoFormat known = gst_video_format_from_string (format->name);
+
+    if (known != GST_VIDEO_FORMAT_UNKNOWN) {
+      g_ptr_array_add (all, (gpointer) format->name);
+      g_ptr_array_add (
+          known == GST_VIDEO_FORMAT_ARGB64 ? others : preferred, (gpointer) format->name);
+    }
+  }
 
   if (side == GST_PAD_SINK)
-    gst_caps_append_structure (all, bayer_new ());
-  append_fields (all);
-  gst_caps_append (caps, all);
+    caps = gst_caps_new_full (picture_new ("video/x-raw", preferred),
+        picture_new ("video/x-raw", others), bayer_new (), NULL);
+  else
+    caps = gst_caps_new_full (picture_new ("video/x-raw", all), NULL);
+  gst_caps_append_structure (caps, as_fields (picture_new ("video/x-raw", all)));
   return gst_gpu_caps_move (caps, GST_GPU_CAPS_GPU, NULL);
 }
 
