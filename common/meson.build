@@ -153,7 +153,9 @@ if dependency('gobject-introspection-1.0', required: introspection).found()
     header: ['gst/gpu/aggregator.h', 'gst/gpu/filter.h', 'gst/gpu/gpu.h'],
     includes: ['Gst-1.0', 'GstBase-1.0', 'GstVideo-1.0'],
     dependencies: gst_deps,
-    extra_args: '--quiet',
+    # The classes have properties whose types GStreamer registers when it starts.
+    extra_args: ['--quiet', '--add-init-section=extern void gst_init (gint *, gchar ***); ' +
+                 'g_setenv ("GST_REGISTRY_DISABLE", "yes", TRUE); gst_init (NULL, NULL);'],
     install: true,
   )
 endif

@@ -257,6 +257,7 @@ def test_pygobject():
     )
     for base in GstGpu.GpuFilter, GstGpu.GpuAggregator, GstGpu.GpuVideoAggregator:
         assert "process" in [function.get_name() for function in base.__info__.get_vfuncs()]
+        assert "stats" in [described.get_name() for described in base.__info__.get_properties()]
 
     frame = gstgpu.Frame(sample)
     del sample
