@@ -137,7 +137,7 @@ gst_gpu_builder_add_separable (
     *x = gst_gpu_fused_get_axis (fused, target, p, written, FALSE);
     *y = gst_gpu_fused_get_axis (fused, target, p, written, TRUE);
     lefts[p] = rebase (&x->from, FALSE);
-    tops[p] = rebase (&y->from, TRUE);
+    tops[p] = rebase (&y->from, y->by_field);
     rebase_target (&x->to);
     rebase_target (&y->to);
   }
