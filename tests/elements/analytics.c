@@ -127,6 +127,32 @@ GST_START_TEST (detections_become_rows_of_a_batch)
 }
 GST_END_TEST;
 
+GST_START_TEST (detections_reach_other_processes_as_regions)
+{
+  g_autoptr (Pipeline) pipeline = pipeline_new (
+      "gpuipcsink name=mix wait-for-connection=true socket-path=%s/socket "
+      "gpuipcsrc socket-path=%s/socket ! appsink name=sink async=false " BLACK ("cat"),
+      g_get_user_cache_dir (), g_get_user_cache_dir ());
+  const GstElement *source = child (pipeline, "cat");
+  double confidence = 0;
+
+  gst_pad_add_probe (
+      source->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, detect, (gpointer) "cat", NULL);
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  g_autoptr (GstSample) sample =
+      gst_app_sink_try_pull_sample (child (pipeline, "sink"), 20 * GST_SECOND);
+  fail_unless (sample);
+
+  GstVideoRegionOfInterestMeta *region =
+      gst_buffer_get_video_region_of_interest_meta (gst_sample_get_buffer (sample));
+  fail_unless (region && region->x == 8 && region->y == 4 && region->w == 10 && region->h == 6);
+  fail_unless_equals_string (g_quark_to_string (region->roi_type), "cat");
+  gst_structure_get_double (
+      gst_video_region_of_interest_meta_get_param (region, "detection"), "confidence", &confidence);
+  fail_unless (confidence == 0.5);
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
@@ -141,4 +167,5 @@ add_tests (TCase *tests)
   tcase_add_test (tests, detections_follow_the_picture);
   tcase_add_test (tests, detections_are_drawn_in_their_tiles);
   tcase_add_test (tests, detections_become_rows_of_a_batch);
+  tcase_add_test (tests, detections_reach_other_processes_as_regions);
 }
