@@ -33,7 +33,7 @@ struct _GstGpuIpcWriter {
   GCond changed;
   GPtrArray *readers; /* only the thread adds and removes them */
   guint64 n_frames;
-  gboolean has_ended, is_flushing;
+  gboolean has_ended, is_woken;
 };
 
 /* The process may live on and keep reading what it has not released. The flag makes a pool discard
@@ -269,22 +269,22 @@ gst_gpu_ipc_writer_count_readers (GstGpuIpcWriter *writer)
   return count_readers (writer);
 }
 
-gboolean
+void
 gst_gpu_ipc_writer_wait_for_reader (GstGpuIpcWriter *writer)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&writer->lock);
 
-  while (!writer->is_flushing && count_readers (writer) == 0)
+  while (!writer->is_woken && count_readers (writer) == 0)
     g_cond_wait (&writer->changed, &writer->lock);
-  return !writer->is_flushing;
+  writer->is_woken = FALSE;
 }
 
 void
-gst_gpu_ipc_writer_set_flushing (GstGpuIpcWriter *writer, gboolean is_flushing)
+gst_gpu_ipc_writer_wake (GstGpuIpcWriter *writer)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&writer->lock);
 
-  writer->is_flushing = is_flushing;
+  writer->is_woken = TRUE;
   g_cond_broadcast (&writer->changed);
 }
 

@@ -18,9 +18,9 @@ void gst_gpu_ipc_writer_free (GstGpuIpcWriter *writer);
 
 guint gst_gpu_ipc_writer_count_readers (GstGpuIpcWriter *writer);
 
-/* Sleeps until there is a reader. Returns FALSE instead while the writer is flushing. */
-gboolean gst_gpu_ipc_writer_wait_for_reader (GstGpuIpcWriter *writer);
-void gst_gpu_ipc_writer_set_flushing (GstGpuIpcWriter *writer, gboolean is_flushing);
+/* Sleeps until there is a reader. Waking the writer ends the present sleep, or else the next. */
+void gst_gpu_ipc_writer_wait_for_reader (GstGpuIpcWriter *writer);
+void gst_gpu_ipc_writer_wake (GstGpuIpcWriter *writer);
 
 /* The block of @buffer if that can be sent as it is, else NULL. */
 GstGpuBlock *gst_gpu_ipc_get_block (GstBuffer *buffer);

@@ -117,27 +117,35 @@ gst_gpu_ipc_sink_change_state (GstElement *element, GstStateChange transition)
   return result;
 }
 
+/* The base class calls this with the preroll lock held, when it pauses or flushes. So the streaming
+ * thread sees the new state once it has that lock back, which unlock() would not ensure. */
 static gboolean
-set_flushing (GstBaseSink *sink, gboolean is_flushing)
+gst_gpu_ipc_sink_unlock_stop (GstBaseSink *sink)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (sink));
   GstGpuIpcWriter *writer = GST_GPU_IPC_SINK (sink)->writer;
 
   if (writer)
-    gst_gpu_ipc_writer_set_flushing (writer, is_flushing);
+    gst_gpu_ipc_writer_wake (writer);
   return TRUE;
 }
 
-static gboolean
-gst_gpu_ipc_sink_unlock (GstBaseSink *sink)
+/* Sleeps without the preroll lock, because the change to PLAYING takes it and calls no unlock(). */
+static GstFlowReturn
+wait_for_reader (GstGpuIpcSink *self, GstBuffer *buffer)
 {
-  return set_flushing (sink, TRUE);
-}
+  GstBaseSink *sink = GST_BASE_SINK (self);
+  GstFlowReturn flow = GST_FLOW_OK;
 
-static gboolean
-gst_gpu_ipc_sink_unlock_stop (GstBaseSink *sink)
-{
-  return set_flushing (sink, FALSE);
+  while (flow == GST_FLOW_OK && gst_gpu_ipc_writer_count_readers (self->writer) == 0) {
+    GST_BASE_SINK_PREROLL_UNLOCK (sink);
+    gst_gpu_ipc_writer_wait_for_reader (self->writer);
+    GST_BASE_SINK_PREROLL_LOCK (sink);
+    flow = GST_PAD_IS_FLUSHING (sink->sinkpad)
+        ? GST_FLOW_FLUSHING
+        : gst_base_sink_do_preroll (sink, GST_MINI_OBJECT (buffer));
+  }
+  return flow;
 }
 
 static gboolean
@@ -272,12 +280,9 @@ gst_gpu_ipc_sink_render (GstBaseSink *sink, GstBuffer *buffer)
   const guint max_held = self->max_held;
   GST_OBJECT_UNLOCK (self);
 
-  while (waits && !gst_gpu_ipc_writer_wait_for_reader (self->writer)) {
-    const GstFlowReturn flow = gst_base_sink_wait_preroll (sink);
-
-    if (flow != GST_FLOW_OK)
-      return flow;
-  }
+  const GstFlowReturn waited = waits ? wait_for_reader (self, buffer) : GST_FLOW_OK;
+  if (waited != GST_FLOW_OK)
+    return waited;
 
   g_auto (GstGpuRange) range;
   gst_gpu_executor_begin_frame (executor, &range, buffer, size);
@@ -417,7 +422,6 @@ gst_gpu_ipc_sink_class_init (GstGpuIpcSinkClass *klass)
       element_class, GST_PAD_SINK, gst_gpu_caps_new_transferable (GST_GPU_CAPS_GPU));
 
   element_class->change_state = gst_gpu_ipc_sink_change_state;
-  sink_class->unlock = gst_gpu_ipc_sink_unlock;
   sink_class->unlock_stop = gst_gpu_ipc_sink_unlock_stop;
   sink_class->set_caps = gst_gpu_ipc_sink_set_caps;
   sink_class->propose_allocation = gst_gpu_ipc_sink_propose_allocation;

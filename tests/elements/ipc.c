@@ -463,6 +463,36 @@ GST_START_TEST (both_stop_while_they_wait_for_the_other)
 }
 GST_END_TEST;
 
+/* Setting the property takes the lock that each change of state needs. */
+GST_START_TEST (a_writer_that_waits_for_a_reader_pauses_and_seeks)
+{
+  g_autoptr (Pipeline) writer =
+      start (pipeline_new ("videotestsrc ! " GREY " ! gpuupload ! gpuipcsink name=ipc sync=false "
+                           "wait-for-connection=true socket-path=%s",
+          socket_path ()));
+
+  for (int i = 0; i < 3; i++) {
+    fail_unless_equals_int (
+        gst_element_get_state (writer, NULL, NULL, 20 * GST_SECOND), GST_STATE_CHANGE_SUCCESS);
+    let_threads_run ();
+    g_object_set (child (writer, "ipc"), "async", TRUE, NULL);
+    if (i == 0)
+      gst_element_set_state (writer, GST_STATE_PAUSED);
+    else if (i == 1)
+      start (writer);
+    else
+      fail_unless (
+          gst_element_seek_simple (writer, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, 7 * GST_SECOND));
+  }
+
+  g_autoptr (Pipeline) reader =
+      start (pipeline_new (READER "appsink name=sink sync=false", socket_path ()));
+  g_autoptr (GstSample) sample = pull (reader);
+  fail_unless_equals_uint64 (gst_sample_get_buffer (sample)->pts, 7 * GST_SECOND);
+  assert_reports (writer, "");
+}
+GST_END_TEST;
+
 static guint
 count_descriptors (void)
 {
@@ -530,5 +560,6 @@ add_tests (TCase *tests)
       tests, a_malformed_frame_is_an_error_that_says_why, 0, G_N_ELEMENTS (complaints));
   tcase_add_test (tests, only_a_stale_socket_is_replaced);
   tcase_add_loop_test (tests, both_stop_while_they_wait_for_the_other, 0, 2);
+  tcase_add_test (tests, a_writer_that_waits_for_a_reader_pauses_and_seeks);
   tcase_add_test (tests, a_hundred_readers_come_and_go);
 }
