@@ -19,9 +19,10 @@ typedef struct {
   GstQuery *query; /* under that lock */
 } State;
 
-static G_DEFINE_QUARK (GstGpuAggregatorPadState, state)
+static G_DEFINE_QUARK (GstGpuAggregatorPadState, state);
 
-    static void state_free (gpointer data)
+static void
+state_free (gpointer data)
 {
   g_autofree State *state = data;
 
@@ -69,7 +70,8 @@ gst_gpu_aggregator_get_pad_info (GstPad *pad)
 }
 
 gboolean
-gst_gpu_aggregator_pad_set_caps (GstPad *pad, GstGpuExecutor *executor, GstCaps *caps)
+gst_gpu_aggregator_pad_set_caps (
+    GstPad *pad, GstGpuExecutor *executor, GstCaps *caps, const GstCaps *for_parent)
 {
   State *state = state_of (pad);
 
@@ -77,7 +79,8 @@ gst_gpu_aggregator_pad_set_caps (GstPad *pad, GstGpuExecutor *executor, GstCaps 
   gst_gpu_aggregator_get_pad_info (pad);
   gst_caps_replace (&state->latest.caps, caps);
   state->is_pending = gst_gpu_executor_set_caps (executor, pad, caps, &state->latest.info) &&
-      (!GST_IS_VIDEO_AGGREGATOR_PAD (pad) || gst_video_info_from_caps (&state->latest_video, caps));
+      (!GST_IS_VIDEO_AGGREGATOR_PAD (pad) ||
+          gst_video_info_from_caps (&state->latest_video, for_parent));
   return state->is_pending;
 }
 

@@ -12,8 +12,9 @@ typedef struct {
   GstGpuFrameInfo info;
 } GstGpuPadCaps;
 
-/* Posts an error if the @caps cannot be used. */
-gboolean gst_gpu_aggregator_pad_set_caps (GstPad *pad, GstGpuExecutor *executor, GstCaps *caps);
+/* Posts an error if the @caps cannot be used. A GstVideoAggregator gets @for_parent instead. */
+gboolean gst_gpu_aggregator_pad_set_caps (
+    GstPad *pad, GstGpuExecutor *executor, GstCaps *caps, const GstCaps *for_parent);
 
 /* All zeros until the pad has had caps. */
 const GstGpuPadCaps *gst_gpu_aggregator_pad_get_latest (GstPad *pad);

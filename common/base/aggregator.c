@@ -25,16 +25,41 @@ parent_of (gpointer self)
                                       : gst_gpu_video_aggregator_parent_class;
 }
 
-static gboolean
+/* GstVideoAggregator refuses caps with another interlace mode than its output's, or before it has
+ * that, than its other pads'. It then takes the frames all the same. */
+static GstCaps *
+adopt_interlace_mode (GstVideoAggregator *self, const GstCaps *caps)
+{
+  g_autoptr (GPtrArray) pads = gst_gpu_aggregator_ref_sink_pads (self);
+  const GstVideoInfo *model = &self->info;
+  GstCaps *result = gst_caps_copy (caps);
+
+  for (guint i = 0; i < pads->len && model->width == 0; i++)
+    model = &GST_VIDEO_AGGREGATOR_PAD (pads->pdata[i])->info;
+  if (model->width > 0)
+    gst_caps_set_simple (result, "interlace-mode", G_TYPE_STRING,
+        gst_video_interlace_mode_to_string (model->interlace_mode), NULL);
+  return result;
+}
+
+/* Takes the caps @event, and returns the one for the parent class, or NULL after an error. */
+static GstEvent *
 set_pad_caps (GstAggregator *self, GstPad *pad, GstEvent *event)
 {
   const GstGpuAggregatorPrivate *priv = priv_of (self);
+  g_autoptr (GstEvent) taken = event;
   GstCaps *caps;
 
-  gst_event_parse_caps (event, &caps);
+  gst_event_parse_caps (taken, &caps);
   if (GST_IS_GPU_AGGREGATOR (self) && !priv->ignores_sink_caps)
     gst_pad_mark_reconfigure (self->srcpad);
-  return gst_gpu_aggregator_pad_set_caps (pad, priv->executor, caps);
+
+  g_autoptr (GstCaps) for_parent = GST_IS_VIDEO_AGGREGATOR (self)
+      ? adopt_interlace_mode (GST_VIDEO_AGGREGATOR (self), caps)
+      : gst_caps_ref (caps);
+  return gst_gpu_aggregator_pad_set_caps (pad, priv->executor, caps, for_parent)
+      ? gst_event_new_caps (for_parent)
+      : NULL;
 }
 
 static gboolean
@@ -190,10 +215,10 @@ aggregator_flush (GstAggregator *self)
 static gboolean
 aggregator_sink_event (GstAggregator *self, GstAggregatorPad *pad, GstEvent *event)
 {
-  if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS && !set_pad_caps (self, GST_PAD (pad), event)) {
-    gst_event_unref (event);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS)
+    event = set_pad_caps (self, GST_PAD (pad), event);
+  if (!event)
     return FALSE;
-  }
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
     gst_gpu_executor_drain (priv_of (self)->executor);
   return parent_of (self)->sink_event (self, pad, event);

@@ -35,9 +35,7 @@ gst_gpu_fields_set_flags (GstBuffer *output, const GstGpuFrame *input, const Gst
 {
   const GstVideoInterlaceMode mode = in->video.interlace_mode;
   const gboolean is_field = in->layout.frame_height > 0;
-  const gboolean has_both = mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED ||
-      (mode == GST_VIDEO_INTERLACE_MODE_MIXED &&
-          GST_BUFFER_FLAG_IS_SET (output, GST_VIDEO_BUFFER_FLAG_INTERLACED));
+  const gboolean has_both = gst_gpu_buffer_is_interlaced (output, in);
 
   if (is_field ? !swaps_fields (0, get_frame_height (input), framing)
                : !has_both || !swaps_fields (input->visible.y, input->visible.h, framing))

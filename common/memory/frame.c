@@ -174,6 +174,16 @@ has_size (const GstGpuLayout *layout, gint width, gint height)
 }
 
 gboolean
+gst_gpu_buffer_is_interlaced (GstBuffer *buffer, const GstGpuFrameInfo *info)
+{
+  const GstVideoInterlaceMode mode = info->video.interlace_mode;
+
+  return mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED ||
+      (mode == GST_VIDEO_INTERLACE_MODE_MIXED &&
+          GST_BUFFER_FLAG_IS_SET (buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED));
+}
+
+gboolean
 gst_gpu_frame_is_whole (const GstGpuFrame *frame, const GstGpuFrameInfo *info)
 {
   return has_size (&frame->layout, frame->visible.w, frame->visible.h) &&

@@ -22,6 +22,9 @@ void gst_gpu_frame_clear (GstGpuFrame *frame);
 /* Whether the picture is the whole frame, and has the size that the caps give. */
 gboolean gst_gpu_frame_is_whole (const GstGpuFrame *frame, const GstGpuFrameInfo *info);
 
+/* Whether @buffer holds two fields in alternate rows. */
+gboolean gst_gpu_buffer_is_interlaced (GstBuffer *buffer, const GstGpuFrameInfo *info);
+
 /* Narrows the layout to the picture. That takes no copy, unless the crop splits a group of packed
  * pixels; then the buffer is replaced. A crop of another size than the caps' would need scaling, so
  * it is left for downstream where that is possible, and is an error elsewhere. */

@@ -297,16 +297,6 @@ locate_frame (
 }
 
 static gboolean
-is_interlaced (const GstGpuFrameInfo *info, const GstGpuFrame *frame)
-{
-  const GstVideoInterlaceMode mode = info->video.interlace_mode;
-
-  return mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED ||
-      (mode == GST_VIDEO_INTERLACE_MODE_MIXED &&
-          GST_BUFFER_FLAG_IS_SET (frame->buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED));
-}
-
-static gboolean
 make_request (GstGpuEngine *engine, guint index, const GstGpuInput *input,
     const GstGpuShape *out_shape, GError **error)
 {
@@ -326,7 +316,7 @@ make_request (GstGpuEngine *engine, guint index, const GstGpuInput *input,
     return TRUE;
   }
   request->visible = frame->visible;
-  request->interlaced = is_interlaced (input->info, frame);
+  request->interlaced = gst_gpu_buffer_is_interlaced (frame->buffer, input->info);
 
   /* A crop meta can leave less than the caps promised. */
   return gst_gpu_margins_check (&input->settings->framing.crop, frame->visible.w, frame->visible.h,
@@ -400,7 +390,7 @@ gst_gpu_engine_run (
   const GstGpuInput *inputs = scene->inputs;
   const guint n_inputs = scene->n_inputs;
   GstGpuCanvas canvas = { .background = scene->background,
-    .interlaced = is_interlaced (&engine->out, dst),
+    .interlaced = gst_gpu_buffer_is_interlaced (dst->buffer, &engine->out),
     .batch_stride = scene->batch_stride };
 
   g_array_set_size (engine->requests, n_inputs);

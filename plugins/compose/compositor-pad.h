@@ -28,8 +28,9 @@ struct _GstGpuCompositorPad {
 
   GstGpuTile tile; /* under the object lock */
 
-  /* Only the source pad's thread uses this. */
+  /* Only the source pad's thread uses these. */
   gboolean is_refused; /* its frames are left out, and the bus has been told why */
+  gboolean is_woven;   /* the bus has been told that its fields are shown together */
 };
 
 GstGpuTile gst_gpu_compositor_pad_get_tile (GstGpuCompositorPad *pad);

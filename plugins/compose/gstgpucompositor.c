@@ -294,6 +294,30 @@ check_input (GstElement *self, GstGpuCompositorPad *pad, const GstGpuInput *inpu
   return !error;
 }
 
+/* Marks the @output as interlaced like the pad's @frame, unless a lower pad has done so. A
+ * progressive output takes both fields as one picture. */
+static void
+take_fields (GstGpuCompositor *self, GstGpuCompositorPad *pad, const GstGpuFrame *frame,
+    GstGpuFrameInfo *info, GstBuffer *output)
+{
+  if (GST_VIDEO_INFO_IS_INTERLACED (&self->parent.priv->out.video)) {
+    if (!GST_BUFFER_FLAG_IS_SET (output, GST_VIDEO_BUFFER_FLAG_INTERLACED))
+      GST_BUFFER_FLAG_SET (output,
+          GST_VIDEO_BUFFER_FLAG_INTERLACED |
+              (GST_BUFFER_FLAGS (frame->buffer) & GST_VIDEO_BUFFER_FLAG_TFF));
+    return;
+  }
+
+  info->video.interlace_mode = GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
+  if (!pad->is_woven)
+    GST_ELEMENT_WARNING (self, STREAM, FORMAT,
+        ("Pad %s is interlaced and the output is not, so motion will show combing. Put a "
+         "gpudeinterlace before the pad.",
+            GST_PAD_NAME (pad)),
+        (NULL));
+  pad->is_woven = TRUE;
+}
+
 static GstGpuGrid
 get_grid (const GstVideoInfo *out, guint count, guint n_columns)
 {
@@ -380,10 +404,8 @@ gst_gpu_compositor_submit (GstAggregator *aggregator, const GstGpuFrame *output,
       input.region.y = GST_ROUND_DOWN_N (input.region.y, grid.unit_y);
     if (is_on_canvas (&input.region, out) &&
         check_input (GST_ELEMENT (aggregator), pad, &input, &base->out)) {
-      if (scene.n_inputs == 0 && GST_VIDEO_INFO_IS_INTERLACED (out))
-        GST_BUFFER_FLAG_SET (output->buffer,
-            GST_BUFFER_FLAGS (frame->buffer) &
-                (GST_VIDEO_BUFFER_FLAG_INTERLACED | GST_VIDEO_BUFFER_FLAG_TFF));
+      if (gst_gpu_buffer_is_interlaced (frame->buffer, &layer->info))
+        take_fields (GST_GPU_COMPOSITOR (aggregator), pad, frame, &layer->info, output->buffer);
       add_metas (output, &input, &base->out);
       inputs[scene.n_inputs++] = input;
     }

@@ -191,6 +191,50 @@ GST_START_TEST (interlaced_video_stays_so)
 }
 GST_END_TEST;
 
+/* The stock element refuses this. The larger input decides, whichever comes first. */
+GST_START_TEST (interlaced_and_progressive_inputs_mix)
+{
+  static const gchar *const cases[][2] = {
+    { PAIR (RED ",interlace-mode=interleaved", GREEN), "" },
+    { PAIR (RED ",interlace-mode=interleaved ! identity sleep-time=50000", GREEN), "" },
+    { PAIR (RED, GREEN ",interlace-mode=interleaved"),
+        "warning: Pad sink_1 is interlaced*gpudeinterlace*" },
+  };
+  g_autoptr (Picture) p = first_picture ("", "", cases[__i__][0], cases[__i__][1]);
+
+  fail_unless_equals_int (GST_VIDEO_INFO_IS_INTERLACED (&p->info), __i__ < 2);
+  fail_unless (picture_at (p, 0, 15, 15) == 144 && picture_at (p, 0, 16, 15) == 81);
+  fail_unless (picture_at (p, 1, 3, 7) == 54 && picture_at (p, 1, 12, 7) == 90);
+}
+GST_END_TEST;
+
+/* The bottom field's last row has a row of chroma that a progressive frame would lack. */
+GST_START_TEST (a_progressive_picture_fills_the_chroma_of_both_fields)
+{
+  g_autoptr (Pipeline) pipeline = mix_new (FALSE, "sink_1::width=32 sink_1::height=18", "",
+      PAIR (SOLID (0xffff0000, VIDEO (I420, 32, 18)) ",interlace-mode=interleaved", GREEN));
+  g_autoptr (GPtrArray) samples = pull_all (pipeline);
+  guint8 u[10][16];
+
+  gst_buffer_extract (gst_sample_get_buffer (samples->pdata[0]), (gsize) 32 * 18, u, sizeof u);
+  for (gsize y = 0; y < G_N_ELEMENTS (u); y++)
+    fail_unless_equals_int (u[y][5], 54);
+}
+GST_END_TEST;
+
+GST_START_TEST (an_input_may_become_interlaced)
+{
+  g_autoptr (Pipeline) pipeline = mix_new (FALSE, "", "",
+      "concat name=both IN mix. " RED " ! both. " GREEN ",interlace-mode=interleaved ! both.");
+  g_autoptr (GPtrArray) samples = pull_all (pipeline);
+  g_autoptr (Picture) p = picture_of (samples->pdata[samples->len - 1]);
+
+  fail_unless_equals_int (samples->len, 6);
+  fail_unless (GST_VIDEO_INFO_IS_INTERLACED (&p->info) && p->info.width == 16);
+  fail_unless_equals_int (picture_at (p, 0, 15, 15), 144);
+}
+GST_END_TEST;
+
 GST_START_TEST (hdr_becomes_sdr_on_the_way_to_an_encoder)
 {
   g_autoptr (Picture) p = first_picture ("", "! videoconvert ! video/x-raw,format=I420",
@@ -342,6 +386,9 @@ add_tests (TCase *tests)
   tcase_add_test (tests, a_crop_comes_before_the_size);
   tcase_add_test (tests, a_logo_has_no_dark_edge_and_does_not_choose_the_format);
   tcase_add_test (tests, interlaced_video_stays_so);
+  tcase_add_loop_test (tests, interlaced_and_progressive_inputs_mix, 0, 3);
+  tcase_add_test (tests, a_progressive_picture_fills_the_chroma_of_both_fields);
+  tcase_add_test (tests, an_input_may_become_interlaced);
   tcase_add_test (tests, hdr_becomes_sdr_on_the_way_to_an_encoder);
   tcase_add_test (tests, a_bad_pad_is_left_out_and_the_others_go_on);
   tcase_add_test (tests, limits_are_refused);

@@ -76,6 +76,9 @@ GST_START_TEST (fields_stay_apart)
   check_tiles ((Canvas){ "NV12", 24, 24, INTERLACED }, GST_GPU_BACKGROUND_BLACK,
       TILES ({ "NV12", 16, 16, { 1, 4, 16, 16 }, OVER, 1, INTERLACED },
           { "YUY2", 16, 24, { 8, 8, 12, 12 }, OVER, 0.5, INTERLACED }));
+  check_tiles ((Canvas){ "NV12", 24, 24, INTERLACED }, GST_GPU_BACKGROUND_BLACK,
+      TILES ({ "I420", 24, 22, { 0, 0, 24, 22 }, OVER, 1 },
+          { "BGRx", 16, 24, { 8, 8, 12, 12 }, OVER, 0.5 }));
 }
 GST_END_TEST;
 

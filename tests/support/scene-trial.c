@@ -197,6 +197,15 @@ touches (int at, guint sub, int start, int length)
   return at >> sub >= start >> sub && at >> sub <= (start + length - 1) >> sub;
 }
 
+/* A picture with alpha has chroma for each pixel, as has a progressive one on interlaced 4:2:0. */
+static gboolean
+has_full_chroma (const GstVideoInfo *tile, const GstVideoInfo *out)
+{
+  return GST_GPU_HAS_ALPHA (tile) ||
+      (GST_VIDEO_INFO_IS_INTERLACED (out) && !GST_VIDEO_INFO_IS_INTERLACED (tile) &&
+          out->finfo->h_sub[1] > 0);
+}
+
 static gboolean
 paint_tile (gconstpointer data, int x, int y, double *pixel)
 {
@@ -220,8 +229,7 @@ paint_tile (gconstpointer data, int x, int y, double *pixel)
           touches (y, format->h_sub[1], region.y, region.h)))
     return FALSE;
 
-  /* A picture with alpha has chroma for each pixel. */
-  if (has_alpha) {
+  if (has_full_chroma (&step->source->info, step->out)) {
     model.finfo = gst_video_format_get_info (
         GST_VIDEO_INFO_IS_RGB (&model) ? GST_VIDEO_FORMAT_ARGB64 : GST_VIDEO_FORMAT_AYUV64);
     paint[3] *= reference_at (&reference, 3, x, y) / G_MAXUINT16;
@@ -279,7 +287,7 @@ check_tiles (Canvas canvas, GstGpuBackground background, const Tile *tiles, guin
         .blend = { .op = tile->op, .transparency = (float) (1 - tile->alpha) },
       };
       step.source = source = read_picture (&infos[n - 1], &layouts[n - 1], contents[n - 1]);
-      step.is_opaque = !GST_GPU_HAS_ALPHA (&source->info) &&
+      step.is_opaque = !has_full_chroma (&source->info, &out.video) &&
           (tile->alpha == 1 ||
               (tile->op == GPU_OPERATOR_SOURCE && !GST_GPU_HAS_ALPHA (&out.video)));
     }
