@@ -95,6 +95,22 @@ GST_START_TEST (interlaced_rows_only_move)
 }
 GST_END_TEST;
 
+/* A frame of 9 rows has room for 6 rows of chroma, but its pixels use 5. */
+GST_START_TEST (a_chroma_row_without_pixels_is_not_read)
+{
+  g_autoptr (GstHarness) h =
+      process_new ("", VIDEO (NV12, 4, 9) TOP_FIRST, "video/x-raw,format=Y444");
+  GstBuffer *input = flat_buffer_new (40 + 24, 90);
+  guint8 planes[3 * 36];
+
+  gst_buffer_memset (input, 40 + 20, 0, 4);
+  g_autoptr (GstBuffer) output = gst_harness_push_and_pull (h, input);
+  fail_unless_equals_int (gst_buffer_extract (output, 0, planes, sizeof planes), sizeof planes);
+  for (gsize i = 0; i < sizeof planes; i++)
+    fail_unless_equals_int (planes[i], 90);
+}
+GST_END_TEST;
+
 GST_START_TEST (a_field_order_that_cannot_be_had_is_an_error)
 {
   g_autoptr (GstHarness) h =
@@ -237,6 +253,7 @@ add_tests (TCase *tests)
 {
   tcase_add_test (tests, the_field_order_follows_the_rows);
   tcase_add_test (tests, interlaced_rows_only_move);
+  tcase_add_test (tests, a_chroma_row_without_pixels_is_not_read);
   tcase_add_test (tests, a_field_order_that_cannot_be_had_is_an_error);
   tcase_add_test (tests, single_fields_are_carried);
   tcase_add_test (tests, single_fields_are_converted_and_scaled_as_pictures);

@@ -107,14 +107,15 @@ GstGpuSamples
 gst_gpu_image_get_rows (const GstGpuImage *image, gint c)
 {
   const GpuComponent *component = &image->format.components[c];
-  GstGpuSamples rows = get_samples (image->picture.y, image->picture.h, image->bounds.y,
-      image->bounds.y + image->bounds.h, component->sub_y,
-      image->site & GST_VIDEO_CHROMA_SITE_V_COSITED);
+  const gint bottom = image->bounds.y + image->bounds.h;
+  GstGpuSamples rows = get_samples (image->picture.y, image->picture.h, image->bounds.y, bottom,
+      component->sub_y, image->site & GST_VIDEO_CHROMA_SITE_V_COSITED);
 
-  /* A picture that reaches the frame's bottom includes the extra chroma row of interlaced 4:2:0. */
-  if (gst_gpu_image_has_fields (image) && component->sub_y > 0 && rows.end % 2 == 1 &&
+  /* A picture that reaches the frame's bottom includes the extra chroma row of interlaced 4:2:0.
+   * With an odd height no pixel belongs to that row, and other elements do not write it. */
+  if (gst_gpu_image_has_fields (image) && component->sub_y > 0 && bottom % 4 == 2 &&
       rows.end + 1 == image->planes[component->plane].rows &&
-      image->picture.y + image->picture.h >= image->bounds.y + image->bounds.h)
+      image->picture.y + image->picture.h >= bottom)
     rows.end++;
   return rows;
 }
