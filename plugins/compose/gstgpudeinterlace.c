@@ -379,6 +379,16 @@ deinterlace (GstGpuDeinterlace *self, Sequence sequence, const GstGpuFrame *outp
           gst_gpu_executor_commit (base->executor, &scratch, 1, output, error));
 }
 
+/* Without a meta the caps say where the planes lie, and progressive caps can say otherwise than
+ * mixed ones: those leave room for one more row of 4:2:0 chroma. */
+static gboolean
+suits_downstream (const GstGpuFilterPrivate *base, const GstGpuFrame *frame)
+{
+  return (gst_buffer_get_video_meta (frame->buffer) ||
+             gst_gpu_layout_matches (&frame->layout, &base->out.layout)) &&
+      gst_gpu_allocation_accepts (&base->executor->downstream, frame, &base->out);
+}
+
 static GstBuffer *
 gst_gpu_deinterlace_submit (GstGpuFilter *filter, GstGpuFrame *frame, GError **error)
 {
@@ -388,9 +398,7 @@ gst_gpu_deinterlace_submit (GstGpuFilter *filter, GstGpuFrame *frame, GError **e
   g_auto (GstGpuFrame) output = { NULL };
   GstGpuChange change = { 0 };
 
-  if (self->mode == MODE_DISABLED ||
-      (sequence.count == 0 &&
-          gst_gpu_allocation_accepts (&base->executor->downstream, frame, &base->out))) {
+  if (self->mode == MODE_DISABLED || (sequence.count == 0 && suits_downstream (base, frame))) {
     gst_gpu_executor_note (base->executor, "The frame passes through, because %s.",
         get_setting (self, PROP_MODE) == MODE_DISABLED ? "the mode is disabled"
                                                        : "it is progressive");

@@ -514,9 +514,29 @@ GST_START_TEST (a_frame_in_host_memory_is_explained)
 }
 GST_END_TEST;
 
+/* At this height, the last plane starts one row later in mixed caps than in progressive ones. */
+GST_START_TEST (a_progressive_frame_keeps_its_planes_under_the_new_caps)
+{
+  g_autoptr (GstHarness) h = rig_new ("gpuupload ! gpuprocess video-direction=horiz ! "
+                                      "gpudeinterlace method=linear ! gpuprocess ! gpudownload",
+      "video/x-raw,format=I420,width=8,height=6,framerate=25/1,interlace-mode=mixed",
+      "video/x-raw,format=Y444");
+  GstBuffer *input = flat_buffer_new (48 + 16 + 16, 90);
+  guint8 v[48];
+
+  gst_buffer_memset (input, 48 + 16, 200, 16);
+  push (h, input);
+  g_autoptr (GstBuffer) output = gst_harness_pull (h);
+  fail_unless_equals_int (gst_buffer_extract (output, 2 * sizeof v, v, sizeof v), sizeof v);
+  for (gsize i = 0; i < sizeof v; i++)
+    fail_unless_equals_int (v[i], 200);
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
+  tcase_add_test (tests, a_progressive_frame_keeps_its_planes_under_the_new_caps);
   tcase_add_loop_test (tests, each_field_gives_its_frame, 0, G_N_ELEMENTS (streams));
   tcase_add_test (tests, every_format_is_right_and_keeps_a_still_picture);
   tcase_add_test (tests, caps_flags_and_times_are_the_stock_elements);
