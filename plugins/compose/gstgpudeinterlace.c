@@ -76,16 +76,35 @@ gst_gpu_deinterlace_transform_caps (
   return gst_gpu_caps_filter (other, filter);
 }
 
-/* The base class would choose the input's rate, where it has the choice. */
+/* The base class takes a filter to the other pad and the answer back. If a property changes the
+ * rate between the two, nothing is left, so the query is asked again. */
+static gboolean
+gst_gpu_deinterlace_query (GstBaseTransform *trans, GstPadDirection side, GstQuery *query)
+{
+  const GstGpuDeinterlace *self = GST_GPU_DEINTERLACE (trans);
+
+  for (;;) {
+    const gint mode = get_setting (self, PROP_MODE), fields = get_setting (self, PROP_FIELDS);
+    const gboolean is_answered = PARENT_CLASS->query (trans, side, query);
+
+    if (GST_QUERY_TYPE (query) != GST_QUERY_CAPS ||
+        (mode == get_setting (self, PROP_MODE) && fields == get_setting (self, PROP_FIELDS)))
+      return is_answered;
+  }
+}
+
+/* The base class would choose the input's rate, where it has the choice. If a property has changed
+ * since it found what is @allowed, that serves until the negotiation that follows. */
 static GstCaps *
 gst_gpu_deinterlace_fixate_caps (
     GstBaseTransform *trans, GstPadDirection side, GstCaps *caps, GstCaps *allowed)
 {
   g_autoptr (GstCaps) owned = allowed;
   g_autoptr (GstCaps) preferred = gst_gpu_deinterlace_transform_caps (trans, side, caps, NULL);
-  GstCaps *ordered = gst_caps_intersect_full (preferred, owned, GST_CAPS_INTERSECT_FIRST);
+  g_autoptr (GstCaps) ordered =
+      gst_caps_intersect_full (preferred, owned, GST_CAPS_INTERSECT_FIRST);
 
-  return gst_caps_is_empty (ordered) ? ordered : gst_caps_fixate (ordered);
+  return gst_caps_fixate (gst_caps_ref (gst_caps_is_empty (ordered) ? owned : ordered));
 }
 
 /* Takes up the properties, as far as the negotiated caps agree with them. */
@@ -523,6 +542,7 @@ gst_gpu_deinterlace_class_init (GstGpuDeinterlaceClass *klass)
       gst_gpu_caps_new_processable (GST_PAD_SINK));
 
   trans_class->transform_caps = gst_gpu_deinterlace_transform_caps;
+  trans_class->query = gst_gpu_deinterlace_query;
   trans_class->fixate_caps = gst_gpu_deinterlace_fixate_caps;
   trans_class->set_caps = gst_gpu_deinterlace_set_caps;
   trans_class->propose_allocation = gst_gpu_deinterlace_propose_allocation;

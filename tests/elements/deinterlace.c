@@ -533,9 +533,37 @@ GST_START_TEST (a_progressive_frame_keeps_its_planes_under_the_new_caps)
 }
 GST_END_TEST;
 
+static GstPadProbeReturn
+change_fields (GstPad *pad, GstPadProbeInfo *info, gpointer countdown)
+{
+  if (GST_QUERY_TYPE (GST_PAD_PROBE_INFO_QUERY (info)) == GST_QUERY_CAPS &&
+      (*(gint *) countdown)-- == 0)
+    gst_util_set_object_arg (G_OBJECT (GST_PAD_PARENT (pad)), "fields", "top");
+  return GST_PAD_PROBE_OK;
+}
+
+GST_START_TEST (the_rate_may_change_during_any_caps_query)
+{
+  for (gint n = 0, countdown = -1; countdown < 0; n++) {
+    g_autoptr (Pipeline) pipeline =
+        pipeline_new ("videotestsrc num-buffers=4 ! " INTERLEAVED
+                      " ! gpuupload ! gpudeinterlace name=it ! gpudownload ! fakesink");
+
+    countdown = n;
+    gst_pad_add_probe (GST_BASE_TRANSFORM_SRC_PAD (child (pipeline, "it")),
+        GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM | GST_PAD_PROBE_TYPE_PULL, change_fields, &countdown,
+        NULL);
+    pipeline_play (pipeline);
+    assert_reports (pipeline, "");
+    fail_unless (stat_of (pipeline, "it", "frames") >= 4);
+  }
+}
+GST_END_TEST;
+
 void
 add_tests (TCase *tests)
 {
+  tcase_add_test (tests, the_rate_may_change_during_any_caps_query);
   tcase_add_test (tests, a_progressive_frame_keeps_its_planes_under_the_new_caps);
   tcase_add_loop_test (tests, each_field_gives_its_frame, 0, G_N_ELEMENTS (streams));
   tcase_add_test (tests, every_format_is_right_and_keeps_a_still_picture);
