@@ -19,12 +19,11 @@ __attribute__ ((used, section (".preinit_array"))) static void (*const before_al
 /* The exit status that meson reports as a skip. */
 #define SKIPPED 77
 
-/* In seconds, for each test that follows a failed one. */
+/* In seconds. What a failed test leaves running can hang the exit. */
 #define PATIENCE 30
 
 static GstGpuContext *context;
 static gboolean is_partial;
-static guint n_unfinished;
 
 static struct {
   GstGpuContext *context;
@@ -103,21 +102,6 @@ close_mock (void)
     wait_until (g_atomic_int_get (&G_OBJECT (mock.context)->ref_count) == 1);
     gst_clear_object (&mock.context);
   }
-}
-
-/* A test that fails does not reach end_test(). What it leaves running can hang the next ones. */
-static void
-begin_test (void)
-{
-  if (n_unfinished++ > 0)
-    alarm (PATIENCE);
-}
-
-static void
-end_test (void)
-{
-  close_mock ();
-  n_unfinished--;
 }
 
 /* Directly, because the registry's helper program cannot load one that was built with a sanitizer.
@@ -213,7 +197,7 @@ main (int argc, char **argv)
   Suite *suite = suite_create (name);
   TCase *tests = tcase_create ("general");
   suite_add_tcase (suite, tests);
-  tcase_add_checked_fixture (tests, begin_test, end_test);
+  tcase_add_checked_fixture (tests, NULL, close_mock);
   add_tests (tests);
 
   const int n_failed = gst_check_run_suite (suite, name, argv[0]);
