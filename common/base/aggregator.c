@@ -25,43 +25,6 @@ parent_of (gpointer self)
                                       : gst_gpu_video_aggregator_parent_class;
 }
 
-/* GstVideoAggregator refuses caps with another interlace mode than its output's, or before it has
- * that, than its other pads'. It then takes the frames all the same. */
-static GstCaps *
-adopt_interlace_mode (GstVideoAggregator *self, const GstCaps *caps)
-{
-  g_autoptr (GPtrArray) pads = gst_gpu_aggregator_ref_sink_pads (self);
-  const GstVideoInfo *model = &self->info;
-  GstCaps *result = gst_caps_copy (caps);
-
-  for (guint i = 0; i < pads->len && model->width == 0; i++)
-    model = &GST_VIDEO_AGGREGATOR_PAD (pads->pdata[i])->info;
-  if (model->width > 0)
-    gst_caps_set_simple (result, "interlace-mode", G_TYPE_STRING,
-        gst_video_interlace_mode_to_string (model->interlace_mode), NULL);
-  return result;
-}
-
-/* Takes the caps @event, and returns the one for the parent class, or NULL after an error. */
-static GstEvent *
-set_pad_caps (GstAggregator *self, GstPad *pad, GstEvent *event)
-{
-  const GstGpuAggregatorPrivate *priv = priv_of (self);
-  g_autoptr (GstEvent) taken = event;
-  GstCaps *caps;
-
-  gst_event_parse_caps (taken, &caps);
-  if (GST_IS_GPU_AGGREGATOR (self) && !priv->ignores_sink_caps)
-    gst_pad_mark_reconfigure (self->srcpad);
-
-  g_autoptr (GstCaps) for_parent = GST_IS_VIDEO_AGGREGATOR (self)
-      ? adopt_interlace_mode (GST_VIDEO_AGGREGATOR (self), caps)
-      : gst_caps_ref (caps);
-  return gst_gpu_aggregator_pad_set_caps (pad, priv->executor, caps, for_parent)
-      ? gst_event_new_caps (for_parent)
-      : NULL;
-}
-
 static gboolean
 is_gap (GstBuffer *buffer)
 {
@@ -212,13 +175,10 @@ aggregator_flush (GstAggregator *self)
   return parent_of (self)->flush ? parent_of (self)->flush (self) : GST_FLOW_OK;
 }
 
+/* Each class takes caps events in its own way first. */
 static gboolean
 aggregator_sink_event (GstAggregator *self, GstAggregatorPad *pad, GstEvent *event)
 {
-  if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS)
-    event = set_pad_caps (self, GST_PAD (pad), event);
-  if (!event)
-    return FALSE;
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
     gst_gpu_executor_drain (priv_of (self)->executor);
   return parent_of (self)->sink_event (self, pad, event);
@@ -358,7 +318,6 @@ init_class (GstAggregatorClass *klass)
   klass->start = aggregator_start;
   klass->stop = aggregator_stop;
   klass->flush = aggregator_flush;
-  klass->sink_event = aggregator_sink_event;
   klass->sink_query = aggregator_sink_query;
   klass->sink_query_pre_queue = aggregator_sink_query_pre_queue;
   klass->src_query = aggregator_src_query;
@@ -400,6 +359,25 @@ private_new (gpointer self)
 }
 
 /* GstGpuAggregator takes the next frame of each pad. */
+
+static gboolean
+gst_gpu_aggregator_sink_event (GstAggregator *self, GstAggregatorPad *pad, GstEvent *event)
+{
+  const GstGpuAggregatorPrivate *priv = priv_of (self);
+  GstCaps *caps;
+
+  if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
+    return aggregator_sink_event (self, pad, event);
+
+  gst_event_parse_caps (event, &caps);
+  if (!priv->ignores_sink_caps)
+    gst_pad_mark_reconfigure (self->srcpad);
+  if (gst_gpu_aggregator_pad_set_caps (GST_PAD (pad), priv->executor, caps, caps))
+    return aggregator_sink_event (self, pad, event);
+
+  gst_event_unref (event);
+  return FALSE;
+}
 
 static GstFlowReturn
 gst_gpu_aggregator_update_src_caps (GstAggregator *self, GstCaps *allowed, GstCaps **result)
@@ -514,6 +492,7 @@ static void
 gst_gpu_aggregator_class_init (GstGpuAggregatorClass *klass)
 {
   init_class (GST_AGGREGATOR_CLASS (klass));
+  GST_AGGREGATOR_CLASS (klass)->sink_event = gst_gpu_aggregator_sink_event;
   GST_AGGREGATOR_CLASS (klass)->update_src_caps = gst_gpu_aggregator_update_src_caps;
   GST_AGGREGATOR_CLASS (klass)->aggregate = gst_gpu_aggregator_aggregate;
 }
@@ -525,6 +504,40 @@ gst_gpu_aggregator_init (GstGpuAggregator *self)
 }
 
 /* GstGpuVideoAggregator takes the frames that GstVideoAggregator has chosen. */
+
+/* GstVideoAggregator refuses caps with another interlace mode than its output's, or before it has
+ * that, than its other pads'. It then takes the frames all the same. */
+static GstCaps *
+adopt_interlace_mode (GstVideoAggregator *self, const GstCaps *caps)
+{
+  g_autoptr (GPtrArray) pads = gst_gpu_aggregator_ref_sink_pads (self);
+  const GstVideoInfo *model = &self->info;
+  GstCaps *result = gst_caps_copy (caps);
+
+  for (guint i = 0; i < pads->len && model->width == 0; i++)
+    model = &GST_VIDEO_AGGREGATOR_PAD (pads->pdata[i])->info;
+  if (model->width > 0)
+    gst_caps_set_simple (result, "interlace-mode", G_TYPE_STRING,
+        gst_video_interlace_mode_to_string (model->interlace_mode), NULL);
+  return result;
+}
+
+static gboolean
+gst_gpu_video_aggregator_sink_event (GstAggregator *self, GstAggregatorPad *pad, GstEvent *event)
+{
+  GstCaps *caps;
+
+  if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
+    return aggregator_sink_event (self, pad, event);
+
+  g_autoptr (GstEvent) replaced = event;
+  gst_event_parse_caps (replaced, &caps);
+
+  g_autoptr (GstCaps) for_parent = adopt_interlace_mode (GST_VIDEO_AGGREGATOR (self), caps);
+  return gst_gpu_aggregator_pad_set_caps (
+             GST_PAD (pad), priv_of (self)->executor, caps, for_parent) &&
+      aggregator_sink_event (self, pad, gst_event_new_caps (for_parent));
+}
 
 /* The parent compares the inputs' formats with downstream's as if both were in system memory. */
 static void
@@ -611,6 +624,7 @@ gst_gpu_video_aggregator_class_init (GstGpuVideoAggregatorClass *klass)
   GstVideoAggregatorClass *video_class = GST_VIDEO_AGGREGATOR_CLASS (klass);
 
   init_class (GST_AGGREGATOR_CLASS (klass));
+  GST_AGGREGATOR_CLASS (klass)->sink_event = gst_gpu_video_aggregator_sink_event;
   video_class->find_best_format = gst_gpu_video_aggregator_find_best_format;
   video_class->create_output_buffer = gst_gpu_video_aggregator_create_output_buffer;
   video_class->aggregate_frames = gst_gpu_video_aggregator_aggregate_frames;
