@@ -57,7 +57,7 @@ subtract (GArray *boxes, GpuBox cut)
 /* Whether the input's layer has alpha, and with it chroma for each pixel. A progressive picture
  * needs that too where each field of the canvas has chroma of its own. */
 static gboolean
-has_alpha (const GstGpuRequest *request, const GstGpuImage *canvas)
+needs_alpha (const GstGpuRequest *request, const GstGpuImage *canvas)
 {
   return (request->in.is_video && GST_GPU_HAS_ALPHA (&request->in.video)) ||
       (canvas->interlaced && !request->interlaced && canvas->format.components[1].sub_y > 0);
@@ -66,7 +66,7 @@ has_alpha (const GstGpuRequest *request, const GstGpuImage *canvas)
 static gboolean
 is_opaque (const GstGpuRequest *request, const GstGpuImage *canvas)
 {
-  return !has_alpha (request, canvas) &&
+  return !needs_alpha (request, canvas) &&
       (request->blend.transparency == 0 ||
           (request->blend.op == GPU_OPERATOR_SOURCE && !(canvas->components >> GPU_ALPHA)));
 }
@@ -100,9 +100,10 @@ static void
 add_layer (GstGpuDrawing *drawing, const GstGpuRequest *request, GpuBox box)
 {
   const GstGpuImage *canvas = &drawing->target;
+  const gboolean has_alpha = needs_alpha (request, canvas);
   /* The kernel that divides by alpha makes a whole picture. The corner keeps the phase of chroma
    * and of fields. */
-  const GstVideoRectangle made = has_alpha (request, canvas) ? request->region : to_rectangle (box);
+  const GstVideoRectangle made = has_alpha ? request->region : to_rectangle (box);
   const gint x = GST_ROUND_DOWN_4 (made.x), y = GST_ROUND_DOWN_4 (made.y);
   GstGpuFormat format = { .name = "16 bits", .model = canvas->format.model };
   GstGpuAffine scale = GST_GPU_AFFINE_IDENTITY;
@@ -115,9 +116,9 @@ add_layer (GstGpuDrawing *drawing, const GstGpuRequest *request, GpuBox box)
       .plane = c,
       .step = 2,
       .size = 2,
-      .depth = (c == GPU_ALPHA ? has_alpha (request, canvas) : own->depth > 0) ? 16 : 0,
-      .sub_x = has_alpha (request, canvas) ? 0 : own->sub_x,
-      .sub_y = has_alpha (request, canvas) ? 0 : own->sub_y,
+      .depth = (c == GPU_ALPHA ? has_alpha : own->depth > 0) ? 16 : 0,
+      .sub_x = has_alpha ? 0 : own->sub_x,
+      .sub_y = has_alpha ? 0 : own->sub_y,
     };
     scale.m[c][c] = c == GPU_ALPHA ? G_MAXUINT16 : 0x10000 >> own->depth;
   }
@@ -134,7 +135,7 @@ add_layer (GstGpuDrawing *drawing, const GstGpuRequest *request, GpuBox box)
     .box = box,
     .paint = GPU_PAINT_LAYER,
     .op = request->blend.op,
-    .has_alpha = has_alpha (request, canvas),
+    .has_alpha = has_alpha,
     .x = x,
     .y = y,
     .colour[GPU_ALPHA] = 1 - request->blend.transparency,
