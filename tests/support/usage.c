@@ -65,6 +65,8 @@ assert_flat (const gchar *what, const Usage *before, gsize heap_slack)
   /* GLib keeps a few idle threads for the next task, and a shared thread may start late. */
   wait_until (count_entries ("/proc/self/task") <=
       before->threads + g_thread_pool_get_max_unused_threads () + 1);
+  /* The thread that completes a state change may be the last to let go of a pipeline's bus. */
+  wait_until (count_entries ("/proc/self/fd") <= before->descriptors);
 
   const Usage after = get_usage ();
   g_print ("# %s: threads %u to %u, descriptors %u to %u, KiB of heap %zu to %zu, pinned %zu to "
@@ -72,7 +74,6 @@ assert_flat (const gchar *what, const Usage *before, gsize heap_slack)
       what, before->threads, after.threads, before->descriptors, after.descriptors,
       before->heap >> 10, after.heap >> 10, (gsize) before->pinned >> 10,
       (gsize) after.pinned >> 10, before->on_gpu >> 10, after.on_gpu >> 10);
-  fail_unless (after.descriptors <= before->descriptors);
   fail_unless (after.pinned <= before->pinned && after.on_gpu <= before->on_gpu);
   fail_unless (after.heap <= before->heap + heap_slack);
 }
