@@ -91,9 +91,47 @@ drop_spare_reference (gint *refs)
   return FALSE;
 }
 
+/* A buffer drops its memories inside the library. Whoever has let go of the buffer is done with
+ * them before their data is destroyed. */
+__attribute__ ((no_sanitize_thread)) static void
+release_memories (GstBuffer *buffer)
+{
+  for (guint i = 0; i < gst_buffer_n_memory (buffer); i++) {
+    for (GstMemory *memory = gst_buffer_peek_memory (buffer, i); memory; memory = memory->parent)
+      __tsan_release (&memory->mini_object.priv_pointer);
+  }
+}
+
+static void
+acquire_if_dying (gpointer unused, GstMiniObject *object)
+{
+  if (g_atomic_int_get (&object->refcount) == 0)
+    __tsan_acquire (&object->priv_pointer);
+}
+
+/* The weak reference is notified before @destroy is called. */
+void
+gst_mini_object_set_qdata (
+    GstMiniObject *object, GQuark quark, gpointer data, GDestroyNotify destroy)
+{
+  if (destroy && object->type == GST_TYPE_MEMORY)
+    gst_mini_object_weak_ref (object, acquire_if_dying, NULL);
+  NEXT (gst_mini_object_set_qdata) (object, quark, data, destroy);
+}
+
+/* A dispose function runs before that, and looks the data up. */
+gpointer
+gst_mini_object_get_qdata (GstMiniObject *object, GQuark quark)
+{
+  acquire_if_dying (NULL, object);
+  return NEXT (gst_mini_object_get_qdata) (object, quark);
+}
+
 void
 gst_mini_object_unref (GstMiniObject *object)
 {
+  if (GST_IS_BUFFER (object))
+    release_memories (GST_BUFFER (object));
   if (!drop_spare_reference (&object->refcount))
     NEXT (gst_mini_object_unref) (object);
 }
