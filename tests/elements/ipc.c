@@ -9,6 +9,7 @@
 #include "memory/slab.h"
 #include "memory/tensor-meta.h"
 #include "support/numbered.h"
+#include "support/usage.h"
 
 #define GREY "video/x-raw,format=GRAY8,width=64,height=32," NUMBERED_RATE
 #define SIZE ((gsize) 64 * 32)
@@ -492,17 +493,6 @@ GST_START_TEST (a_writer_that_waits_for_a_reader_pauses_and_seeks)
   assert_reports (writer, "");
 }
 GST_END_TEST;
-
-static guint
-count_descriptors (void)
-{
-  g_autoptr (GDir) folder = g_dir_open ("/proc/self/fd", 0, NULL);
-  guint count = 0;
-
-  while (g_dir_read_name (folder))
-    count++;
-  return count;
-}
 
 GST_START_TEST (a_hundred_readers_come_and_go)
 {

@@ -17,6 +17,12 @@ count_entries (const gchar *folder)
   return count;
 }
 
+guint
+count_descriptors (void)
+{
+  return count_entries ("/proc/self/fd");
+}
+
 /* By all processes, so no other test may run meanwhile. It is 0 on the cpu device, whose memory is
  * on the heap. */
 static gsize
@@ -43,7 +49,7 @@ get_usage (void)
 {
   const struct mallinfo2 heap = mallinfo2 ();
 
-  return (Usage){ count_entries ("/proc/self/task"), count_entries ("/proc/self/fd"),
+  return (Usage){ count_entries ("/proc/self/task"), count_descriptors (),
     gst_gpu_budget_get_used (), heap.uordblks + heap.hblkhd, get_gpu_memory_in_use () };
 }
 
@@ -66,7 +72,7 @@ assert_flat (const gchar *what, const Usage *before, gsize heap_slack)
   wait_until (count_entries ("/proc/self/task") <=
       before->threads + g_thread_pool_get_max_unused_threads () + 1);
   /* The thread that completes a state change may be the last to let go of a pipeline's bus. */
-  wait_until (count_entries ("/proc/self/fd") <= before->descriptors);
+  wait_until (count_descriptors () <= before->descriptors);
 
   const Usage after = get_usage ();
   g_print ("# %s: threads %u to %u, descriptors %u to %u, KiB of heap %zu to %zu, pinned %zu to "

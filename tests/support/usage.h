@@ -10,6 +10,7 @@ typedef struct {
   gsize heap, on_gpu;
 } Usage;
 
+guint count_descriptors (void);
 Usage get_usage (void);
 
 /* Raises each figure of @peak to the present one. */
