@@ -51,6 +51,7 @@ common_sources = files(
   'memory/stats.c',
   'memory/tensor-meta.c',
   'memory/transfer.c',
+  'memory/type-names.c',
   'process/deinterlace.c',
   'process/engine.c',
   'process/formats/affine.c',

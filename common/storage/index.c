@@ -4,6 +4,7 @@
 #include <glib/gstdio.h>
 #include <string.h>
 
+#include "memory/type-names.h"
 #include "util/io.h"
 
 #define LONGEST_LINE ((gsize) 16 << 20)
@@ -139,8 +140,9 @@ read_caps (const gchar *text)
           g_str_has_prefix (text, "other/tensors,")))
     return NULL;
 
+  g_autofree gchar *known = gst_gpu_replace_unknown_types (text);
   gchar *end;
-  g_autoptr (GstStructure) structure = gst_structure_from_string (text, &end);
+  g_autoptr (GstStructure) structure = gst_structure_from_string (known, &end);
   return structure && !*end ? gst_caps_new_full (g_steal_pointer (&structure), NULL) : NULL;
 }
 

@@ -6,6 +6,7 @@
 #include "base/meta.h"
 #include "interop/ipc-protocol.h"
 #include "memory/tensor-meta.h"
+#include "memory/type-names.h"
 
 /* The caps; the buffer's three times, two offsets and flags; GstGpuFrameTimes; and the metas. */
 #define DESCRIPTION "(stttttuttxa(sv))"
@@ -138,6 +139,16 @@ gst_gpu_description_write (
   return NULL;
 }
 
+/* Replacing types is too slow to do for each of many regions. */
+static GstStructure *
+read_structure (const gchar *text)
+{
+  GstStructure *structure = gst_structure_from_string (text, NULL);
+  g_autofree gchar *known = structure ? NULL : gst_gpu_replace_unknown_types (text);
+
+  return structure ? structure : gst_structure_from_string (known, NULL);
+}
+
 /* Each of these returns FALSE if the value makes no sense. */
 
 static gboolean
@@ -163,7 +174,7 @@ read_region (GVariant *value, GstBuffer *buffer)
 
   /* A structure with a pointer or an object in it has no text that can be read back. */
   while (g_variant_iter_next (params, "&s", &text)) {
-    GstStructure *param = gst_structure_from_string (text, NULL);
+    GstStructure *param = read_structure (text);
 
     if (param)
       gst_video_region_of_interest_meta_add_param (region, param);
@@ -210,8 +221,7 @@ read_time_code (GVariant *value, GstBuffer *buffer)
 static gboolean
 read_custom (GVariant *value, GstBuffer *buffer)
 {
-  g_autoptr (GstStructure) fields =
-      gst_structure_from_string (g_variant_get_string (value, NULL), NULL);
+  g_autoptr (GstStructure) fields = read_structure (g_variant_get_string (value, NULL));
   const GstMetaInfo *info = fields ? gst_meta_get_info (gst_structure_get_name (fields)) : NULL;
 
   if (info && gst_meta_info_is_custom (info)) {

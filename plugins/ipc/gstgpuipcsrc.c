@@ -19,6 +19,7 @@
 #include "description.h"
 #include "elements.h"
 #include "interop/ipc-reader.h"
+#include "memory/type-names.h"
 
 /* A stream that falls this far behind the clock, as when its writer pauses, gets a new segment. */
 #define MOST_LATENESS (20 * GST_MSECOND)
@@ -146,7 +147,8 @@ update_caps (GstGpuIpcSrc *self, const gchar *text, GError **error)
     return GST_FLOW_OK;
 
   g_autoptr (GstCaps) template = gst_pad_get_pad_template_caps (pad);
-  g_autoptr (GstCaps) given = gst_caps_from_string (text);
+  g_autofree gchar *known = gst_gpu_replace_unknown_types (text);
+  g_autoptr (GstCaps) given = gst_caps_from_string (known);
   if (!given || !gst_caps_is_fixed (given) || !gst_caps_is_subset (given, template)) {
     gst_gpu_fail (
         error, GST_GPU_ERROR_READ, "The writer's caps are not those of a frame: %s", text);

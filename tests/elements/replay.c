@@ -289,6 +289,34 @@ GST_START_TEST (an_edited_index_reads_like_the_clean_one)
 }
 GST_END_TEST;
 
+GST_START_TEST (caps_may_have_types_that_only_the_recorder_knew)
+{
+  g_autoptr (Recording) path = recording_new ();
+  g_autofree gchar *index = g_strconcat (path, ".index", NULL);
+
+  record (path, "", SMALL, 3);
+  g_autoptr (GString) text = g_string_new (NULL);
+  g_autofree gchar *clean = read_text (index);
+  g_string_assign (text, clean);
+  g_string_replace (text, "video/x-raw,",
+      "video/x-raw, multiview-flags=(GstVideoMultiviewFlagsSet)0:ffffffff:/half-aspect, "
+      "shutter=(AcmeShutter)global, note=(string)\"\\(Kept\\)\",",
+      1);
+  fail_unless (g_file_set_contents (index, text->str, -1, NULL));
+
+  g_autofree gchar *line = g_strdup_printf ("gpufilesrc location=%s", path);
+  g_autoptr (GstHarness) h = gst_harness_new_parse (line);
+  gst_harness_play (h);
+  gst_buffer_unref (gst_harness_pull (h));
+
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (h->sinkpad);
+  const GstStructure *fields = gst_caps_get_structure (caps, 0);
+  fail_unless (gst_structure_get_flagset (fields, "multiview-flags", NULL, NULL));
+  fail_unless_equals_string (gst_structure_get_string (fields, "shutter"), "global");
+  fail_unless_equals_string (gst_structure_get_string (fields, "note"), "(Kept)");
+}
+GST_END_TEST;
+
 GST_START_TEST (an_index_is_used_only_for_its_own_file)
 {
   g_autoptr (Recording) path = recording_new ();
@@ -355,6 +383,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, bad_y4m);
   tcase_add_test (tests, a_recording_of_version_1_opens);
   tcase_add_test (tests, an_edited_index_reads_like_the_clean_one);
+  tcase_add_test (tests, caps_may_have_types_that_only_the_recorder_knew);
   tcase_add_test (tests, an_index_is_used_only_for_its_own_file);
   tcase_add_test (tests, y4m_is_never_read_as_plain_frames);
   tcase_add_test (tests, a_refused_seek_changes_nothing);
