@@ -24,6 +24,7 @@ import torchvision
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 SECONDS = 2
+MOST_PROFILED = 10  # steps
 CLIP_LENGTH, N_STREAMS, N_FILES = 16, 16, 64
 
 # Does one unit of the job, and returns its tensor.
@@ -151,15 +152,17 @@ def measure(step: Step) -> str:
         count += 1
     wait()
     cells = [1e3 * (time.perf_counter() - start), 1e3 * (time.process_time() - cpu_start)]
+    cells = [cell / count for cell in cells]
 
     if DEVICE == "cuda":
+        count = min(count // 4 + 1, MOST_PROFILED)
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
             for _ in range(count):
                 step()
             wait()
         work = [e for e in profile.events() if e.device_type == torch.autograd.DeviceType.CUDA]
-        cells += [sum(event.device_time for event in work), len(work)]
-    return "\t".join(f"{cell / count:.2f}" for cell in cells)
+        cells += [sum(event.device_time for event in work) / count, len(work) / count]
+    return "\t".join(f"{cell:.2f}" for cell in cells)
 
 
 def main() -> bool:

@@ -5,6 +5,7 @@ import functools
 import os
 import shlex
 import shutil
+import struct
 import subprocess
 
 import numpy as np
@@ -13,8 +14,20 @@ import pytest
 WIDTH, HEIGHT = 320, 240
 OURS = "gpuupload ! gpuprocess ! gpudownload"
 
-# Options for FFmpeg's output.
-BT709 = "-vf scale=out_color_matrix=bt709 -colorspace bt709 -color_primaries bt709 -color_trc bt709"
+
+def coloured(matrix, primaries, transfer, scaling=""):
+    """Options for FFmpeg's output. Up to version 6 it takes the labels from the options, and later
+    from the frames."""
+    labels = {"colorspace": matrix, "color_primaries": primaries, "color_trc": transfer}
+    return (
+        f"-vf scale={scaling}out_color_matrix={matrix},setsar=1,setparams="
+        + ":".join(f"{name}={value}" for name, value in labels.items())
+        + "".join(f" -{name} {value}" for name, value in labels.items())
+    )
+
+
+BT709 = coloured("bt709", "bt709", "bt709")
+FULL_HD = coloured("bt709", "bt709", "bt709", "1920:1080:")
 H264 = "-c:v libx264 -preset ultrafast -qp 4"
 
 # The near white and the near black show a wrong range, and the colours a wrong matrix.
@@ -111,14 +124,23 @@ def encode(bars, outputs, folder):
     ffmpeg(f"-f rawvideo -pix_fmt rgb48le -s {WIDTH}x{HEIGHT} -i - {outputs}", folder, 2 * frame)
 
 
+def turn(source, target, degrees):
+    """Sets the matrix in an MP4's track header, as a phone does. The turn is clockwise."""
+    cos, sin = {90: (0, 1), 180: (-1, 0), 270: (0, -1)}[degrees]
+    clip = bytearray(source.read_bytes())
+    matrix = (n << 16 for n in (cos, sin, 0, -sin, cos))
+    struct.pack_into(">5i", clip, clip.rindex(b"tkhd") + 44, *matrix)
+    target.write_bytes(clip)
+
+
 def decode(files, folder):
     """The first picture of each file in RGB, and FFmpeg's description of it. `files` maps each name
-    to more options for the conversion."""
+    to filters that come before the conversion, each with a comma after it."""
     inputs = " ".join(f"-i {name}" for name in files)
     outputs = " ".join(
-        f"-map {i}:v -frames:v 1 -vf scale=w={WIDTH}:h={HEIGHT}:flags=accurate_rnd+full_chroma_int"
-        f"{options} -pix_fmt rgb24 -f rawvideo {name}.rgb"
-        for i, (name, options) in enumerate(files.items())
+        f"-map {i}:v -frames:v 1 -vf {filters}scale=w={WIDTH}:h={HEIGHT}:"
+        f"flags=accurate_rnd+full_chroma_int -pix_fmt rgb24 -f rawvideo {name}.rgb"
+        for i, (name, filters) in enumerate(files.items())
     )
     _, log = ffmpeg(f"{inputs} {outputs}", folder)
     descriptions = log.split("Stream mapping")[0].split("Input #")[1:]

@@ -9,7 +9,7 @@ import chart
 import gstgpu
 import numpy as np
 import pytest
-from chart import BARS, BT709, H264
+from chart import BARS, FULL_HD, H264
 from PIL import Image
 
 PIPELINES = Path(__file__).parents[2] / "pipelines"
@@ -17,11 +17,11 @@ PIPELINES = Path(__file__).parents[2] / "pipelines"
 
 def test_broadcast_makes_a_ladder_with_everything_in_its_place(tmp_path):
     chart.require("x264enc", "clockoverlay")
-    full_hd = BT709.replace("scale=", "scale=1920:1080:")
-    chart.encode(BARS, f"{full_hd} -r 25 -flags +ildct -top 1 -c:v v210 'a ! b.mov'", tmp_path)
-    tags = "-colorspace bt2020nc -color_primaries bt2020 -color_trc smpte2084"
-    hdr = f"-vf scale=640:360:out_color_matrix=bt2020,setsar=1 -pix_fmt yuv420p10le {tags} {H264}"
-    chart.encode(chart.hdr_bars("smpte2084"), f"{hdr} hdr.mp4", tmp_path)
+    chart.encode(BARS, f"{FULL_HD} -r 25 -flags +ildct -top 1 -c:v v210 'a ! b.mov'", tmp_path)
+    hdr = chart.coloured("bt2020nc", "bt2020", "smpte2084", "640:360:")
+    chart.encode(
+        chart.hdr_bars("smpte2084"), f"{hdr} -pix_fmt yuv420p10le {H264} hdr.mp4", tmp_path
+    )
     Image.new("RGBA", (100, 100), (255, 0, 0, 128)).save(tmp_path / "logo.png")
 
     arguments = ["a ! b.mov", "hdr.mp4", "logo.png", "the ladder"]

@@ -12,7 +12,7 @@ from pathlib import Path
 import chart
 import gstgpu
 import pytest
-from chart import BARS, BT709, H264
+from chart import BARS, BT709, FULL_HD, H264
 from support import ON_GPU, xp
 
 ROOT = Path(__file__).parents[2]
@@ -106,8 +106,7 @@ def inputs(tmp_path_factory):
     wrong_label = "-vf scale=out_color_matrix=bt709,setparams=colorspace=smpte170m"
     outputs = f"{BT709} -pix_fmt yuv420p {H264} clip.mp4"
     outputs += f" {wrong_label} -pix_fmt yuv420p {H264} mislabelled.mp4"
-    full_hd = BT709.replace("scale=", "scale=1920:1080:")
-    outputs += f" {full_hd} -r 25 -flags +ildct -top 1 -pix_fmt yuv420p {H264} 1080i.mp4"
+    outputs += f" {FULL_HD} -r 25 -flags +ildct -top 1 -pix_fmt yuv420p {H264} 1080i.mp4"
     chart.encode(BARS, f"{outputs} -frames:v 1 -pix_fmt yuyv422 -f rawvideo YUYV", path)
     chart.launch(
         "filesrc location=clip.mp4 ! decodebin ! gpuupload ! gpufilesink location=take.raw", path

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from chart import BARS, BT709, H264, HEIGHT, OURS, WIDTH
 
-BT2020 = "-vf scale=out_color_matrix=bt2020 -colorspace bt2020nc -color_primaries bt2020"
+PQ, HLG = (chart.coloured("bt2020nc", "bt2020", name) for name in ("smpte2084", "arib-std-b67"))
 VP9 = "-c:v libvpx-vp9 -deadline realtime -lossless 1"
 
 # Each file's decoder, its HDR transfer if it has one, and how FFmpeg makes it.
@@ -22,9 +22,9 @@ SOURCES = {
     "bt709.mp4": ("qtdemux ! avdec_h264", None, f"{BT709} -pix_fmt yuv420p {H264}"),
     "untagged.mp4": ("qtdemux ! avdec_h264", None, f"-pix_fmt yuv420p {H264}"),
     "full.mp4": ("qtdemux ! avdec_h264", None, f"-pix_fmt yuvj420p {H264}"),
-    "pq.mp4": ("qtdemux ! avdec_h264", "smpte2084", f"{BT2020} -pix_fmt yuv420p10le {H264}"),
+    "pq.mp4": ("qtdemux ! avdec_h264", "smpte2084", f"{PQ} -pix_fmt yuv420p10le {H264}"),
     "bt709.webm": ("matroskademux ! vp9dec", None, f"{BT709} -pix_fmt yuv420p {VP9}"),
-    "hlg.webm": ("matroskademux ! vp9dec", "arib-std-b67", f"{BT2020} -pix_fmt yuv420p10le {VP9}"),
+    "hlg.webm": ("matroskademux ! vp9dec", "arib-std-b67", f"{HLG} -pix_fmt yuv420p10le {VP9}"),
     "photo.jpg": ("jpegdec", None, "-frames:v 1 -q:v 1 -pix_fmt yuvj420p"),
     "drawing.png": ("pngdec", None, "-frames:v 1 -pix_fmt rgb24"),
     "deep.png": ("pngdec", None, "-frames:v 1 -pix_fmt rgba64be"),
@@ -48,10 +48,7 @@ ENCODERS = {
 def folder(tmp_path_factory):
     path = tmp_path_factory.mktemp("neighbours")
     for transfer in {transfer for _, transfer, _ in SOURCES.values()}:
-        label = f"-color_trc {transfer}" if transfer else ""
-        outputs = [
-            f"{how} {label} {name}" for name, (_, t, how) in SOURCES.items() if t == transfer
-        ]
+        outputs = [f"{how} {name}" for name, (_, t, how) in SOURCES.items() if t == transfer]
         chart.encode(chart.hdr_bars(transfer) if transfer else BARS, " ".join(outputs), path)
     return path
 
@@ -63,15 +60,17 @@ def play(source):
 
 
 def told(log, name):
-    """FFmpeg's options for the colorimetry that the encoder of that name was given."""
+    """FFmpeg's filters for the colorimetry that the encoder of that name was given."""
     caps = re.findall(rf"<{name}> setcaps (.*)", log)[-1]
     label = re.search(r"colorimetry=\(string\)([^,]+)|$", caps)[1] or "bt601"
     if re.search(r"format=\(string\)x?(RGB|BGR)", caps):
         return ""
     numbers = {"bt601": "2:4", "bt709": "2:3"}.get(label, label).split(":")
     assert len(numbers) > 1 and numbers[1] in "34", f"{name} was given {label}"
-    matrix = {"3": "bt709", "4": "bt601"}[numbers[1]]
-    return f":in_color_matrix={matrix}:in_range={'pc' if numbers[0] == '1' else 'tv'}"
+    matrix = {"3": "bt709", "4": "smpte170m"}[numbers[1]]
+    # FFmpeg takes JPEG's own formats for full range, whatever their label.
+    plain = "scale=in_range=pc:out_range=pc,format=yuv444p"
+    return f"{plain},setparams=colorspace={matrix}:range={'pc' if numbers[0] == '1' else 'tv'},"
 
 
 @pytest.mark.parametrize("source", SOURCES)
@@ -130,12 +129,7 @@ def test_x264_takes_the_size_that_we_choose(size, folder):
 
 
 def write_turned_clip(folder, degrees):
-    """Sets the matrix in the track's header, as a phone does."""
-    cos, sin = {90: (0, 1), 180: (-1, 0), 270: (0, -1)}[degrees]
-    clip = bytearray((folder / "bt709.mp4").read_bytes())
-    matrix = (n << 16 for n in (cos, sin, 0, -sin, cos))
-    struct.pack_into(">5i", clip, clip.rindex(b"tkhd") + 44, *matrix)
-    (folder / "turned").write_bytes(clip)
+    chart.turn(folder / "bt709.mp4", folder / "turned", degrees)
 
 
 def write_turned_photo(folder, degrees):

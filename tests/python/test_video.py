@@ -146,7 +146,7 @@ def test_a_stream_that_starts_in_the_middle_has_only_the_frames_that_play(tmp_pa
 
 @pytest.mark.parametrize("angle", [90, 180, 270])
 def test_frames_are_upright(tmp_path, clip, angle):
-    ffmpeg("-i", clip, "-c", "copy", "-metadata:s:v", f"rotate={angle}", tmp_path / "turned.mp4")
+    chart.turn(clip, tmp_path / "turned.mp4", 360 - angle)
     video = assert_as_played(tmp_path / "turned.mp4", COUNT)
     [row], [stored] = video[5].rows, gstgpu.Video(clip)[5].rows
 
@@ -187,7 +187,7 @@ def test_colours_are_ffmpegs_from_one_file_to_the_next(tmp_path, ending, options
 
 def test_the_parser_gives_the_colours_that_nvdec_drops(tmp_path, monkeypatch):
     path = tmp_path / "full.mp4"
-    tags = "-pix_fmt yuvj420p -colorspace smpte170m -color_primaries smpte170m -color_trc smpte170m"
+    tags = f"-pix_fmt yuvj420p {chart.coloured(*['smpte170m'] * 3)}"
     ffmpeg("-f", "lavfi", "-i", "color=0xd03020:s=160x96:d=0.2", *f"{tags} {H264}".split(), path)
     forgetful = "avdec_h264 ! capssetter caps=video/x-raw,colorimetry=bt709 name=nvh264dec"
     monkeypatch.setattr("gstgpu._video.choose_decoders", lambda *_: [forgetful])
