@@ -26,6 +26,7 @@ typedef struct {
   void (*context_thread_add) (GstObject *gl_context, GlFunc func, gpointer data);
   guint (*memory_get_texture_id) (GstMemory *memory);
   int (*memory_get_texture_height) (GstMemory *memory);
+  int (*memory_get_texture_format) (GstMemory *memory);
   int (*memory_get_texture_target) (GstMemory *memory);
   void (*sync_meta_wait) (GstMeta *meta, GstObject *gl_context);
   void (*sync_meta_set_sync_point) (GstMeta *meta, GstObject *gl_context);
@@ -40,8 +41,9 @@ open_library (gpointer unused)
 
 #define FIND(name) (found.name = dlsym (library, "gst_gl_" #name))
   return library && FIND (context_thread_add) && FIND (memory_get_texture_id) &&
-          FIND (memory_get_texture_height) && FIND (memory_get_texture_target) &&
-          FIND (sync_meta_wait) && FIND (sync_meta_set_sync_point) && FIND (buffer_pool_new)
+          FIND (memory_get_texture_height) && FIND (memory_get_texture_format) &&
+          FIND (memory_get_texture_target) && FIND (sync_meta_wait) &&
+          FIND (sync_meta_set_sync_point) && FIND (buffer_pool_new)
       ? &found
       : NULL;
 #undef FIND
@@ -140,9 +142,14 @@ typedef struct {
   const gchar *why_not;
 } Registration;
 
-static G_DEFINE_QUARK (GstGpuGlRegistration, registration)
+static GQuark
+registration_quark (void)
+{
+  return g_quark_from_static_string ("GstGpuGlRegistration");
+}
 
-    static Registration *get_registration (GstMemory *memory)
+static Registration *
+get_registration (GstMemory *memory)
 {
   return gst_mini_object_get_qdata (GST_MINI_OBJECT (memory), registration_quark ());
 }
@@ -187,7 +194,7 @@ register_texture (GstObject *gl_context, gpointer data)
     .context = gst_object_ref (request->context),
     .why_not = "its GL context is not on the same GPU" };
   if (runs_on (gl_context, request->context)) {
-    registration.why_not = "the driver does not share such textures, of which RGB is one kind";
+    registration.why_not = "the driver does not share such textures";
     registration.texture = gst_gpu_device_get_textures (device)->register_2d (
         device, get_library ()->memory_get_texture_id (request->memory), &error);
   }
@@ -226,6 +233,21 @@ has_plain_textures (GstBuffer *buffer)
   return TRUE;
 }
 
+/* The driver shares other formats too, but with texels of its own: those of RGB have four bytes. */
+static gboolean
+has_plain_texels (GstMemory *memory)
+{
+  /* GL_RED, GL_RG and GL_RGBA, and each of them with a depth of 8 and of 16. */
+  static const int formats[] = { 0x1903, 0x8227, 0x1908, 0x8229, 0x822B, 0x8058, 0x822A, 0x822C,
+    0x805B };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
+    if (get_library ()->memory_get_texture_format (memory) == formats[i])
+      return TRUE;
+  }
+  return FALSE;
+}
+
 static gboolean
 gl_is_reached (GstBuffer *buffer, GstGpuContext *context, const gchar **why_not)
 {
@@ -236,6 +258,9 @@ gl_is_reached (GstBuffer *buffer, GstGpuContext *context, const gchar **why_not)
   for (guint p = 0; p < gst_buffer_n_memory (buffer); p++) {
     RegistrationRequest request = { gst_buffer_peek_memory (buffer, p), context };
 
+    *why_not = "the driver keeps such textures in a layout of its own, as it does RGB";
+    if (!has_plain_texels (request.memory))
+      return FALSE;
     if (!get_registration (request.memory))
       get_library ()->context_thread_add (get_gl_context (buffer, p), register_texture, &request);
 

@@ -28,6 +28,7 @@ static const Texel texels[] = {
   { 0x8229, GL_RED, GL_UNSIGNED_BYTE, 1 },
   { 0x822B, GL_RG, GL_UNSIGNED_BYTE, 2 },
   { 0x8058, GL_RGBA, GL_UNSIGNED_BYTE, 4 },
+  { 0x8051, GL_RGBA, GL_UNSIGNED_BYTE, 4 }, /* The driver pads RGB. */
   { 0x822A, GL_RED, GL_UNSIGNED_SHORT, 2 },
   { 0x822C, GL_RG, GL_UNSIGNED_SHORT, 4 },
   { 0x805B, GL_RGBA, GL_UNSIGNED_SHORT, 8 },
