@@ -51,7 +51,9 @@ def make(path, options, count=COUNT, size="160x96"):
 
 
 def play(path):
-    line = f"filesrc location={path} ! decodebin ! gpuupload ! gputensor dtype=uint8 layout=nhwc"
+    """Always in software, because NVDEC's caps lack the colours, and it may lose frames."""
+    line = f"filesrc location={path} ! decodebin force-sw-decoders=true ! gpuupload ! "
+    line += "gputensor dtype=uint8 layout=nhwc"
     frames = [(frame.time, np.asarray(frame)[0]) for frame in gstgpu.frames(line)]
     return np.array([time for time, _ in frames]), np.stack([picture for _, picture in frames])
 
@@ -185,17 +187,36 @@ def test_colours_are_ffmpegs_from_one_file_to_the_next(tmp_path, ending, options
             assert np.abs(to_host(batch).astype(int) - [0xD0, 0x30, 0x20]).max() <= 3, path.name
 
 
-def test_the_parser_gives_the_colours_that_nvdec_drops(tmp_path, monkeypatch):
-    path = tmp_path / "full.mp4"
-    tags = f"-pix_fmt yuvj420p {chart.coloured(*['smpte170m'] * 3)}"
-    ffmpeg("-f", "lavfi", "-i", "color=0xd03020:s=160x96:d=0.2", *f"{tags} {H264}".split(), path)
-    forgetful = "avdec_h264 ! capssetter caps=video/x-raw,colorimetry=bt709 name=nvh264dec"
-    monkeypatch.setattr("gstgpu._video.choose_decoders", lambda *_: [forgetful])
-    monkeypatch.setattr(_decoder, "is_nvdec", lambda name: name.endswith("nvh264dec"))
+@pytest.mark.parametrize("extent", ["pc", "tv"])
+@pytest.mark.parametrize(
+    "ending, options",
+    [
+        *((ending, H264) for ending in ("mp4", "ts", "avi", "h264")),
+        *((ending, H265) for ending in ("mp4", "ts")),
+        ("mp4", f"{H264} -profile:v baseline -aspect 1.37"),
+        ("mp4", f"{H264} -flags +ildct -x264-params overscan=show:cqm4={','.join('5' * 16)}"),
+        ("mp4", f"{H265}:scaling-list=default:temporal-layers=1 -aspect 1.37"),
+    ],
+)
+def test_the_stream_gives_the_colours_that_nvdec_drops(
+    tmp_path, monkeypatch, ending, options, extent
+):
+    """The range is the only label, as it is in FFmpeg's yuvj420p."""
+    path = tmp_path / f"clip.{ending}"
+    picture = f"color=0xd03020:s=162x100:d=0.2,format=rgb24,scale=out_range={extent},format=yuv420p"
+    labels = f"-color_range {extent} -chroma_sample_location topleft"
+    ffmpeg("-f", "lavfi", "-i", picture, *f"{labels} {options}".split(), path)
+    decoder = "avdec_h265" if "265" in options else "avdec_h264"
+    forgetful = "capssetter caps=video/x-raw,colorimetry=bt601,chroma-site=jpeg name=nvdec"
+    line = f"{decoder[-4:]}parse ! {decoder} ! {forgetful}"
+    monkeypatch.setattr("gstgpu._video.choose_decoders", lambda *_: [line])
+    monkeypatch.setattr(_decoder, "is_nvdec", lambda name: name.endswith("nvdec"))
 
-    assert (
-        np.abs(to_host(gstgpu.Video(path, **BYTES)[2]).astype(int) - [0xD0, 0x30, 0x20]).max() <= 3
-    )
+    batch = gstgpu.Video(path, **BYTES)[2]
+    assert np.abs(to_host(batch).astype(int) - [0xD0, 0x30, 0x20]).max() <= 3
+    gst = _decoder.load()
+    caps = gst.gst_caps_to_string(gst.gst_sample_get_caps(batch.rows[0]._sample))
+    assert b"chroma-site=(string)cosited" in gst.take_string(caps)
 
 
 def test_each_stretch_is_decoded_once_by_a_decoder_that_is_kept(tmp_path, clip, monkeypatch):
@@ -216,6 +237,7 @@ def test_each_stretch_is_decoded_once_by_a_decoder_that_is_kept(tmp_path, clip, 
     [(first, early, n_early), (_, late, n_late), (last, _, _)] = runs
     assert min(early) == 0 and max(early) < 12 and min(late) == 60
     assert len(set(early + late)) == len(early + late)
+    assert len(early) <= max(early), "pictures that none refers to are left out"
     assert (n_early, n_late) == (2, 2) and first is last
 
 
@@ -226,7 +248,8 @@ def test_a_video_is_a_sequence_of_batches(clip):
     line = (
         "gputensor width=32 height=24 fit=letterbox mean=<0.5,0.4,0.3> std=<0.25> antialias=false"
     )
-    frames = list(gstgpu.frames(f"filesrc location={clip} ! decodebin ! gpuupload ! {line}"))
+    decoded = f"filesrc location={clip} ! decodebin force-sw-decoders=true"
+    frames = list(gstgpu.frames(f"{decoded} ! gpuupload ! {line}"))
     wanted = np.concatenate([np.asarray(frame) for frame in frames])
 
     assert np.array_equal(to_host(video[50:10:-4]), wanted[50:10:-4])

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Collection, Iterable
 
 from ._batch import UPRIGHT
-from ._colours import find_parser, with_colours_of
+from ._colours import with_colours_of
 from ._driver import DROP, PASS, START, Driver
 from ._library import Link, Reference, TimestampMeta, load
 from ._pipeline import END
@@ -16,10 +16,19 @@ _RANK_MARGINAL = 64
 _SINK = 2
 _TAG_EVENT = 80 << 8 | 30
 _STREAM_SCOPE = 0
+_PARSERS = {
+    f"video/x-{codec}".encode(): f"{codec}parse" for codec in ("h264", "h265", "vp9", "av1")
+}
 
 
 def is_nvdec(name: str) -> bool:
     return name.startswith("nv")
+
+
+def _find_parser(media_type: bytes) -> str | None:
+    name = _PARSERS.get(media_type)
+    is_installed = name and Reference(load().gst_element_factory_find(name.encode()), True).address
+    return name if is_installed else None
 
 
 @functools.cache
@@ -48,7 +57,8 @@ def get_decodable_caps() -> Reference:
 
 @functools.lru_cache
 def choose_decoders(caps_text: bytes, device: str) -> list[str]:
-    """Returns launch lines that end with a decoder: NVDEC if it takes the caps, then software."""
+    """Returns launch lines that end with a decoder: NVDEC if it takes the caps, then software. They
+    go by rank, as in decodebin, since the decoders of JPEG and MPEG-4 differ in their pixels."""
     gst = load()
     caps, loose = (Reference(gst.gst_caps_from_string(caps_text)) for _ in range(2))
     structure = gst.gst_caps_get_structure(loose, 0)
@@ -57,7 +67,7 @@ def choose_decoders(caps_text: bytes, device: str) -> list[str]:
         return ["identity"]
 
     # A parser can change these.
-    if parser := find_parser(kind):
+    if parser := _find_parser(kind):
         for field in (b"stream-format", b"alignment"):
             gst.gst_structure_remove_field(structure, field)
 
@@ -70,7 +80,7 @@ def choose_decoders(caps_text: bytes, device: str) -> list[str]:
         line = name if is_direct else f"{parser} ! {name}"
         if b"Hardware" not in gst.gst_element_factory_get_metadata(factory, b"klass"):
             software.append(line)
-        elif is_nvdec(name) and device.startswith("cuda"):
+        elif is_nvdec(name) and device.startswith("cuda") and not software:
             # The decoders of the first GPU have no number in their names.
             if ("device" not in name and device == "cuda:0") or f"device{device[5:]}dec" in name:
                 hardware.append(line)
@@ -141,8 +151,10 @@ class Decoder(Driver):
         self._caps = None
 
         numbers = (number for number in self._shown if number in self._wanted)
+        # The software decoders of H.264 and H.265 leave out a chroma site that they were told.
+        lacks_colours = is_nvdec(self.name) or "h26" in self.name
         for number, sample in zip(numbers, samples, strict=False):
             frames[number] = (
-                with_colours_of(sample, coded_caps[number]) if is_nvdec(self.name) else sample
+                with_colours_of(sample, coded_caps[number]) if lacks_colours else sample
             )
         return self._shown.copy(), frames

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """The packets of a file's video: a list of them all, and any stretch of them again."""
 
-import ctypes
 import itertools
 import os
 from collections.abc import Iterator
@@ -11,9 +10,10 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
-from ._colours import with_true_range
+from ._colours import with_true_colours
 from ._decoder import find_orientation, get_decodable_caps
-from ._library import FORMAT_TIME, SECOND, TIME_NONE, Buffer, Error, Reference, Segment, load
+from ._library import FORMAT_TIME, SECOND, TIME_NONE, Buffer, Error, Reference, Segment
+from ._nal import Syntax
 from ._pipeline import END, Pipeline
 
 _DECODE_ONLY, _DELTA_UNIT = 1 << 5, 1 << 13
@@ -45,34 +45,6 @@ class Packets:
     table: NDArray[Any]  # of PACKET
     caps: list[bytes]
     orientation: bytes
-
-
-def _list_nal_units(data: bytes, structure: int) -> Iterator[bytes]:
-    if load().gst_structure_get_string(structure, b"stream-format") in (None, b"byte-stream"):
-        yield from data.split(b"\0\0\1")[1:]
-        return
-    while size := int.from_bytes(data[:4], "big"):
-        yield data[4 : 4 + size]
-        data = data[4 + size :]
-
-
-def _can_start_at(buffer: int, size: int, caps: int) -> bool:
-    """The parsers of H.264 and H.265 flag every intra picture as a keyframe, although later
-    pictures may refer to earlier ones."""
-    gst = load()
-    structure = gst.gst_caps_get_structure(caps, 0)
-    kind = gst.gst_structure_get_name(structure)
-    if kind not in (b"video/x-h264", b"video/x-h265"):
-        return True
-
-    # The headers before the first slice are shorter than this.
-    head = ctypes.create_string_buffer(min(size, 1 << 13))
-    gst.gst_buffer_extract(buffer, 0, head, len(head))
-    units = [unit for unit in _list_nal_units(head.raw, structure) if len(unit) > 3]
-    if kind == b"video/x-h265":
-        return any(16 <= unit[0] >> 1 <= 21 for unit in units)
-    # An IDR picture, or a recovery point whose count of frames is 0.
-    return any(u[0] & 31 == 5 or (u[0] & 31 == 6 and u[1] == 6 and u[3] >> 7) for u in units)
 
 
 def _get_stamp(buffer: Buffer) -> int:
@@ -109,7 +81,7 @@ class Demuxer(Pipeline):
             self._restart()
         gst, rows = self._gst, []
         texts: dict[bytes, int] = {}
-        last_caps, caps_index, orientation = Reference(0), 0, b""
+        last_caps, caps_index, orientation, syntax = Reference(0), 0, b"", Syntax(b"")
         # The stamp at which each stream time starts. Matroska's demuxer corrects its first guess.
         origins: dict[int, int] = {}
 
@@ -119,7 +91,8 @@ class Demuxer(Pipeline):
             if caps != last_caps.address:
                 last_caps = Reference(gst.gst_mini_object_ref(caps))
                 text = gst.take_string(gst.gst_caps_to_string(caps))
-                caps_index = texts.setdefault(text, len(texts))
+                caps_index = texts.setdefault(with_true_colours(text, sample), len(texts))
+                syntax = Syntax(text)
                 orientation = orientation or find_orientation(self._use().end)
 
             stamp, size = _get_stamp(buffer), gst.gst_buffer_get_size(address)
@@ -128,9 +101,7 @@ class Demuxer(Pipeline):
                 stamp < 0
                 or gst.gst_segment_clip(segment, FORMAT_TIME, stamp, stamp + duration, None, None)
             )
-            is_keyframe = not buffer.parent.flags & _DELTA_UNIT and _can_start_at(
-                address, size, caps
-            )
+            is_keyframe = not buffer.parent.flags & _DELTA_UNIT and syntax.can_start_at(sample)
             has_pts, part = buffer.pts != TIME_NONE, Segment.from_address(segment)
             origins[part.time] = part.start
             rows.append(
@@ -141,7 +112,7 @@ class Demuxer(Pipeline):
         table = numpy.array(rows, PACKET)
         starts = numpy.array([origins[time] for time in table["time"].tolist()], numpy.int64)
         table["time"] += numpy.where(table["stamp"] < 0, 0, table["stamp"] - starts)
-        return Packets(table, list(map(with_true_range, texts)), orientation)
+        return Packets(table, list(texts), orientation)
 
     def _seek(self, table: NDArray[Any], first: int) -> Reference | None:
         """Returns the keyframe `first`, unless the demuxer cannot be brought to it."""

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ._batch import MOST_ROWS, Batch, Batcher, Item, read_properties
+from ._decoder import is_nvdec
 from ._library import SECOND, Error, finalize, load
 from ._pipeline import PATIENCE
 from ._stream import Launch, Recipe, Source, Stream, hide_passwords, read_source
@@ -103,8 +104,20 @@ class _Input:
     def is_closed(self) -> bool:
         return self._closed.is_set()
 
+    def is_busy(self) -> bool:
+        return (thread := self._thread) is not None and thread.is_alive()
+
     def has_news(self) -> bool:
         return self.is_live and (self._newest is not None or not self._thread)
+
+    def _retire(self, stream: Stream) -> None:
+        """NVDEC takes a quarter of a second to close, and the other sources should not wait."""
+        self.join()
+        if is_nvdec(stream.decoder or ""):
+            self._thread = threading.Thread(target=stream.close)
+            self._thread.start()
+        else:
+            stream.close()
 
     def take(self, timeout: int) -> Item | None:
         """Waits only for a file, and for at most `timeout` nanoseconds."""
@@ -126,7 +139,7 @@ class _Input:
             self.decoder = stream.decoder
             return item
         except (EOFError, Error) as cause:
-            stream.close()
+            self._retire(stream)
             self._stream, self.has_ended = None, not self._recipes or self._closed.is_set()
             if isinstance(cause, EOFError) or self._closed.is_set():
                 return None
@@ -215,7 +228,7 @@ class Sources:
             if not one:
                 raise ValueError(hide_passwords(f"{source} is not among the sources."))
             self._inputs.remove(one)
-            self._removed[:] = [other for other in (*self._removed, one) if other._thread]
+            self._removed[:] = [other for other in (*self._removed, one) if other.is_busy()]
             self._changed.notify_all()
         one.close()
 

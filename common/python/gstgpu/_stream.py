@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from ._batch import Item
-from ._colours import with_colours_of, with_true_range
+from ._colours import with_colours_of, with_true_colours
 from ._decoder import find_orientation, is_nvdec
 from ._frame import to_seconds
 from ._library import TIME_NONE, Buffer, Error, Reference, Value, load
@@ -162,7 +162,7 @@ class Stream(Pipeline):
                 given = gst.take_string(
                     gst.gst_caps_to_string(Reference(gst.gst_pad_get_current_caps(pad)))
                 )
-                true = with_true_range(given)
+                true = with_true_colours(given)
                 is_better = is_nvdec(self.decoder) or true != given
                 self._coded_caps = Reference(gst.gst_caps_from_string(true)) if is_better else None
             gst.g_value_unset(value)

@@ -19,6 +19,7 @@ from ._decoder import Decoder, choose_decoders
 from ._demuxer import Demuxer
 from ._driver import IdleCache
 from ._library import SECOND, Error, Reference, load
+from ._nal import Syntax
 
 # Matroska rounds times to milliseconds, which can put a frame this much after its true time.
 _ROUNDING = 0.0005
@@ -53,6 +54,7 @@ class Video:
                 self._packets = demuxer.scan()
             if len(self._packets.table) == 0:
                 raise Error("It has no frames.")
+            self._has_fields = any(map(_INTERLACED_H264.match, self._packets.caps))
             self.decoder = self._list_decoders()[0].split()[-1]
             self._number_frames()
             self._read_caps()
@@ -108,8 +110,7 @@ class Video:
 
         # Timestamps tell which packets give frames, and in what order. Where they are missing, as
         # in AVI, or a packet may be half a frame, only decoding can tell.
-        has_fields = any(_INTERLACED_H264.match(caps) for caps in self._packets.caps)
-        if has_fields or not table["has_pts"].all():
+        if self._has_fields or not table["has_pts"].all():
             order = self._watch_decoder(len(table) - 1)
         elif not table["is_keyframe"][0] or order[0] != 0:
             # The first pictures may refer to some that were cut off.
@@ -162,17 +163,25 @@ class Video:
             text = b"%s,file=(gint64)%d" % (self._packets.caps[index], hash(self._identity))
             return Reference(gst.gst_caps_from_string(text))
 
+        def list_packets(first: int, last: int) -> Iterator[tuple[int, Reference, Reference]]:
+            """Leaves out those that no wanted frame needs. Half a frame may be needed for the other
+            half, and some decoders go wrong if they start in an open GOP that has gaps."""
+            may_skip = (
+                wanted and not self._has_fields and self._starts[min(first + 1, last)] == first
+            )
+            syntaxes = [Syntax(caps) for caps in self._packets.caps]
+            for number, packet in enumerate(demuxer.read(table, first, last), first):
+                index = int(table["caps"][number])
+                if not may_skip or number in wanted or not syntaxes[index].is_disposable(packet):
+                    yield number, packet, get_caps(index)
+
         with (
             self._borrow_demuxer() as demuxer,
             _decoders.borrow((line, device), lambda: Decoder(line, device)) as decoder,
         ):
             for first, last in stretches:
-                caps = map(get_caps, table["caps"][first : last + 1].tolist())
-                packets = zip(
-                    range(first, last + 1), demuxer.read(table, first, last), caps, strict=True
-                )
                 more_shown, more = decoder.decode(
-                    packets, {n for n in wanted if first <= n <= last}
+                    list_packets(first, last), {n for n in wanted if first <= n <= last}
                 )
                 shown += more_shown
                 # A decoder that could not start at the keyframe makes the others up from nothing.
