@@ -24,7 +24,7 @@ import torchvision
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 SECONDS = 2
-MOST_PROFILED = 10  # steps
+MOST_PROFILED = 60  # steps
 CLIP_LENGTH, N_STREAMS, N_FILES = 16, 16, 64
 
 # Does one unit of the job, and returns its tensor.
@@ -155,7 +155,7 @@ def measure(step: Step) -> str:
     cells = [cell / count for cell in cells]
 
     if DEVICE == "cuda":
-        count = min(count // 4 + 1, MOST_PROFILED)
+        count = min(count // 8 + 1, MOST_PROFILED)
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
             for _ in range(count):
                 step()

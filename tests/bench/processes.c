@@ -112,7 +112,7 @@ measure (const Contender *contender, const gchar *caps, const gchar *path, gbool
   while (is_running (writer) && !g_file_test (path, G_FILE_TEST_EXISTS))
     g_usleep (1000);
   const pid_t reader = start (reads, note_arrival);
-  for (int i = 0; i < 30000 && is_running (writer) && is_running (reader); i++) {
+  for (int i = 0; i < 10000 && is_running (writer) && is_running (reader); i++) {
     if (tally->n_received >= WARM_UP)
       break;
     g_usleep (1000);

@@ -98,7 +98,10 @@ def test_a_disk_that_fills_up_leaves_a_readable_file(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (8_000_000, 8_000_000))
 
     path = tmp_path / "trace.json"
-    assert finish(launch(f"file={path}", 8000, preexec_fn=limit)).count("WARNING") == 1
+    process = launch(f"file={path}", -1, preexec_fn=limit)
+    warning = process.stderr.readline()
+    process.send_signal(signal.SIGINT)
+    assert "WARNING" in warning and "WARNING" not in finish(process)
     assert len(read_events(path)) > 3
 
 
