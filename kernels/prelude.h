@@ -38,7 +38,7 @@ typedef long long i64;
 #define GPU_ISSUE_LOADS() asm volatile("pmevent 0;" ::: "memory")
 
 #define GPU_UNROLL _Pragma ("unroll")
-#define GPU_UNROLL_BY_2 _Pragma ("unroll 2")
+#define GPU_UNROLL_BY_4 _Pragma ("unroll 4")
 #define GPU_NO_UNROLL _Pragma ("unroll 1")
 #define GPU_ALIGNED(n) __align__ (n)
 
@@ -126,7 +126,7 @@ gpu_float_to_half (float value)
 #define GPU_BARRIER() ((void) 0)
 #define GPU_ISSUE_LOADS() ((void) 0)
 #define GPU_UNROLL
-#define GPU_UNROLL_BY_2
+#define GPU_UNROLL_BY_4
 #define GPU_NO_UNROLL
 #define GPU_ALIGNED(n) __attribute__ ((aligned (n), may_alias))
 

@@ -180,6 +180,7 @@ typedef struct {
   int rows[2], row_step, last_row;
   const GpuFloat4 *taps;
   int n_taps;
+  int is_roomy; /* a constant: the kernel has registers for the largest batch of any run */
 } GpuStrip;
 
 /* Adds the strip's next @n_taps, which is an even constant, to @sums. */
@@ -241,7 +242,7 @@ gpu_filter_strip (GpuStrip strip, GpuReader reader, int step, int is_bytes, GpuF
     return;
   }
 
-  if (size <= 8 && strip.n_taps & 2 && strip.n_taps >= GPU_MAX_BATCH)
+  if ((size <= 8 || strip.is_roomy) && strip.n_taps & 2 && strip.n_taps >= GPU_MAX_BATCH)
     gpu_filter_batch (&strip, reader, step, is_bytes, 1, GPU_MAX_BATCH, sums);
   else if (strip.n_taps & 2)
     gpu_filter_batch (&strip, reader, step, is_bytes, 1, 2, sums);
@@ -295,7 +296,7 @@ gpu_filter_down (GpuBlock block, GpuTile tile, int p, int member, int first_thre
       { gpu_get_top (filter, 2 * (top + row)), gpu_get_top (filter, 2 * (top + row) + 1) },
       filter->row_step, job->job.last_row[p],
       GPU_TABLE (GpuFloat4, job->row_table, filter->row_taps, (top + row) * filter->n_row_taps),
-      filter->n_row_taps };
+      filter->n_row_taps, block.k.luma >= GPU_READ_PAIRS };
     GpuFloat4 *low =
         tile.first + (member * tile.to_second + row * filter->pitch + GPU_SKEWED (column));
     GpuFloat4 sums[8] = { { { 0 } } };
@@ -332,7 +333,7 @@ gpu_filter_across (GpuBlock block, GpuTile tile, int p, int n, int column, int r
   const int tap_size = filter->n_column_patterns * (int) sizeof (GpuFloat4);
   const GpuFloat4 *columns = tile.first + (u32) (row * filter->pitch);
 
-  GPU_UNROLL_BY_2
+  GPU_UNROLL_BY_4
   for (int t = skipped; t < n_taps; t++) {
     const GpuFloat4 weights = gpu_read_only ((const GpuFloat4 *) gpu_advance (taps, t, tap_size));
 

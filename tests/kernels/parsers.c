@@ -74,7 +74,7 @@ GST_START_TEST (cube_domains)
 
   /* The identity stays one. */
   const GpuQuad grey = gpu_look_up (
-      &video->shape, g_bytes_get_data (video->entries, NULL), (GpuQuad){ { { 0.25f } } });
+      &video->shape, g_bytes_get_data (video->on_device, NULL), (GpuQuad){ { { 0.25f } } });
   fail_unless (ABS (grey.v[0][0] - 0.25) < 1e-6 && ABS (grey.v[1][0]) < 1e-6);
   fail_unless_equals_float (video->shape.cube.bias[0], 64 / 1023.0f);
 }

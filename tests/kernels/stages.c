@@ -203,6 +203,8 @@ GST_START_TEST (tables)
   for (gsize i = 0; i < G_N_ELEMENTS (sizes); i++) {
     g_autoptr (GstGpuLut) lut = lut_new (sizes[i][0], sizes[i][1]);
 
+    /* The smallest cube's entries lie too far apart to be packed. */
+    fail_unless_equals_int (lut->shape.is_packed, sizes[i][1] > 2);
     FOR_EACH_COMMON (format)
       check ((Case){
           *format, 33, 9, *format, 33, 9, .reference.stages = STAGES (BALANCE, .lut = lut) });

@@ -413,21 +413,6 @@ find_obstacle (const GstGpuFused *fused, const GstGpuOp *op)
   return makes_pixels ? "the next stage reads neighbouring pixels" : NULL;
 }
 
-/* How far from 0.5 the entries of @lut are. */
-static double
-measure_lut (GstGpuResource *lut)
-{
-  if (!lut->notes) {
-    const GpuFloat4 *entries = g_bytes_get_data (lut->contents, NULL);
-    double radius = 0;
-
-    for (gsize i = 0; i < lut->size / sizeof *entries * 3; i++)
-      radius = MAX (radius, fabs (entries[i / 3].v[i % 3] - 0.5));
-    lut->notes = g_memdup2 (&radius, sizeof radius);
-  }
-  return *(const double *) lut->notes;
-}
-
 static void
 fuse_sampled (GstGpuPlanBuilder *builder, GstGpuFused *fused, const GstGpuOp *op)
 {
@@ -486,8 +471,8 @@ fuse (GstGpuPlanBuilder *builder, GstGpuFused *fused, const GstGpuOp *op)
       fused->ops.has_lut = TRUE;
       fused->ops.before_lut = gst_gpu_affine_to_matrix (&matrix, TRUE);
       fused->ops.lut = op->lut->shape;
-      fused->lut = gst_gpu_builder_upload (builder, op->lut->entries);
-      set_range (fused, GPU_COLOUR, measure_lut (fused->lut));
+      fused->lut = gst_gpu_builder_upload (builder, op->lut->on_device);
+      set_range (fused, GPU_COLOUR, op->lut->radius);
       break;
     default:
       fuse_sampled (builder, fused, op);

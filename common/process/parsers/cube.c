@@ -246,12 +246,46 @@ parse (Parser *parser, GpuLut *shape, const gchar *text, gsize size, GError **er
       set_table (&shape->cube, &parser->cube, parser->video_in && parser->curves.size == 0, error);
 }
 
+static GBytes *
+pack_cube (const GpuFloat4 *entries, gsize n_curve_entries, gsize count)
+{
+  const gsize start = n_curve_entries * sizeof *entries;
+  const gsize size = start + (count - n_curve_entries) * sizeof (GpuWord2);
+  guint8 *data = memcpy (g_malloc (size), entries, start);
+  GpuWord2 *packed = (GpuWord2 *) (data + start);
+
+  for (gsize i = n_curve_entries; i < count; i++) {
+    guint64 codes = 0;
+
+    for (int k = 0; k < 3; k++)
+      codes |= (guint64) lround (((double) entries[i].v[k] - GPU_PACKED_LOW) / GPU_PACKED_STEP)
+          << k * GPU_PACKED_BITS;
+    *packed++ = (GpuWord2){ { (u32) codes, (u32) (codes >> 32) } };
+  }
+  return g_bytes_new_take (data, size);
+}
+
+/* Sets all that follows from the entries. */
+static void
+prepare (GstGpuLut *lut)
+{
+  const gsize count = g_bytes_get_size (lut->entries) / sizeof (GpuFloat4);
+  const GpuFloat4 *entries = g_bytes_get_data (lut->entries, NULL);
+
+  /* What curves give to a cube only finds a place in it. */
+  for (gsize i = lut->shape.cube.size > 0 ? 3 * lut->shape.curves.size : 0; i < 3 * count; i++)
+    lut->radius = MAX (lut->radius, fabs (entries[i / 3].v[i % 3] - 0.5));
+  lut->shape.is_packed = lut->shape.cube.size > 0 && lut->radius < 1 - GPU_PACKED_STEP;
+  lut->on_device = lut->shape.is_packed ? pack_cube (entries, lut->shape.curves.size, count)
+                                        : g_bytes_ref (lut->entries);
+}
+
 GstGpuLut *
 gst_gpu_cube_parse (const gchar *text, gsize size, GError **error)
 {
   g_autoptr (GArray) entries = g_array_new (FALSE, FALSE, sizeof (GpuFloat4));
   Parser parser = { .curves.high = { 1, 1, 1 }, .cube.high = { 1, 1, 1 }, .entries = entries };
-  GstGpuLut lut;
+  GstGpuLut lut = { .radius = 0 };
   gsize count;
 
   if (!parse (&parser, &lut.shape, text, size, error))
@@ -259,6 +293,7 @@ gst_gpu_cube_parse (const gchar *text, gsize size, GError **error)
 
   gpointer data = g_array_steal (entries, &count);
   lut.entries = g_bytes_new_take (data, count * sizeof (GpuFloat4));
+  prepare (&lut);
   return g_atomic_rc_box_dup (sizeof lut, &lut);
 }
 
@@ -275,6 +310,7 @@ static void
 clear_lut (gpointer lut)
 {
   g_bytes_unref (((GstGpuLut *) lut)->entries);
+  g_bytes_unref (((GstGpuLut *) lut)->on_device);
 }
 
 void

@@ -12,7 +12,9 @@
 /* Never changes. Refcounted with g_atomic_rc_box_acquire(). */
 typedef struct {
   GpuLut shape;
-  GBytes *entries; /* of GpuFloat4 */
+  GBytes *entries;   /* of GpuFloat4 */
+  GBytes *on_device; /* the same, as the shape says that kernels read them */
+  double radius;     /* how far from 0.5 they are at most */
 } GstGpuLut;
 
 /* Errors give the cause, and leave it to the caller to say of what. */
