@@ -43,7 +43,8 @@ def ffmpeg(*arguments):
     return subprocess.check_output(["ffmpeg", "-v", "error", "-y", *map(str, arguments)])
 
 
-def make(path, options, count=COUNT, size="160x96"):
+def make(path, options, count=COUNT, size="160x144"):
+    """NVDEC takes no smaller H.265."""
     ffmpeg(
         "-f", "lavfi", "-i", f"testsrc2=s={size}:r=25:d={count / 25}", *shlex.split(options), path
     )
@@ -130,7 +131,7 @@ def test_a_long_pause_keeps_its_length(tmp_path):
     "ending, options", [("mp4", H264), ("mkv", OPEN_H264), ("mp4", H265), ("ts", H265)]
 )
 def test_a_clip_that_was_cut_without_encoding_starts_where_it_plays(tmp_path, ending, options):
-    if ending != "mp4":
+    if options != H264:
         skip_if_open_starts_play_erratically()
     whole = make(tmp_path / "whole.mp4", options)
     ffmpeg("-ss", 0.72, "-i", whole, "-c", "copy", tmp_path / f"cut.{ending}")
@@ -178,7 +179,7 @@ def test_colours_are_ffmpegs_from_one_file_to_the_next(tmp_path, ending, options
             "-f",
             "lavfi",
             "-i",
-            "color=0xd03020:s=160x96:d=0.2,format=rgb24",
+            "color=0xd03020:s=160x144:d=0.2,format=rgb24",
             *f"{convert} {tags} {options}".split(),
             path,
         )
@@ -221,24 +222,24 @@ def test_the_stream_gives_the_colours_that_nvdec_drops(
 
 def test_each_stretch_is_decoded_once_by_a_decoder_that_is_kept(tmp_path, clip, monkeypatch):
     runs = []
-    decode = _decoder.Decoder.decode
+    finish = _decoder.Decoder.finish
 
-    def watch(self, *arguments):
-        before = self.stats("up")["frames"]
-        shown, frames = decode(self, *arguments)
-        runs.append((self, shown, self.stats("up")["frames"] - before))
+    def watch(self):
+        shown, frames = finish(self)
+        runs.append((self, shown, self.stats("up")["frames"]))
         return shown, frames
 
-    monkeypatch.setattr(_decoder.Decoder, "decode", watch)
+    gstgpu.trim()
+    monkeypatch.setattr(_decoder.Decoder, "finish", watch)
     other = gstgpu.Video(make(tmp_path / "other.mp4", H264, size="192x112"))
     gstgpu.Video(clip).take([64, 3, 3, 7, 61])
     other[13]
 
-    [(first, early, n_early), (_, late, n_late), (last, _, _)] = runs
+    [(first, early, n_early), (second, late, n_late), (last, _, _)] = runs
     assert min(early) == 0 and max(early) < 12 and min(late) == 60
     assert len(set(early + late)) == len(early + late)
     assert len(early) <= max(early), "pictures that none refers to are left out"
-    assert (n_early, n_late) == (2, 2) and first is last
+    assert (n_early, n_late) == (2, 2) and first is not second and first is last
 
 
 def test_a_video_is_a_sequence_of_batches(clip):

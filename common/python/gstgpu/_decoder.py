@@ -110,13 +110,15 @@ class Decoder(Driver):
 
     def __init__(self, line: str, device: str) -> None:
         sink = f"appsink name={END} sync=false async=false enable-last-sample=false"
-        super().__init__(f"queue name={START} ! {line} ! gpuupload name=up ! {sink}", device)
+        queue = f"queue name={START} max-size-time=0"
+        super().__init__(f"{queue} ! {line} ! gpuupload name=up ! {sink}", device)
         gst = self._gst
         self.name = line.split()[-1]
         label = self._label = Reference(gst.gst_caps_from_string(b"timestamp/x-gstgpu-packet"))
         wanted: set[int] = set()
         shown: list[int] = []
         self._wanted, self._shown = wanted, shown
+        self._coded_caps: dict[int, Reference] = {}
 
         def choose(buffer: int) -> int:
             meta = gst.gst_buffer_get_reference_timestamp_meta(buffer, label)
@@ -126,13 +128,11 @@ class Decoder(Driver):
         self._add_probe("up", choose)
         self._start()
 
-    def decode(
+    def begin(
         self, packets: Iterable[tuple[int, Reference, Reference]], wanted: Collection[int]
-    ) -> tuple[list[int], dict[int, Reference]]:
-        """Takes the number, the sample and the caps of each packet, from a keyframe on. Returns the
-        numbers in the order in which they are shown, and the frames of those that are `wanted`."""
+    ) -> None:
+        """Takes the number, the sample and the caps of each packet, from a keyframe on."""
         gst = self._gst
-        coded_caps, frames = {}, {}
         self._shown.clear()
         self._wanted.clear()
         self._wanted.update(wanted)
@@ -142,9 +142,13 @@ class Decoder(Driver):
             gst.gst_buffer_add_reference_timestamp_meta(buffer, self._label, number, 0)
             self._push(buffer, caps)
             if number in self._wanted:
-                coded_caps[number] = caps
+                self._coded_caps[number] = caps
         self._send(gst.gst_event_new_eos())
 
+    def finish(self) -> tuple[list[int], dict[int, Reference]]:
+        """Returns the numbers in the order in which they are shown, and the wanted frames."""
+        gst, frames = self._gst, {}
+        coded_caps, self._coded_caps = self._coded_caps, {}
         samples = list(self._pull_all())
         self._send(gst.gst_event_new_flush_start())
         self._send(gst.gst_event_new_flush_stop(True))

@@ -24,10 +24,12 @@ from ._nal import Syntax
 # Matroska rounds times to milliseconds, which can put a frame this much after its true time.
 _ROUNDING = 0.0005
 _FRAMES_PER_STEP = 64
+# A stream keeps only one of a GPU's decoding engines busy, so stretches are shared out.
+_MOST_DECODERS = 4
 _INTERLACED_H264 = re.compile(rb"video/x-h264.*interlace-mode=\(string\)(?!progressive)")
 
 _demuxers: IdleCache[Demuxer] = IdleCache(8)
-_decoders: IdleCache[Decoder] = IdleCache(4)
+_decoders: IdleCache[Decoder] = IdleCache(2 * _MOST_DECODERS)
 
 
 class Video:
@@ -175,19 +177,24 @@ class Video:
                 if not may_skip or number in wanted or not syntaxes[index].is_disposable(packet):
                     yield number, packet, get_caps(index)
 
-        with (
-            self._borrow_demuxer() as demuxer,
-            _decoders.borrow((line, device), lambda: Decoder(line, device)) as decoder,
-        ):
-            for first, last in stretches:
-                more_shown, more = decoder.decode(
-                    list_packets(first, last), {n for n in wanted if first <= n <= last}
-                )
-                shown += more_shown
-                # A decoder that could not start at the keyframe makes the others up from nothing.
-                if first == 0 or first in more_shown:
-                    frames |= more
-        self.decoder = decoder.name
+        with self._borrow_demuxer() as demuxer, contextlib.ExitStack() as stack:
+            decoders = [
+                stack.enter_context(_decoders.borrow((line, device), lambda: Decoder(line, device)))
+                for _ in stretches[:_MOST_DECODERS]
+            ]
+            for start in range(0, len(stretches), len(decoders)):
+                turns = list(zip(decoders, stretches[start:], strict=False))
+                for decoder, (first, last) in turns:
+                    decoder.begin(
+                        list_packets(first, last), {n for n in wanted if first <= n <= last}
+                    )
+                for decoder, (first, _) in turns:
+                    more_shown, more = decoder.finish()
+                    shown += more_shown
+                    # One that could not start at the keyframe makes the others up from nothing.
+                    if first == 0 or first in more_shown:
+                        frames |= more
+        self.decoder = decoders[0].name
         return shown, frames
 
     def _decode(
@@ -208,7 +215,7 @@ class Video:
         packets: list[int] = self._frames[indices].tolist()
         stretches: list[tuple[int, int]] = []
         for first, last in sorted(zip(self._starts[packets].tolist(), packets, strict=True)):
-            if stretches and first <= stretches[-1][1] + 1:
+            if stretches and first <= stretches[-1][1]:
                 first, end = stretches.pop()
                 last = max(last, end)
             stretches.append((first, last))
