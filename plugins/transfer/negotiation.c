@@ -65,7 +65,8 @@ is_elsewhere (const GstGpuOutChoice *choice, const GstGpuInterop *interop)
     return FALSE;
 
   if (choice->context)
-    GST_INFO_OBJECT (choice->srcpad, "Not sending %s, because downstream does not make it on %s.",
+    GST_INFO_OBJECT (choice->srcpad,
+        "Not asking for %s, because downstream also takes host memory and has no context on %s.",
         interop->name, gst_gpu_context_get_device_name (choice->context));
   return TRUE;
 }
