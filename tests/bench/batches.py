@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Batches, regions, many streams and random clips, each beside its peers.
+"""Batches, regions and random clips, each beside its peers.
 
     tests/bench/batches.py CLIP SHORT-CLIP [JOB...]
 
@@ -25,7 +25,7 @@ import torchvision
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 SECONDS = 2
 MOST_PROFILED = 60  # steps
-CLIP_LENGTH, N_STREAMS, N_FILES = 16, 16, 64
+CLIP_LENGTH, N_FILES = 16, 64
 
 # Does one unit of the job, and returns its tensor.
 Step = Callable[[], torch.Tensor]
@@ -76,25 +76,6 @@ def regions_256(clip: Path, short: Path) -> Contenders:
         lambda: torch.from_dlpack(gstgpu.crops(frame, choose_boxes(), width=224, height=224)),
     )
     yield "roi_align", align
-
-
-def streams_16(clip: Path, short: Path) -> Contenders:
-    """A step plays the clip to its end, in all streams."""
-
-    def batch() -> torch.Tensor:
-        for _ in gstgpu.Sources(
-            [clip] * N_STREAMS, device=DEVICE, width=640, height=640, dtype="float16"
-        ):
-            pass
-        return torch.zeros(1)
-
-    def only_decode() -> torch.Tensor:
-        branch = f'filesrc location="{clip}" ! decodebin ! video/x-raw(ANY) ! fakesink '
-        list(gstgpu.frames(branch * N_STREAMS + still(16, 16, "black")))
-        return torch.zeros(1)
-
-    yield "Sources", batch
-    yield "fakesink", only_decode
 
 
 def list_readers() -> Iterator[tuple[str, Callable[[Path], Callable[[range], torch.Tensor]]]]:
@@ -168,7 +149,7 @@ def measure(step: Step) -> str:
 def main() -> bool:
     jobs = {
         job.__name__.replace("_", "-"): job
-        for job in (batch_32, regions_256, streams_16, random_clips, short_files)
+        for job in (batch_32, regions_256, random_clips, short_files)
     }
     if len(sys.argv) < 3 or not set(sys.argv[3:]) <= set(jobs):
         sys.exit(f"{__doc__}\nThe jobs are {', '.join(jobs)}.")

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""The three jobs of pipelines/, each beside the nearest that stock GStreamer does with nvcodec.
+"""Batches from many streams, and the three jobs of pipelines/, each beside the nearest that stock
+GStreamer does with nvcodec.
 
     tests/bench/whole_jobs.py CLIP HDR-CLIP [JOB...]
 
@@ -11,12 +12,11 @@ second. See docs/performance.md.
 import contextlib
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 import tempfile
-import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import gstgpu
@@ -26,7 +26,18 @@ import psutil
 HERE = Path(__file__).resolve().parent
 PIPELINES = HERE.parents[1] / "pipelines"
 CUDA = "video/x-raw(memory:CUDAMemory)"
-SENSOR_WIDTH, SENSOR_HEIGHT, N_EXPOSURES = 2448, 2048, 300
+SENSOR_WIDTH, SENSOR_HEIGHT, N_EXPOSURES = 2448, 2048, 150
+N_STREAMS = 16
+
+# It marks its first and last batch in the words of gst-launch-1.0.
+BATCHING = """
+import gstgpu, itertools, sys
+count = len(gstgpu.Video(sys.argv[1]))
+with gstgpu.Sources(sys.argv[1:], width=640, height=640, dtype="float16") as sources:
+    for number, batch in enumerate(itertools.islice(sources, count), 1):
+        if number in (1, count):
+            print("New clock" if number == 1 else "Execution ended", flush=True)
+"""
 
 Command = list[str | Path]
 # How many frames come out, and the processes of each contender. They all start at once.
@@ -40,6 +51,15 @@ def launch(line: str) -> Command:
 def analytics(clip: Path, hdr: Path) -> Job:
     return len(gstgpu.Video(clip)), {
         name: [[sys.executable, HERE / "analytics.py", name, clip]] for name in ("gst-gpu", "stock")
+    }
+
+
+def decoding(clip: Path, hdr: Path) -> Job:
+    """The peer makes no batches, so it is a bound."""
+    branch = "filesrc location=clip.mp4 ! qtdemux ! h264parse ! nvh264dec ! queue ! "
+    return N_STREAMS * len(gstgpu.Video(clip)), {
+        "gst-gpu": [[sys.executable, "-c", BATCHING, *["clip.mp4"] * N_STREAMS]],
+        "stock": [launch(f"{branch} {CUDA} ! fakesink " * N_STREAMS)],
     }
 
 
@@ -81,9 +101,11 @@ def vision(clip: Path, hdr: Path) -> Job:
     frame = numpy.random.default_rng(1).integers(0, 4096, (height, width), "<u2").tobytes()
     with open("sensor.raw", "wb") as file:
         file.writelines([frame] * N_EXPOSURES)
+    Path("frame.raw").write_bytes(frame)
 
     camera = (
-        f"filesrc location=sensor.raw blocksize={len(frame)} ! video/x-bayer,format=rggb12le,"
+        f"multifilesrc location=frame.raw num-buffers={N_EXPOSURES} "
+        "caps=video/x-bayer,format=rggb12le,"
         f"width={width},height={height},framerate=30/1 ! queue ! bayer2rgb ! "
         "video/x-raw,format=BGRx ! tee name=t t. ! queue ! filesink location=take.raw "
         "t. ! queue ! cudaupload ! cudaipcsink address=socket sync=false"
@@ -102,10 +124,18 @@ def vision(clip: Path, hdr: Path) -> Job:
     }
 
 
-def read_gpu_memory() -> float:
-    """In MiB, for the whole of the first GPU."""
-    query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
-    return float(subprocess.check_output(query)) if shutil.which(query[0]) else float("nan")
+@contextlib.contextmanager
+def watch_gpu_memory() -> Iterator[list[float]]:
+    """Gives readings for the whole of the first GPU, in MiB. They are there once this ends."""
+    query = "nvidia-smi --id=0 --query-gpu=memory.used --format=csv,noheader,nounits --loop-ms=100"
+    with subprocess.Popen(query.split(), stdout=subprocess.PIPE) as watcher:
+        lines = map(float, watcher.stdout or [])
+        readings = [next(lines)]
+        try:
+            yield readings
+        finally:
+            watcher.terminate()
+        readings += lines
 
 
 def read_clocks() -> numpy.typing.NDArray[numpy.float64]:
@@ -113,7 +143,7 @@ def read_clocks() -> numpy.typing.NDArray[numpy.float64]:
     clocks = numpy.array([time.perf_counter(), 0])
     for process in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.NoSuchProcess):  # Its parent has its time by now.
-            clocks[1] += sum(process.cpu_times()[:4])
+            clocks[1] += sum(process.cpu_times()[:4]) * (process.name() != "nvidia-smi")
     return clocks
 
 
@@ -133,19 +163,8 @@ def run(commands: list[Command]) -> list[float]:
     return [] if first.returncode else list(clocks[-1] - clocks[0])
 
 
-def measure_memory(commands: list[Command]) -> float:
-    """Asking takes time, so this has a run of its own, which also warms the caches."""
-    readings = [read_gpu_memory()]
-    runner = threading.Thread(target=run, args=[commands])
-    runner.start()
-    while runner.is_alive():
-        readings.append(read_gpu_memory())
-        time.sleep(0.05)
-    return max(readings) - readings[0]
-
-
 def main() -> None:
-    jobs = {job.__name__: job for job in (analytics, broadcast, vision)}
+    jobs = {job.__name__: job for job in (decoding, analytics, broadcast, vision)}
     if len(sys.argv) < 3 or not set(sys.argv[3:]) <= set(jobs):
         sys.exit(__doc__)
     clip, hdr = (Path(name).resolve() for name in sys.argv[1:3])
@@ -157,8 +176,10 @@ def main() -> None:
             Path("hdr.mp4").symlink_to(hdr)
             count, contenders = jobs[name](clip, hdr)
             for contender, commands in contenders.items():
-                memory = measure_memory(commands)
-                if spent := run(commands):
+                with watch_gpu_memory() as readings:
+                    spent = run(commands)
+                if spent:
+                    memory = max(readings) - readings[0]
                     figures = f"{count / spent[0]:.1f}\t{1000 * spent[1] / count:.2f}\t{memory:.0f}"
                     print(f"{name}\t{contender}\t{figures}", flush=True)
                 else:
