@@ -46,6 +46,7 @@ typedef struct {
   int has_left, has_right; /* whether the outer columns of the window have any weight */
   int chroma_bottom;
   int n_whole_rows; /* of cells in the target */
+  int ahead[2];     /* how many rows further on the blocks are that run next, and of chroma */
 } GpuPointwiseJob;
 
 typedef struct {
@@ -175,6 +176,12 @@ gpu_load_texels (GpuCell cell, int c, int n_rows, GpuTexels *texels)
     rows[r] = gpu_clamp (y + r * job->row_step, 0, job->job.last_row[is_chroma]);
   gpu_load_runs (
       plane, step, is_chroma, x + is_filtered, is_filtered ? n : 4, rows, n_rows, texels->core);
+
+  /* Neighbouring threads share what they load, so each fetches only one of the rows. */
+  if (step != GPU_STEP_V210 && cell.k.mode != GPU_CHROMA_MOVED)
+    gpu_prefetch (gpu_advance (plane.data + (u32) (gpu_max (x + is_filtered, 0) * step),
+        gpu_clamp (y + job->ahead[is_chroma] + (cell.x & 3), 0, job->job.last_row[is_chroma]),
+        plane.stride));
   if (is_filtered && job->has_left)
     gpu_load_runs (plane, step, is_chroma, gpu_max (x, 0), 1, rows, n_rows, texels->left);
   if (is_filtered && job->has_right)
@@ -423,7 +430,7 @@ gpu_pointwise (const GpuPointwiseArgs *args, int block_x, int block_y, GpuFloat4
   K (down_chroma16, 8, GPU_CHROMA_DOWN, GPU_LAYOUT_PLANAR, 2, 2, 0, GPU_CHROMA, 0) \
   K (down_planar16, 5, GPU_CHROMA_DOWN, GPU_PLANAR_16, 0) \
   K (down_packed24, 6, GPU_CHROMA_DOWN, GPU_PACKED_24, 0) \
-  K (down_packed8888, 6, GPU_CHROMA_DOWN, GPU_PACKED_8888 (GPU_COLOUR), 0) \
+  K (down_packed8888, 8, GPU_CHROMA_DOWN, GPU_PACKED_8888 (GPU_COLOUR), 0) \
   K (down_packed32, 5, GPU_CHROMA_DOWN, GPU_PACKED_32, 0) \
   K (down_packed64, 4, GPU_CHROMA_DOWN, GPU_PACKED_64, 0) \
   K (moved_planar8, 8, GPU_CHROMA_MOVED, GPU_PLANAR_8 (GPU_COLOUR), 0) \

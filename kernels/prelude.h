@@ -57,6 +57,9 @@ gpu_read_only (const T *pointer)
   return *pointer;
 }
 
+/* Starts to bring device memory into the cache that all multiprocessors share. */
+#define gpu_prefetch(at) asm volatile("prefetch.global.L2 [%0];" ::"l"(at))
+
 #define gpu_weigh_code(weight, code) ((weight) *__uint_as_float (code))
 #define gpu_multiply_unfused __fmul_rn
 #define gpu_funnel __funnelshift_r
@@ -133,6 +136,7 @@ gpu_float_to_half (float value)
 #define GPU_UNSET = { 0 }
 
 #define gpu_read_only(pointer) (*(pointer))
+#define gpu_prefetch(at) ((void) (at))
 #define gpu_advance(at, a, b) ((u8 *) (at) + (i64) (a) * (b))
 #define gpu_weigh_code(weight, code) ((weight) *0x1p-126f * ((float) (int) (code) *0x1p-23f))
 #define gpu_multiply_unfused(a, b) ((a) * (b))
