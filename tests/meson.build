@@ -195,7 +195,7 @@ if get_option('b_sanitize') == 'none'
        args: ['--shrink=10', '--frames=1', '--no-peer', '--table', '--scenes', '--pairs', '--every=97', '--geometries=10'])
   test('bench/streams', streams_bench, args: ['live', '2'], env: test_env, depends: plugin)
   test('bench/processes', processes_bench, args: ['64', '64'], env: test_env, depends: plugin, timeout: 300)
-  test('bench/textures', on_screen, args: [files('bench/textures'), '16', '16'], env: test_env, depends: plugin,
+  test('bench/textures', on_screen, args: [textures_bench, '16', '16'], env: test_env, depends: plugin,
        timeout: 300)
   test('bench/smoke', bench, args: ['--no-peer', '--windows=1', 'small', 'crop'],
        env: test_env, depends: plugin, timeout: 300)

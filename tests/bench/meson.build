@@ -40,3 +40,6 @@ kernel_bench = executable('kernels',
 first_frame = executable('first-frame', 'jobs/first-frame.c', dependencies: gst_deps[0])
 streams_bench = executable('streams', 'streams.c', dependencies: [gstgpu_dep, gst_app, libdl])
 processes_bench = executable('processes', 'processes.c', dependencies: gst_deps[0])
+
+gst_gl = dependency('gstreamer-gl-1.0', include_type: 'system', required: false, disabler: true)
+textures_bench = executable('textures', 'textures.c', dependencies: gst_gl)
