@@ -20,7 +20,6 @@ from urllib.parse import urlsplit
 
 import gstgpu
 import torch
-from transformers import DetrForObjectDetection
 
 INPUT: dict[str, Any] = {
     "width": 1280,
@@ -40,6 +39,8 @@ class Box:
 
 class Detector:
     def __init__(self, name: str, threshold: float, device: str) -> None:
+        from transformers import DetrForObjectDetection  # which takes seconds
+
         self.model = DetrForObjectDetection.from_pretrained(name).to(device).eval()
         self.threshold = threshold
 
