@@ -30,7 +30,7 @@ gpu_batch (const GpuBatchArgs *args, int block_x, int block_y, GpuFloat4 *shared
 /* Each has the name of its counterpart in separable.h. */
 #define GPU_BATCH_KERNELS(K) \
   K (planes_planar8, 6, GPU_SEPARABLE_PLANES, GPU_READ_BYTES, GPU_READ_BYTES) \
-  K (planes_semi8, 6, GPU_SEPARABLE_PLANES, GPU_READ_BYTES, GPU_READ_BYTE_PAIRS_STEP_2) \
+  K (planes_semi8, 5, GPU_SEPARABLE_PLANES, GPU_READ_BYTES, GPU_READ_BYTE_PAIRS_STEP_2) \
   K (pixels_planar8, 5, GPU_SEPARABLE_PIXELS, GPU_READ_BYTES, GPU_READ_BYTES) \
   K (pixels_semi8, 5, GPU_SEPARABLE_PIXELS, GPU_READ_BYTES, GPU_READ_BYTE_PAIRS_STEP_2) \
   K (pixels, 4, GPU_SEPARABLE_PIXELS, GPU_READ_ANY, GPU_READ_ANY)

@@ -177,8 +177,9 @@ gpu_load_texels (GpuCell cell, int c, int n_rows, GpuTexels *texels)
   gpu_load_runs (
       plane, step, is_chroma, x + is_filtered, is_filtered ? n : 4, rows, n_rows, texels->core);
 
-  /* Neighbouring threads share what they load, so each fetches only one of the rows. */
-  if (step != GPU_STEP_V210 && cell.k.mode != GPU_CHROMA_MOVED)
+  /* Neighbouring threads share a line of the cache, so each fetches only one of the rows. The
+   * other classes gain nothing by it. */
+  if (step != GPU_STEP_V210 && cell.k.mode == GPU_CHROMA_UP && !cell.k.has_ops)
     gpu_prefetch (gpu_advance (plane.data + (u32) (gpu_max (x + is_filtered, 0) * step),
         gpu_clamp (y + job->ahead[is_chroma] + (cell.x & 3), 0, job->job.last_row[is_chroma]),
         plane.stride));

@@ -7,6 +7,9 @@
 
 #include "process/graph/builder.h"
 
+/* Somewhat fewer pixels than a large GPU works on at once. */
+#define PREFETCHED_PIXELS (1 << 20)
+
 extern const GstGpuKernelCode gst_gpu_pointwise_kernels[];
 
 #define CLASS(name, n_blocks, ...) { __VA_ARGS__ },
@@ -278,6 +281,8 @@ gst_gpu_builder_add_pointwise (
     const GstGpuSamples luma_rows =
         gst_gpu_samples_of_field (gst_gpu_image_get_rows (target, 0), field);
     const GstGpuSamples rows = gst_gpu_samples_of_field (gst_gpu_image_get_rows (target, 1), field);
+    const gint ahead =
+        turn->transpose ? 0 : down[i].direction * PREFETCHED_PIXELS / (4 * n_cells[0]);
     GstGpuPass *pass = gst_gpu_builder_get_pass (builder, kind, fused, target);
     GpuPointwiseJob *job = &((GpuPointwiseArgs *) pass->args)->jobs[pass->n_jobs];
 
@@ -295,6 +300,7 @@ gst_gpu_builder_add_pointwise (
       .chroma_bottom = rows.end - rows.begin,
       .n_whole_rows = MIN ((luma_rows.end - luma_rows.begin) / 4,
           (rows.end - rows.begin) / (4 >> target->format.components[1].sub_y)),
+      .ahead = { ahead, ahead / (1 << fused->source.format.components[1].sub_y) },
     };
     gst_gpu_pass_set_source (
         pass, &job->job, &fused->source, gst_gpu_axis_get_source_field (&vertical, field), NULL);
