@@ -74,22 +74,20 @@ class Wall:
             source: (i % columns * TILE_WIDTH, i // columns * TILE_HEIGHT)
             for i, source in enumerate(sources)
         }
+        self.mean, self.std = 255 * torch.tensor([INPUT["mean"], INPUT["std"]], device=device)
         self.boxes: dict[str, list[Box]] = {}
 
-    def update(self, row: gstgpu.Row, boxes: list[Box]) -> None:
-        tile = gstgpu.crops(
-            row.frame,
-            [[0, 0, row.mapping.width, row.mapping.height]],
-            width=TILE_WIDTH,
-            height=TILE_HEIGHT,
-            fit="letterbox",
-            dtype="uint8",
-            layout="nhwc",
-        )
-        x, y = self.corners[row.source]
-        self.picture[y : y + TILE_HEIGHT, x : x + TILE_WIDTH] = torch.from_dlpack(tile)[0]
-        name = urlsplit(row.source).hostname or Path(row.source).name
-        self.boxes[row.source] = [*boxes, Box([0, 1 - 2 / TILE_HEIGHT, 1, 1], name)]
+    def update(self, batch: gstgpu.Batch, found: list[list[Box]]) -> None:
+        """The tiles are the model's own input, shrunk and in its true colours again."""
+        pictures = torch.from_dlpack(batch)
+        tiles = torch.nn.functional.interpolate(pictures, (TILE_HEIGHT, TILE_WIDTH), mode="area")
+        tiles = (tiles.permute(0, 2, 3, 1) * self.std + self.mean).round().clamp(0, 255)
+
+        for row, tile, boxes in zip(batch.rows, tiles, found, strict=True):
+            x, y = self.corners[row.source]
+            self.picture[y : y + TILE_HEIGHT, x : x + TILE_WIDTH] = tile
+            name = urlsplit(row.source).hostname or Path(row.source).name
+            self.boxes[row.source] = [*boxes, Box([0, 1 - 2 / TILE_HEIGHT, 1, 1], name)]
 
     def write(self, writer: gstgpu.Writer) -> None:
         corners, labels = [], []
@@ -136,8 +134,7 @@ def main() -> None:
         else wall.show("autovideosink sync=false", options.fps, device) as writer,
     ):
         for batch in itertools.islice(sources, options.frames):
-            for row, boxes in zip(batch.rows, detector.find(batch), strict=True):
-                wall.update(row, boxes)
+            wall.update(batch, detector.find(batch))
             wall.write(writer)
 
 

@@ -18,7 +18,7 @@ import torch
 import torchvision
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "pipelines"))
-from detect import TILE_HEIGHT, TILE_WIDTH, Box, Wall
+from detect import INPUT, TILE_HEIGHT, TILE_WIDTH, Box, Wall
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 SIDE, N_BOXES = 4, 5  # tiles on a side of the wall, and boxes in a tile
@@ -48,13 +48,13 @@ def run_ours(clip: Path, folder: Path) -> None:
     for name in names:
         Path(name).symlink_to(clip)
     wall = Wall(names, DEVICE)
+    settings = INPUT | {"width": TILE_WIDTH, "height": TILE_HEIGHT}
     with (
-        gstgpu.Sources(names, device=DEVICE, width=TILE_WIDTH, height=TILE_HEIGHT) as sources,
+        gstgpu.Sources(names, device=DEVICE, **settings) as sources,
         wall.show("fakesink", 25, DEVICE) as writer,
     ):
         for batch in timed(sources):
-            for row, boxes in zip(batch.rows, find(torch.from_dlpack(batch)), strict=True):
-                wall.update(row, boxes)
+            wall.update(batch, find(torch.from_dlpack(batch)))
             wall.write(writer)
 
 
