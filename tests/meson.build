@@ -124,7 +124,8 @@ endif
 kernel_programs = []
 foreach name, extra : programs
   program = executable(fs.name(name), name + '.c', dependencies: [rig_dep, extra.get('deps', [])])
-  suites = name == 'elements/no-gpu' ? [] : ['memcheck']
+  # The sanitizer's own memory grows with every launch, so it would fail a test of flat memory.
+  suites = name in ['elements/no-gpu', 'elements/load'] ? [] : ['memcheck']
   if name.startswith('kernels/') or name in ['elements/kernel', 'elements/tensor']
     suites += 'kernels'
     kernel_programs += program

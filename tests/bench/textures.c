@@ -7,8 +7,8 @@
 #include <gst/gl/gstglfuncs.h>
 #include <stdio.h>
 
-#define WARM_UP 50 /* frames */
-#define N_FRAMES 500
+#define WARM_UP 30 /* frames */
+#define N_FRAMES 200
 
 static const struct {
   const gchar *name, *upload, *download;
@@ -19,10 +19,14 @@ static const struct {
   { "nvcodec", "cudaupload", "cudadownload" },
 };
 
+typedef void (*CopyImage) (guint from, guint from_target, int from_level, int from_x, int from_y,
+    int from_z, guint to, guint to_target, int to_level, int to_x, int to_y, int to_z, int width,
+    int height, int depth);
+
 /* Only the GL thread uses it while the pipeline plays. */
 typedef struct {
   GstGLMemory *frame;
-  guint framebuffer, copy;
+  guint copy;
   int count;
   gint64 start, end;
 } Reader;
@@ -35,26 +39,25 @@ read_frame (GstGLContext *context, gpointer data)
   const GstGLFuncs *gl = context->gl_vtable;
   const int width = gst_gl_memory_get_texture_width (reader->frame);
   const int height = gst_gl_memory_get_texture_height (reader->frame);
+  const CopyImage copy = gst_gl_context_get_proc_address (context, "glCopyImageSubData");
   GstMapInfo map;
 
   if (reader->count == 0) {
-    gl->GenFramebuffers (1, &reader->framebuffer);
     gl->GenTextures (1, &reader->copy);
     gl->BindTexture (GL_TEXTURE_2D, reader->copy);
     gl->TexImage2D (GL_TEXTURE_2D, 0, GL_RGBA8, width, height, 0, GL_RGBA, GL_UNSIGNED_BYTE, NULL);
+    gl->TexParameteri (GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
   }
-  if (!gst_memory_map (GST_MEMORY_CAST (reader->frame), &map, GST_MAP_READ | GST_MAP_GL))
+  if (!copy || !gst_memory_map (GST_MEMORY_CAST (reader->frame), &map, GST_MAP_READ | GST_MAP_GL))
     return;
 
-  gl->BindFramebuffer (GL_FRAMEBUFFER, reader->framebuffer);
-  gl->FramebufferTexture2D (
-      GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, *(const guint *) map.data, 0);
-  gl->BindTexture (GL_TEXTURE_2D, reader->copy);
-  gl->CopyTexSubImage2D (GL_TEXTURE_2D, 0, 0, 0, 0, 0, width, height);
-  gl->BindFramebuffer (GL_FRAMEBUFFER, 0);
+  copy (*(const guint *) map.data, GL_TEXTURE_2D, 0, 0, 0, 0, reader->copy, GL_TEXTURE_2D, 0, 0, 0,
+      0, width, height, 1);
   gl->Flush ();
   gst_memory_unmap (map.memory, &map);
 
+  if (gl->GetError () != GL_NO_ERROR)
+    return;
   if (++reader->count == WARM_UP || reader->count == WARM_UP + N_FRAMES) {
     gl->Finish ();
     *(reader->count == WARM_UP ? &reader->start : &reader->end) = g_get_monotonic_time ();
@@ -108,6 +111,7 @@ main (int argc, char **argv)
       printf ("%s\t%.3f\n", contenders[i].name, time);
     else
       printf ("# not run: %s\n", contenders[i].name);
+    fflush (stdout);
     has_ours &= time > 0 || !g_str_has_prefix (contenders[i].name, "gst-gpu");
   }
   return !has_ours;
