@@ -17,6 +17,7 @@ static const struct {
   { "gst-gpu, through the host", "gpuupload",
       "gpudownload ! video/x-raw ! identity drop-allocation=true" },
   { "nvcodec", "cudaupload", "cudadownload" },
+  { "nvcodec, told to make textures", "cudaupload", "cudadownload ! video/x-raw(memory:GLMemory)" },
 };
 
 typedef void (*CopyImage) (guint from, guint from_target, int from_level, int from_x, int from_y,
