@@ -16,6 +16,7 @@ import gstgpu
 import numpy as np
 import pytest
 from gstgpu import _decoder
+from gstgpu._nal import Syntax
 from support import needs, to_host
 
 pytestmark = [
@@ -240,6 +241,17 @@ def test_each_stretch_is_decoded_once_by_a_decoder_that_is_kept(tmp_path, clip, 
     assert len(set(early + late)) == len(early + late)
     assert len(early) <= max(early), "pictures that none refers to are left out"
     assert (n_early, n_late) == (2, 2) and first is not second and first is last
+
+
+@pytest.mark.parametrize("size", [1, 2, 4])
+def test_units_are_found_whatever_the_size_of_their_lengths(size):
+    syntax = Syntax(
+        b"video/x-h264,stream-format=(string)avc,codec_data=(buffer)0164000b%xe0" % (251 + size)
+    )
+    units = [b"\x06\x05\x01\x01", b"\x41\x9a\x01\x01\x01"]
+    packet = b"".join(len(unit).to_bytes(size, "big") + unit for unit in units)
+
+    assert list(syntax._split(packet)) == units
 
 
 def test_a_video_is_a_sequence_of_batches(clip):

@@ -137,17 +137,23 @@ class Syntax:
     """Reads the packets that have these caps. Of other codecs it knows nothing."""
 
     def __init__(self, caps: bytes) -> None:
-        self._caps = caps
         self._is_h264 = caps.startswith(b"video/x-h264")
         self._is_h265 = caps.startswith(b"video/x-h265")
-        self._has_lengths = re.search(rb"stream-format=\(string\)(?!byte-stream)", caps) is not None
+
+        # Without the record of ISO/IEC 14496-15, start codes part the units.
+        match = re.search(rb"codec_data=\(buffer\)((?:[0-9a-f]{2})*)", caps)
+        has_record = match and re.search(rb"stream-format=\(string\)(?!byte-stream)", caps)
+        record = bytes.fromhex(match[1].decode()) if match and has_record else b""
+        record = record[4 if self._is_h264 else 21 :]
+        self._length_size = (record[0] & 3) + 1 if record else 0
+        self._parameter_sets = record[1 if self._is_h264 else 2 :]
 
     def _split(self, data: bytes) -> Iterator[bytes]:
-        if not self._has_lengths:
+        if not (start := self._length_size):
             yield from data.split(b"\0\0\1")[1:]
-        while self._has_lengths and (size := int.from_bytes(data[:4], "big")):
-            yield data[4 : 4 + size]
-            data = data[4 + size :]
+        while size := int.from_bytes(data[:start], "big"):
+            yield data[start : start + size]
+            data = data[start + size :]
 
     def _list_units(self, sample: Reference | None) -> list[bytes]:
         if not sample or not (self._is_h264 or self._is_h265):
@@ -157,10 +163,8 @@ class Syntax:
         return [unit for unit in self._split(head.raw[:size]) if len(unit) > 3]
 
     def _list_units_in_caps(self) -> Iterator[bytes]:
-        """The parameter sets of ISO/IEC 14496-15. H.265 has several lists of them."""
-        match = re.search(rb"codec_data=\(buffer\)((?:[0-9a-f]{2})*)", self._caps)
-        data = bytes.fromhex(match[1].decode())[5 if self._is_h264 else 23 :] if match else b""
-        start = 1 if self._is_h264 else 3
+        """They come in lists, each after its count. In H.265 a type precedes that."""
+        data, start = self._parameter_sets, 1 if self._is_h264 else 3
         while len(data) > start:
             count, data = data[start - 1] & 31, data[start:]
             for _ in range(count):
