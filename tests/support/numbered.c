@@ -75,8 +75,11 @@ static GstPadProbeReturn
 inspect (GstPad *pad, GstPadProbeInfo *info, gpointer checker)
 {
   g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
+  /* GStreamer may drop its own reference where ThreadSanitizer cannot see it. */
+  GstMiniObject *item = gst_mini_object_ref (info->data);
 
-  checker_see (checker, caps, info->data);
+  checker_see (checker, caps, item);
+  gst_mini_object_unref (item);
   return GST_PAD_PROBE_OK;
 }
 
