@@ -142,11 +142,7 @@ typedef struct {
   const gchar *why_not;
 } Registration;
 
-static GQuark
-registration_quark (void)
-{
-  return g_quark_from_static_string ("GstGpuGlRegistration");
-}
+static G_DEFINE_QUARK (GstGpuGlRegistration, registration);
 
 static Registration *
 get_registration (GstMemory *memory)
@@ -240,9 +236,10 @@ has_plain_texels (GstMemory *memory)
   /* GL_RED, GL_RG and GL_RGBA, and each of them with a depth of 8 and of 16. */
   static const int formats[] = { 0x1903, 0x8227, 0x1908, 0x8229, 0x822B, 0x8058, 0x822A, 0x822C,
     0x805B };
+  const int format = get_library ()->memory_get_texture_format (memory);
 
   for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
-    if (get_library ()->memory_get_texture_format (memory) == formats[i])
+    if (format == formats[i])
       return TRUE;
   }
   return FALSE;

@@ -12,13 +12,20 @@ append_type (const GMatchInfo *match, GString *result, gpointer unused)
   return FALSE;
 }
 
+static gpointer
+prepare (gpointer unused)
+{
+  /* Most decoders put this into their caps. */
+  g_type_ensure (GST_TYPE_VIDEO_MULTIVIEW_FLAGSET);
+  /* GStreamer's own short names are in lower case, and a bracket in a string is escaped. */
+  return g_regex_new ("\\(([A-Z]\\w*)\\)", G_REGEX_RAW, 0, NULL);
+}
+
 gchar *
 gst_gpu_replace_unknown_types (const gchar *text)
 {
-  /* GStreamer's own short names are in lower case, and a bracket in a string is escaped. */
-  g_autoptr (GRegex) cast = g_regex_new ("\\(([A-Z]\\w*)\\)", G_REGEX_RAW, 0, NULL);
+  static GOnce once = G_ONCE_INIT;
+  const GRegex *cast = g_once (&once, prepare, NULL);
 
-  /* Most decoders put this into their caps. */
-  g_type_ensure (GST_TYPE_VIDEO_MULTIVIEW_FLAGSET);
   return g_regex_replace_eval (cast, text, -1, 0, 0, append_type, NULL, NULL);
 }

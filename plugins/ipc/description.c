@@ -139,14 +139,12 @@ gst_gpu_description_write (
   return NULL;
 }
 
-/* Replacing types is too slow to do for each of many regions. */
 static GstStructure *
 read_structure (const gchar *text)
 {
-  GstStructure *structure = gst_structure_from_string (text, NULL);
-  g_autofree gchar *known = structure ? NULL : gst_gpu_replace_unknown_types (text);
+  g_autofree gchar *known = gst_gpu_replace_unknown_types (text);
 
-  return structure ? structure : gst_structure_from_string (known, NULL);
+  return gst_structure_from_string (known, NULL);
 }
 
 /* Each of these returns FALSE if the value makes no sense. */

@@ -12,6 +12,7 @@ second. See docs/performance.md.
 import contextlib
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -127,6 +128,9 @@ def vision(clip: Path, hdr: Path) -> Job:
 @contextlib.contextmanager
 def watch_gpu_memory() -> Iterator[list[float]]:
     """Gives readings for the whole of the first GPU, in MiB. They are there once this ends."""
+    if not shutil.which("nvidia-smi"):
+        yield [float("nan")]
+        return
     query = "nvidia-smi --id=0 --query-gpu=memory.used --format=csv,noheader,nounits --loop-ms=100"
     with subprocess.Popen(query.split(), stdout=subprocess.PIPE) as watcher:
         lines = map(float, watcher.stdout or [])

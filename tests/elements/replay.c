@@ -295,9 +295,8 @@ GST_START_TEST (caps_may_have_types_that_only_the_recorder_knew)
   g_autofree gchar *index = g_strconcat (path, ".index", NULL);
 
   record (path, "", SMALL, 3);
-  g_autoptr (GString) text = g_string_new (NULL);
   g_autofree gchar *clean = read_text (index);
-  g_string_assign (text, clean);
+  g_autoptr (GString) text = g_string_new (clean);
   g_string_replace (text, "video/x-raw,",
       "video/x-raw, multiview-flags=(GstVideoMultiviewFlagsSet)0:ffffffff:/half-aspect, "
       "shutter=(AcmeShutter)global, note=(string)\"\\(Kept\\)\",",

@@ -53,7 +53,7 @@ def make(path, options, count=COUNT, size="160x144"):
 
 
 def play(path):
-    """Always in software, because NVDEC's caps lack the colours, and it may lose frames."""
+    """Always in software, because NVDEC's caps lack the colours."""
     line = f"filesrc location={path} ! decodebin force-sw-decoders=true ! gpuupload ! "
     line += "gputensor dtype=uint8 layout=nhwc"
     frames = [(frame.time, np.asarray(frame)[0]) for frame in gstgpu.frames(line)]

@@ -158,6 +158,7 @@ class Video:
         device = gst.open_device(self._device)[0]
         shown: list[int] = []
         frames: dict[int, Reference] = {}
+        syntaxes = [Syntax(caps) for caps in self._packets.caps]
 
         # With a field that names the file, a decoder keeps nothing that it learned from another.
         @functools.cache
@@ -171,7 +172,6 @@ class Video:
             may_skip = (
                 wanted and not self._has_fields and self._starts[min(first + 1, last)] == first
             )
-            syntaxes = [Syntax(caps) for caps in self._packets.caps]
             for number, packet in enumerate(demuxer.read(table, first, last), first):
                 index = int(table["caps"][number])
                 if not may_skip or number in wanted or not syntaxes[index].is_disposable(packet):
