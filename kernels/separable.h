@@ -9,7 +9,8 @@
  * picture's edges, so the kernel knows none of them.
  *
  * Luma and alpha share their filters, as do the two chroma components. Each such pair may have two
- * filters, whose results are added. */
+ * filters, whose results are added. The variants for packed pixels take all components through the
+ * filters of the first pair, and so load each texel once. */
 #pragma once
 
 #include "colour.h"
@@ -53,12 +54,12 @@ typedef enum {
   GPU_READ_ANY, /* in a class: whichever the job names */
   GPU_READ_BYTES,
   GPU_READ_STEP_2,
-  GPU_READ_STEP_3,
   GPU_READ_STEP_4,
   GPU_READ_FLOATS,
   GPU_READ_V210,
   GPU_READ_PAIRS,
   GPU_READ_BYTE_PAIRS_STEP_2 = GPU_READ_PAIRS,
+  GPU_READ_BYTE_PAIRS_STEP_3,
   GPU_READ_BYTE_PAIRS_STEP_4,
   GPU_READ_PAIRS_STEP_4,
   GPU_READ_PAIRS_STEP_8,
@@ -120,7 +121,7 @@ typedef struct {
   GpuReader reader;
   int begin, end;   /* the source's columns that are in shared memory */
   GpuFloat4 *first; /* the first component's columns, with four rows each */
-  int to_second;
+  int to_next;
 } GpuTile;
 
 /* Entry @i of the array that starts @offset bytes into @table. */
@@ -144,6 +145,13 @@ GPU_FUNCTION int
 gpu_get_member (int pair, int member)
 {
   return pair ? 1 + member : GPU_ALPHA * member;
+}
+
+/* How many components a variant takes from each packed pixel, or 0 if it keeps the pairs apart. */
+GPU_FUNCTION int
+gpu_count_packed (GpuSeparableClass k)
+{
+  return k.luma == GPU_READ_BYTE_PAIRS_STEP_4 ? 4 : k.luma == GPU_READ_BYTE_PAIRS_STEP_3 ? 3 : 0;
 }
 
 /* The texels that @reader takes from a row at once. */
@@ -171,16 +179,16 @@ gpu_get_tile (GpuBlock block, int p, int term)
   return tile;
 }
 
-/* What a thread filters down: eight samples of each row. They come from column @x on, of channel
- * @a, or four each of @a and @b. */
+/* What a thread filters down: four samples of each row for each channel, from column @x on. In a
+ * run of eight texels, both channels are the same. */
 typedef struct {
-  GpuChannel a, b;
+  GpuChannel channels[GPU_MAX_COMPONENTS];
+  int n_channels; /* a constant */
   GpuPlane plane;
   int x;
   int rows[2], row_step, last_row;
   const GpuFloat4 *taps;
   int n_taps;
-  int is_roomy; /* a constant: the kernel has registers for the largest batch of any run */
 } GpuStrip;
 
 /* Adds the strip's next @n_taps, which is an even constant, to @sums. */
@@ -214,10 +222,10 @@ gpu_filter_batch (GpuStrip *strip, GpuReader reader, int step, int is_bytes, int
     const GpuFloat4 weights = gpu_read_only (strip->taps++);
 
     GPU_UNROLL
-    for (int m = 0; m < 32; m++) {
+    for (int m = 0; m < 16 * strip->n_channels; m++) {
       const int i = m / 4, k = m % 4;
       const u32 bits =
-          gpu_pick (i < n ? &strip->a : &strip->b, step, is_bytes, &runs[2 * t + k / 2], i % n, 0);
+          gpu_pick (&strip->channels[i / 4], step, is_bytes, &runs[2 * t + k / 2], i % n, 0);
 
       sums[i].v[k] += reader == GPU_READ_FLOATS
           ? weights.v[k] * (1 / GPU_WEIGHT_SCALE) * gpu_bits_to_float (bits)
@@ -242,7 +250,7 @@ gpu_filter_strip (GpuStrip strip, GpuReader reader, int step, int is_bytes, GpuF
     return;
   }
 
-  if ((size <= 8 || strip.is_roomy) && strip.n_taps & 2 && strip.n_taps >= GPU_MAX_BATCH)
+  if ((size <= 8 || strip.n_channels > 2) && strip.n_taps & 2 && strip.n_taps >= GPU_MAX_BATCH)
     gpu_filter_batch (&strip, reader, step, is_bytes, 1, GPU_MAX_BATCH, sums);
   else if (strip.n_taps & 2)
     gpu_filter_batch (&strip, reader, step, is_bytes, 1, 2, sums);
@@ -263,11 +271,11 @@ gpu_filter_strip_with (GpuReader reader, GpuStrip strip, GpuFloat4 *sums)
     default:
       GPU_CASE (GPU_READ_BYTES, 1, 1);
       GPU_CASE (GPU_READ_STEP_2, 2, 0);
-      GPU_CASE (GPU_READ_STEP_3, 3, 1);
       GPU_CASE (GPU_READ_STEP_4, 4, 0);
       GPU_CASE (GPU_READ_FLOATS, 4, 0);
       GPU_CASE (GPU_READ_V210, GPU_STEP_V210, 0);
       GPU_CASE (GPU_READ_BYTE_PAIRS_STEP_2, 2, 1);
+      GPU_CASE (GPU_READ_BYTE_PAIRS_STEP_3, 3, 1);
       GPU_CASE (GPU_READ_BYTE_PAIRS_STEP_4, 4, 1);
       GPU_CASE (GPU_READ_PAIRS_STEP_4, 4, 0);
       GPU_CASE (GPU_READ_PAIRS_STEP_8, 8, 0);
@@ -276,7 +284,7 @@ gpu_filter_strip_with (GpuReader reader, GpuStrip strip, GpuFloat4 *sums)
 #undef GPU_CASE
 }
 
-/* Fills shared memory for pair @p: for its one @member, or for both if they are read together.
+/* Fills shared memory for pair @p: for its one @member, or for all if they are read together.
  * Returns the first thread of a warp that had the least to do. */
 GPU_FUNCTION int
 gpu_filter_down (GpuBlock block, GpuTile tile, int p, int member, int first_thread)
@@ -286,30 +294,32 @@ gpu_filter_down (GpuBlock block, GpuTile tile, int p, int member, int first_thre
   const GpuChannel *channels = block.conversion->channels;
   const int c = gpu_get_member (p, member), n = gpu_get_run_length (tile.reader),
             top = block.y * job->tile_rows;
+  const int n_packed = gpu_count_packed (block.k), second = n == 4 ? gpu_get_member (p, 1) : c;
   const int n_items = filter->n_runs.value * gpu_min (job->tile_rows, job->n_rows - top);
 
   GPU_FOR_ALL_FROM (item, n_items, first_thread) {
     const int row = gpu_divide (item, filter->n_runs),
               column = (item - row * filter->n_runs.value) * n;
-    const GpuStrip strip = { channels[c], channels[n == 4 ? gpu_get_member (p, 1) : c],
-      job->job.in[c], gpu_min (tile.begin + column, (tile.end - 1) & -n),
+    const GpuStrip strip = { { channels[c], channels[n_packed ? 1 : second], channels[2],
+                                 channels[GPU_ALPHA] },
+      gpu_max (n_packed, 2), job->job.in[c], gpu_min (tile.begin + column, (tile.end - 1) & -n),
       { gpu_get_top (filter, 2 * (top + row)), gpu_get_top (filter, 2 * (top + row) + 1) },
       filter->row_step, job->job.last_row[p],
       GPU_TABLE (GpuFloat4, job->row_table, filter->row_taps, (top + row) * filter->n_row_taps),
-      filter->n_row_taps, block.k.luma >= GPU_READ_PAIRS };
+      filter->n_row_taps };
     GpuFloat4 *low =
-        tile.first + (member * tile.to_second + row * filter->pitch + GPU_SKEWED (column));
-    GpuFloat4 sums[8] = { { { 0 } } };
+        tile.first + (member * tile.to_next + row * filter->pitch + GPU_SKEWED (column));
+    GpuFloat4 sums[4 * GPU_MAX_COMPONENTS] = { { { 0 } } };
 
     gpu_filter_strip_with (tile.reader, strip, sums);
     GPU_UNROLL
-    for (int i = 0; i < 8; i++) {
-      const GpuChannel *channel = i < 4 ? &strip.a : &strip.b;
+    for (int i = 0; i < 4 * strip.n_channels; i++) {
+      const GpuChannel *channel = &strip.channels[i / 4];
 
       GPU_UNROLL
       for (int k = 0; k < 4; k++)
         sums[i].v[k] = sums[i].v[k] * channel->unit - channel->middle;
-      low[i < n ? i : tile.to_second + i - 4] = sums[i];
+      low[i < n ? i : i / 4 * tile.to_next + i % 4] = sums[i];
     }
   }
   return first_thread + ((n_items + GPU_WARP_SIZE - 1) & -GPU_WARP_SIZE);
@@ -339,17 +349,18 @@ gpu_filter_across (GpuBlock block, GpuTile tile, int p, int n, int column, int r
 
     GPU_UNROLL
     for (int member = 0; member < n; member++) {
-      const GpuFloat4 samples = columns[member * tile.to_second + GPU_SKEWED (first + t)];
+      const GpuFloat4 samples = columns[member * tile.to_next + GPU_SKEWED (first + t)];
+      const int c = gpu_count_packed (block.k) ? member : gpu_get_member (p, member);
 
       GPU_UNROLL
       for (int i = 0; i < 16; i++)
-        cell[i / 4].v[gpu_get_member (p, member)][i % 4] += weights.v[i % 4] * samples.v[i / 4];
+        cell[i / 4].v[c][i % 4] += weights.v[i % 4] * samples.v[i / 4];
     }
   }
 }
 
 /* The components of pair @p that a block with these @flags reads. A kernel that knows its reader of
- * luma has alpha only if that reads pairs. */
+ * luma has alpha only in packed pixels. */
 GPU_FUNCTION int
 gpu_count_members (GpuBlock block, int flags, int p)
 {
@@ -357,7 +368,9 @@ gpu_count_members (GpuBlock block, int flags, int p)
     return 0;
   if (block.k.luma == GPU_READ_ANY)
     return block.job->pairs[p].n_components;
-  return p || block.k.luma >= GPU_READ_PAIRS ? 2 : 1;
+  if (gpu_count_packed (block.k))
+    return p ? 0 : gpu_count_packed (block.k);
+  return p ? 2 : 1;
 }
 
 /* Makes and stores the cell in @column of the picture and @row of the tile. */
@@ -385,10 +398,13 @@ gpu_separable_cell (GpuBlock block, int flags, int column, int row)
 
     GPU_NO_UNROLL
     do {
-      if (n == 2 || p == 1)
-        gpu_filter_across (block, gpu_get_tile (block, p, term), p, 2, column, row, cell);
+      const GpuTile tile = gpu_get_tile (block, p, term);
+
+      if (n == 1 && p == 0)
+        gpu_filter_across (block, tile, p, 1, column, row, cell);
       else
-        gpu_filter_across (block, gpu_get_tile (block, p, term), p, 1, column, row, cell);
+        gpu_filter_across (
+            block, tile, p, gpu_max (gpu_count_packed (block.k), 2), column, row, cell);
     } while (++term < job->n_terms);
   }
 
@@ -492,6 +508,8 @@ gpu_separable (const GpuSeparableArgs *args, int block_x, int block_y, GpuFloat4
   K (planes_semi16, 5, GPU_SEPARABLE_PLANES, GPU_READ_STEP_2, GPU_READ_PAIRS_STEP_4) \
   K (pixels_planar8, 5, GPU_SEPARABLE_PIXELS, GPU_READ_BYTES, GPU_READ_BYTES) \
   K (pixels_semi8, 5, GPU_SEPARABLE_PIXELS, GPU_READ_BYTES, GPU_READ_BYTE_PAIRS_STEP_2) \
+  K (pixels_packed24, 4, GPU_SEPARABLE_PIXELS, GPU_READ_BYTE_PAIRS_STEP_3, \
+      GPU_READ_BYTE_PAIRS_STEP_3) \
   K (pixels_packed8888, 4, GPU_SEPARABLE_PIXELS, GPU_READ_BYTE_PAIRS_STEP_4, \
       GPU_READ_BYTE_PAIRS_STEP_4) \
   K (pixels, 4, GPU_SEPARABLE_PIXELS, GPU_READ_ANY, GPU_READ_ANY) \

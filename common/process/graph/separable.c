@@ -26,11 +26,13 @@ choose_reader (const GstGpuImage *source, gint p, gint n_components)
     return GPU_READ_FLOATS;
   if (first->step == 8)
     return GPU_READ_PAIRS_STEP_8;
+  if (source->layout == GPU_LAYOUT_PACKED && first->size == 1)
+    return first->step == 3 ? GPU_READ_BYTE_PAIRS_STEP_3 : GPU_READ_BYTE_PAIRS_STEP_4;
   if (first->step == 4 && is_pair)
     return first->size == 1 ? GPU_READ_BYTE_PAIRS_STEP_4 : GPU_READ_PAIRS_STEP_4;
   if (first->step == 2 && is_pair && first->size == 1)
     return GPU_READ_BYTE_PAIRS_STEP_2;
-  return GPU_READ_BYTES + first->step - 1;
+  return first->step == 1 ? GPU_READ_BYTES : first->step == 2 ? GPU_READ_STEP_2 : GPU_READ_STEP_4;
 }
 
 /* Moves the origin of @samples to the picture's first, or the one before if that is odd and they
@@ -74,14 +76,15 @@ set_terms (GstGpuAxisKey *key, const GstGpuFused *fused, double original)
 static gboolean
 can_run (const GpuSeparableClass *k, GpuSeparableKind kind, const GstGpuImage *source)
 {
-  const guint read = k->luma < GPU_READ_PAIRS ? GPU_COLOUR : GPU_ALL_COMPONENTS;
+  const guint unread =
+      source->components & ~(gpu_count_packed (*k) ? GPU_ALL_COMPONENTS : GPU_COLOUR);
+  const gboolean has_colour = (source->components & GPU_COLOUR) == GPU_COLOUR;
 
   if (k->luma == GPU_READ_ANY)
     return k->kind >= kind;
-  if (k->kind != kind ||
-      (kind == GPU_SEPARABLE_PLANES ? source->components & ~read : source->components != read))
+  if (k->kind != kind || unread || (kind != GPU_SEPARABLE_PLANES && !has_colour))
     return FALSE;
-  return choose_reader (source, 0, read == GPU_COLOUR ? 1 : 2) == k->luma &&
+  return choose_reader (source, 0, 1) == k->luma &&
       (source->format.components[1].depth == 0 || choose_reader (source, 1, 2) == k->chroma);
 }
 
