@@ -208,17 +208,21 @@ def test_the_stream_gives_the_colours_that_nvdec_drops(
     picture = f"color=0xd03020:s=162x100:d=0.2,format=rgb24,scale=out_range={extent},format=yuv420p"
     labels = f"-color_range {extent} -chroma_sample_location topleft"
     ffmpeg("-f", "lavfi", "-i", picture, *f"{labels} {options}".split(), path)
-    decoder = "avdec_h265" if "265" in options else "avdec_h264"
+    codec = "h265" if "265" in options else "h264"
     forgetful = "capssetter caps=video/x-raw,colorimetry=bt601,chroma-site=jpeg name=nvdec"
-    line = f"{decoder[-4:]}parse ! {decoder} ! {forgetful}"
+    line = f"{codec}parse ! video/x-{codec},stream-format=byte-stream ! avdec_{codec} ! {forgetful}"
     monkeypatch.setattr("gstgpu._video.choose_decoders", lambda *_: [line])
     monkeypatch.setattr(_decoder, "is_nvdec", lambda name: name.endswith("nvdec"))
 
-    batch = gstgpu.Video(path, **BYTES)[2]
-    assert np.abs(to_host(batch).astype(int) - [0xD0, 0x30, 0x20]).max() <= 3
     gst = _decoder.load()
-    caps = gst.gst_caps_to_string(gst.gst_sample_get_caps(batch.rows[0]._sample))
-    assert b"chroma-site=(string)cosited" in gst.take_string(caps)
+    sources = path, gstgpu.Launch(f"filesrc location={path} ! parsebin ! {line}")
+    for batch in (
+        gstgpu.Video(path, **BYTES)[2],
+        *(next(gstgpu.Sources(s, **BYTES)) for s in sources),
+    ):
+        assert np.abs(to_host(batch).astype(int) - [0xD0, 0x30, 0x20]).max() <= 3
+        caps = gst.gst_caps_to_string(gst.gst_sample_get_caps(batch.rows[0]._sample))
+        assert b"chroma-site=(string)cosited" in gst.take_string(caps)
 
 
 def test_each_stretch_is_decoded_once_by_a_decoder_that_is_kept(tmp_path, clip, monkeypatch):

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable
 
 from ._batch import UPRIGHT
 from ._colours import with_colours_of
-from ._driver import DROP, PASS, START, Driver
+from ._driver import START, Driver
 from ._library import Link, Reference, TimestampMeta, load
-from ._pipeline import END
+from ._pipeline import DROP, END, PASS
 
 _VIDEO_DECODERS = 1 | 1 << 49 | 1 << 51  # of GstElementFactoryListType, with those for images
 _RANK_MARGINAL = 64

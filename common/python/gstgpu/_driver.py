@@ -2,21 +2,16 @@
 """Pipelines that the package feeds one request at a time, and keeps for the next."""
 
 import contextlib
-import ctypes
 import queue
 import threading
 import weakref
 from collections.abc import Callable, Hashable, Iterator
 from typing import Generic, TypeVar
 
-from ._library import FORMAT_TIME, SECOND, Error, ProbeInfo, Reference, is_forked
-from ._pipeline import END, PATIENCE, Pipeline
+from ._library import FORMAT_TIME, SECOND, Error, Reference, is_forked
+from ._pipeline import END, PATIENCE, PROBE_BUFFERS, TAKEN, Pipeline, Probe
 
 START = "gstgpu-start"
-
-_PROBE_BUFFERS = 1 << 4
-DROP, PASS, _TAKEN = 0, 1, 4  # what a probe has done with a buffer
-_Probe = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.POINTER(ProbeInfo), ctypes.c_void_p)
 
 
 class Driver(Pipeline):
@@ -36,10 +31,10 @@ class Driver(Pipeline):
     def _add_probe(self, name: str, function: Callable[[int], int]) -> None:
         """Shows `function` each buffer that comes to an element. It must not refer to this object,
         nor be called on the main thread, where it would swallow Ctrl-C."""
-        probe = _Probe(lambda pad, info, data: function(info.contents.data))
+        probe = Probe(lambda pad, info, data: function(info.contents.data))
         pad = Reference(self._gst.gst_element_get_static_pad(self._find(name), b"sink"), True)
         self._use().probes.append(probe)
-        self._gst.gst_pad_add_probe(pad, _PROBE_BUFFERS, probe, None, None)
+        self._gst.gst_pad_add_probe(pad, PROBE_BUFFERS, probe, None, None)
 
     def _send(self, event: int) -> None:
         self._gst.gst_pad_send_event(self._pad, event)
@@ -81,7 +76,7 @@ class Converter(Driver):
 
         def keep(buffer: int) -> int:
             outputs.put(Reference(buffer))
-            return _TAKEN
+            return TAKEN
 
         self._add_probe(END, keep)
 

@@ -48,6 +48,10 @@ class Buffer(ctypes.Structure):
     ]
 
 
+class Event(ctypes.Structure):
+    _fields_ = [("parent", MiniObject), ("type", c_uint)]
+
+
 class Message(ctypes.Structure):
     _fields_ = [("parent", MiniObject), ("type", c_uint), ("time", c_uint64), ("src", c_void_p)]
 

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Iterator
 from ctypes import byref, c_void_p
 
-from ._library import Error, Library, Message, Reference, finalize, load
+from ._library import Error, Library, Message, ProbeInfo, Reference, finalize, load
 
 # In nanoseconds. No call waits longer, so that Python sees Ctrl-C.
 PATIENCE = 50_000_000
@@ -20,6 +20,10 @@ EOS, ERROR, _WARNING = 1, 2, 4
 _FATAL_ERRORS = 1
 _BLOCK_PULLS = 1 << 1 | 1 << 13
 _CONNECT_AFTER = 1
+
+PROBE_BUFFERS, PROBE_EVENTS = 1 << 4, 1 << 6
+DROP, PASS, PASS_AND_REMOVE, TAKEN = 0, 1, 2, 4  # what a probe has done with its data
+Probe = ctypes.CFUNCTYPE(ctypes.c_int, c_void_p, ctypes.POINTER(ProbeInfo), c_void_p)
 
 
 def _unref(gst: Library, *objects: int) -> None:

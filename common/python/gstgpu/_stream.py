@@ -5,17 +5,18 @@ import ctypes
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from ._batch import Item
 from ._colours import with_colours_of, with_true_colours
 from ._decoder import find_orientation, is_nvdec
 from ._frame import to_seconds
-from ._library import TIME_NONE, Buffer, Error, Reference, Value, load
-from ._pipeline import END, Pipeline
+from ._library import TIME_NONE, Buffer, Error, Event, Reference, Value, load
+from ._pipeline import END, PASS, PASS_AND_REMOVE, PROBE_BUFFERS, PROBE_EVENTS, Pipeline, Probe
 
 _PICTURES = 'caps="video/x-raw(ANY);video/x-bayer" expose-all-streams=false'
 _FILE = f"filesrc name=source ! decodebin {_PICTURES}"
@@ -28,7 +29,9 @@ _URI = f"uridecodebin name=source {_PICTURES}"
 _LIVE_SCHEMES = ("rtmp", "rtp", "rtsp", "srt", "udp", "v4l2")
 _STILLS = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 _URI_SOURCE = 2
+_CAPS_EVENT = 50 << 8 | 14
 _ITERATOR_OK = 1
+_ElementAdded = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 
 
 def hide_passwords(text: str) -> str:
@@ -115,6 +118,11 @@ def _read_exif_orientation(path: bytes) -> bytes | None:
     return None
 
 
+def _is_decoder(element: int) -> bool:
+    kind = load().gst_element_get_metadata(element, b"klass") or b""
+    return b"Decoder" in kind and (b"Video" in kind or b"Image" in kind)
+
+
 class Stream(Pipeline):
     """Plays a recipe into frames that have the `caps`. For one thread at a time, but any other may
     close it."""
@@ -140,6 +148,7 @@ class Stream(Pipeline):
             self._gst.g_object_set(self._find("source"), *recipe.property, None)
         if recipe.line == _FILE:
             self._keep_early_errors()
+        self._keyframes = self._catch_keyframes()
         self.is_live = self._pause_and_check_live() or recipe.is_camera
         self._exif = (
             recipe.property and recipe.line == _FILE and _read_exif_orientation(recipe.property[1])
@@ -149,24 +158,56 @@ class Stream(Pipeline):
     def _warn(self, text: str) -> None:
         self._report(hide_passwords(f"{self.recipe.name}: {text}"))
 
-    def _find_decoder(self) -> None:
+    def _list_elements(self) -> Iterator[int]:
         gst, value = self._gst, ctypes.byref(Value())
         elements = gst.gst_bin_iterate_recurse(self._use().pipeline)
         while gst.gst_iterator_next(elements, value) == _ITERATOR_OK:
-            element = gst.g_value_get_object(value)
-            kind = gst.gst_element_get_metadata(element, b"klass") or b""
-            if b"Decoder" in kind and (b"Video" in kind or b"Image" in kind):
+            yield gst.g_value_get_object(value)
+            gst.g_value_unset(value)
+        gst.gst_iterator_free(elements)
+
+    def _catch_keyframes(self) -> dict[int, Reference]:
+        """For each decoder's sink pad, keeps the first packet that follows its caps. A byte stream
+        has its headers there."""
+        gst, objects = self._gst, self._use()
+        keyframes: dict[int, Reference] = {}
+
+        def keep(pad: int, info: Any, data: None) -> int:
+            packet = Reference(gst.gst_buffer_copy_deep(info.contents.data))
+            keyframes[pad] = Reference(gst.gst_sample_new(packet, None, None, None))
+            return PASS_AND_REMOVE
+
+        def await_caps(pad: int, info: Any, data: None) -> int:
+            if Event.from_address(info.contents.data).type == _CAPS_EVENT:
+                gst.gst_pad_add_probe(pad, PROBE_BUFFERS, on_packet, None, None)
+            return PASS
+
+        def watch(element: int) -> None:
+            if _is_decoder(element):
+                pad = Reference(gst.gst_element_get_static_pad(element, b"sink"), True)
+                gst.gst_pad_add_probe(pad, PROBE_EVENTS, on_event, None, None)
+
+        on_packet, on_event = Probe(keep), Probe(await_caps)
+        added = _ElementAdded(lambda pipeline, parent, element: watch(element))
+        objects.probes += on_packet, on_event, added
+        gst.g_signal_connect_data(objects.pipeline, b"deep-element-added", added, None, None, 0)
+        for element in self._list_elements():
+            watch(element)
+        return keyframes
+
+    def _find_decoder(self) -> None:
+        gst = self._gst
+        for element in self._list_elements():
+            if _is_decoder(element):
                 name = gst.gst_object_get_name(gst.gst_element_get_factory(element))
                 pad = Reference(gst.gst_element_get_static_pad(element, b"sink"), True)
                 self.decoder = gst.take_string(name).decode()
                 given = gst.take_string(
                     gst.gst_caps_to_string(Reference(gst.gst_pad_get_current_caps(pad)))
                 )
-                true = with_true_colours(given)
+                true = with_true_colours(given, self._keyframes.get(pad.address))
                 is_better = is_nvdec(self.decoder) or true != given
                 self._coded_caps = Reference(gst.gst_caps_from_string(true)) if is_better else None
-            gst.g_value_unset(value)
-        gst.gst_iterator_free(elements)
 
     def pull(self, timeout: int) -> Item | None:
         """Waits at most `timeout` nanoseconds for the next frame. Raises EOFError at the end."""
