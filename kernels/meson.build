@@ -30,10 +30,8 @@ endforeach
 kernel_images = {}
 
 if have_cuda
-  # Machine code for each architecture that this nvcc knows, and PTX for GPUs newer than all of them.
+  # Machine code for each architecture that this nvcc knows, and PTX of the oldest for all other GPUs.
   known = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
-  gencode = []
-  newest = ''
   archs = get_option('cuda-archs')
   if archs == ['native']
     smi = find_program('nvidia-smi', required: false)
@@ -46,16 +44,21 @@ if have_cuda
       endif
     endforeach
   endif
+
+  # Jetson Orin and Thor exist only beside an Arm processor.
+  absent = host_machine.cpu_family() == 'aarch64' ? [] : ['87', '110']
+  gencode = []
   foreach arch : archs
-    if 'sm_' + arch in known
+    if 'sm_' + arch in known and arch not in absent
+      if gencode == []
+        gencode += '-gencode=arch=compute_@0@,code=compute_@0@'.format(arch)
+      endif
       gencode += '-gencode=arch=compute_@0@,code=sm_@0@'.format(arch)
-      newest = arch
     endif
   endforeach
-  if newest == ''
-    error('This nvcc knows none of the architectures in cuda-archs. It knows: ' + ' '.join(known))
+  if gencode == []
+    error('No architecture in cuda-archs suits this host and its nvcc, which knows: ' + ' '.join(known))
   endif
-  gencode += '-gencode=arch=compute_@0@,code=compute_@0@'.format(newest)
 
   # Before CUDA 13, the stronger compression would need a newer driver than the default does.
   compression = cuda_version >= 13000 ? '-Xfatbin=-compress-all,-compress-mode=size' : '-Xfatbin=-compress-all'

@@ -315,6 +315,13 @@ try_tile (GstGpuTiling *tiling, const GstGpuColumnKey *key, gint aligned[2][GPU_
       (1 + (is_half ? 1.4 : 0.5) * tiling->shared_size / GST_GPU_MOST_SHARED);
 }
 
+/* Whether fewer tiles of this @size cover @n_cells than of one that is a @step smaller. */
+static gboolean
+saves_tiles (gint n_cells, gint size, gint step)
+{
+  return size <= step || divide_up (n_cells, size) < divide_up (n_cells, size - step);
+}
+
 static void
 choose_tile (GstGpuTiling *tiling, const GstGpuColumnKey *key, const guint8 *table)
 {
@@ -327,15 +334,22 @@ choose_tile (GstGpuTiling *tiling, const GstGpuColumnKey *key, const guint8 *tab
   job->chunk = 2 * GST_GPU_MAX_SIDE;
   for (job->tile_columns = MOST_COLUMNS; job->tile_columns > 0;
        job->tile_columns -= job->tile_columns > 2 ? 2 : 1) {
+    if (!saves_tiles (job->n_columns, job->tile_columns, 2))
+      continue;
+
     for (gint i = 0; i < 2 * job->n_terms; i++) {
       if (job->pairs[i % 2].n_components > 0)
         aligned[i % 2][i / 2] = place_columns (job, key, table, i % 2, i / 2);
     }
     for (job->tile_rows = 1; job->tile_rows <= MIN (MOST_ROWS, MOST_CELLS / job->tile_columns);
          job->tile_rows++) {
-      const double cost = try_tile (&trial, key, aligned);
+      if (!saves_tiles (job->n_rows, job->tile_rows, 1))
+        continue;
 
-      if (trial.shared_size <= GST_GPU_MOST_SHARED && cost < least) {
+      const double cost = try_tile (&trial, key, aligned);
+      if (trial.shared_size > GST_GPU_MOST_SHARED)
+        break;
+      if (cost < least) {
         least = cost;
         *tiling = trial;
       }

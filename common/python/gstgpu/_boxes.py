@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """Boxes from a model, as regions of interest on a buffer."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 
@@ -17,8 +16,7 @@ def to_list(values: Any) -> list[Any]:
     return list(values.tolist() if hasattr(values, "tolist") else values)
 
 
-@dataclass(frozen=True)
-class Region:
+class Region(NamedTuple):
     rectangle: list[int]  # x, y, width and height
     label: bytes = b""
     score: float | None = None
