@@ -222,8 +222,12 @@ gpu_filter_batch (GpuStrip *strip, GpuReader reader, int step, int is_bytes, int
     const GpuFloat4 weights = gpu_read_only (strip->taps++);
 
     GPU_UNROLL
-    for (int m = 0; m < 16 * strip->n_channels; m++) {
+    for (int m = 0; m < 16 * GPU_MAX_COMPONENTS; m++) {
       const int i = m / 4, k = m % 4;
+
+      if (i >= 4 * strip->n_channels)
+        continue;
+
       const u32 bits =
           gpu_pick (&strip->channels[i / 4], step, is_bytes, &runs[2 * t + k / 2], i % n, 0);
 
@@ -295,6 +299,7 @@ gpu_filter_down (GpuBlock block, GpuTile tile, int p, int member, int first_thre
   const int c = gpu_get_member (p, member), n = gpu_get_run_length (tile.reader),
             top = block.y * job->tile_rows;
   const int n_packed = gpu_count_packed (block.k), second = n == 4 ? gpu_get_member (p, 1) : c;
+  const int n_channels = gpu_max (n_packed, 2);
   const int n_items = filter->n_runs.value * gpu_min (job->tile_rows, job->n_rows - top);
 
   GPU_FOR_ALL_FROM (item, n_items, first_thread) {
@@ -302,7 +307,7 @@ gpu_filter_down (GpuBlock block, GpuTile tile, int p, int member, int first_thre
               column = (item - row * filter->n_runs.value) * n;
     const GpuStrip strip = { { channels[c], channels[n_packed ? 1 : second], channels[2],
                                  channels[GPU_ALPHA] },
-      gpu_max (n_packed, 2), job->job.in[c], gpu_min (tile.begin + column, (tile.end - 1) & -n),
+      n_channels, job->job.in[c], gpu_min (tile.begin + column, (tile.end - 1) & -n),
       { gpu_get_top (filter, 2 * (top + row)), gpu_get_top (filter, 2 * (top + row) + 1) },
       filter->row_step, job->job.last_row[p],
       GPU_TABLE (GpuFloat4, job->row_table, filter->row_taps, (top + row) * filter->n_row_taps),
@@ -313,7 +318,7 @@ gpu_filter_down (GpuBlock block, GpuTile tile, int p, int member, int first_thre
 
     gpu_filter_strip_with (tile.reader, strip, sums);
     GPU_UNROLL
-    for (int i = 0; i < 4 * strip.n_channels; i++) {
+    for (int i = 0; i < 4 * n_channels; i++) {
       const GpuChannel *channel = &strip.channels[i / 4];
 
       GPU_UNROLL
@@ -508,7 +513,7 @@ gpu_separable (const GpuSeparableArgs *args, int block_x, int block_y, GpuFloat4
   K (planes_semi16, 5, GPU_SEPARABLE_PLANES, GPU_READ_STEP_2, GPU_READ_PAIRS_STEP_4) \
   K (pixels_planar8, 5, GPU_SEPARABLE_PIXELS, GPU_READ_BYTES, GPU_READ_BYTES) \
   K (pixels_semi8, 5, GPU_SEPARABLE_PIXELS, GPU_READ_BYTES, GPU_READ_BYTE_PAIRS_STEP_2) \
-  K (pixels_packed24, 4, GPU_SEPARABLE_PIXELS, GPU_READ_BYTE_PAIRS_STEP_3, \
+  K (pixels_packed24, 5, GPU_SEPARABLE_PIXELS, GPU_READ_BYTE_PAIRS_STEP_3, \
       GPU_READ_BYTE_PAIRS_STEP_3) \
   K (pixels_packed8888, 4, GPU_SEPARABLE_PIXELS, GPU_READ_BYTE_PAIRS_STEP_4, \
       GPU_READ_BYTE_PAIRS_STEP_4) \
