@@ -2,7 +2,8 @@
 #include "trace/summary.h"
 
 /* No part of a pipeline can be busy for more than all of the time. The part that comes nearest to
- * that is taken for the bottleneck. */
+ * that is taken for the bottleneck, unless it stays under this share. */
+#define LEAST_BOTTLENECK 0.1
 
 typedef enum {
   LINK_IN = GST_GPU_WORK_UPLOAD,
@@ -14,6 +15,7 @@ typedef enum {
   STAGING,
   DISK,
   SUBMISSION,
+  APPLICATION,
 } Limit;
 
 typedef struct {
@@ -67,6 +69,8 @@ find_suspect (const GstGpuTally *tally)
   consider (&worst, SUBMISSION, submitting / MAX (n_streams, 1), NULL);
   for (int kind = 0; kind < GST_GPU_N_WORK; kind++)
     consider (&worst, (Limit) kind, tally->busy[kind], NULL);
+  consider (&worst, APPLICATION,
+      (gint64) (LEAST_BOTTLENECK * (double) gst_gpu_tally_get_length (tally)), NULL);
   return worst;
 }
 
@@ -155,6 +159,12 @@ blame (GString *text, const GstGpuTally *tally, const Suspect *suspect)
       g_string_append_printf (text,
           "queuing the work is the limit (it took %.0f%% of the streaming thread's time); "
           "use fewer and larger frames, or put a queue between the elements",
+          percent);
+      break;
+    case APPLICATION:
+      g_string_append_printf (text,
+          "the limit is outside this pipeline (no part of it was busy for %.0f%% of the time); "
+          "look at what the application does between frames",
           percent);
       break;
   }

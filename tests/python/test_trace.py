@@ -128,6 +128,26 @@ def get_kernels(path):
     return [e for e in read_events(path) if e.get("cat") == "compute" and e["args"]["bytes"] == 0]
 
 
+def test_an_idle_pipeline_is_not_blamed():
+    script = (
+        f"import gstgpu, time; [frame] = gstgpu.frames({source('NV12', 64, 48)!r})\n"
+        "for pause in 0, 3, 0:\n"
+        "    time.sleep(pause)\n"
+        "    gstgpu.crops(frame, [[0, 0, 9, 9]], width=8, height=8)"
+    )
+    env = os.environ | {"GST_TRACERS": "gputrace"}
+    report = subprocess.run(
+        [sys.executable, "-c", script],
+        env=env,
+        capture_output=True,
+        text=True,
+        timeout=60,
+        check=True,
+    ).stderr
+
+    assert "Verdict: the limit is outside this pipeline" in report.partition("gstgpu-start")[2]
+
+
 @needs_gpu
 @pytest.mark.skipif(not CUPTI, reason="needs the toolkit's CUPTI")
 def test_cupti_times_every_kernel(tmp_path, monkeypatch):
