@@ -106,6 +106,16 @@ change_property (const Job *job, GRand *random)
   gst_util_set_object_arg (target, property->name, change[2]);
 }
 
+/* The ring is made on first use. That may be late, when a flush keeps our pool from a source. */
+static void
+make_staging_ring (void)
+{
+  g_autoptr (Pipeline) pipeline = pipeline_new (
+      "videotestsrc num-buffers=1 ! identity drop-allocation=true ! gpuupload ! fakesink");
+
+  pipeline_play (pipeline);
+}
+
 static void
 run_job (const Job *job)
 {
@@ -115,6 +125,7 @@ run_job (const Job *job)
   GstClockTime position = 0;
   Usage warm = { 0 };
 
+  make_staging_ring ();
   for (guint i = 0; i < job->n_inputs; i++)
     number_frames (nth_child (job, "src", i));
   gst_element_set_state (job->pipeline, GST_STATE_PLAYING);
@@ -134,9 +145,12 @@ run_job (const Job *job)
       change_property (job, random);
   }
 
-  /* A short run does not meet every size before it counts as warm. */
-  if (is_soaking ())
+  /* A short run does not meet every size before it counts as warm. Unpinning stalls the
+   * device, so a source's old pools stay pinned until a trim, or until they reach their limit. */
+  if (is_soaking ()) {
+    gst_gpu_context_trim (suite_context ());
     assert_flat (job->name, &warm, HEAP_SLACK);
+  }
 
   /* GstBaseTransform says this whenever a flush cuts a negotiation short. */
   g_autofree gchar *text = take_reports (job->pipeline);
