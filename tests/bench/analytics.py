@@ -30,7 +30,8 @@ Item = TypeVar("Item")
 def find(pictures: torch.Tensor) -> list[list[Box]]:
     """The weights are random, and so are the places of the boxes."""
     with torch.inference_mode():
-        corners = (1000 * MODEL(pictures)).frac().abs().view(-1, N_BOXES, 2) * 0.8
+        outputs = MODEL(pictures).abs().view(-1, N_BOXES, 2)
+        corners = (1000 * outputs / outputs.max()).frac() * 0.8
     return [[Box([x, y, x + 0.2, y + 0.2], "thing") for x, y in row] for row in corners.tolist()]
 
 

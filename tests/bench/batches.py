@@ -23,7 +23,7 @@ import torch
 import torchvision
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-SECONDS = 2
+WARM_SECONDS, SECONDS = 1, 2
 MOST_PROFILED = 60  # steps
 CLIP_LENGTH, N_FILES = 16, 64
 
@@ -127,6 +127,11 @@ def short_files(clip: Path, short: Path) -> Contenders:
 
 def measure(step: Step) -> str:
     """The profiler slows the host, so the kernels are timed in a run of their own."""
+    warm = time.perf_counter() + WARM_SECONDS
+    while time.perf_counter() < warm:
+        step()
+    wait()
+
     count, start, cpu_start = 0, time.perf_counter(), time.process_time()
     while time.perf_counter() - start < SECONDS:
         step()
