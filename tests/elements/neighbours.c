@@ -88,8 +88,9 @@ compare_from (GstClockTime position, Builder build, const gchar *text, int least
 
 GST_START_TEST (h264)
 {
-  compare (SOURCE "x264enc threads=1 bframes=2 ! avdec_h264 ! FILTER ! " END, 24);
-  compare (SOURCE "FILTER ! x264enc threads=1 ! avdec_h264 ! " END, 24);
+  /* With rate control, x264 does not always encode the same frames alike. */
+  compare (SOURCE "x264enc threads=1 pass=quant bframes=2 ! avdec_h264 ! FILTER ! " END, 24);
+  compare (SOURCE "FILTER ! x264enc threads=1 pass=quant ! avdec_h264 ! " END, 24);
 }
 GST_END_TEST;
 
