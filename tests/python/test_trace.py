@@ -128,23 +128,17 @@ def get_kernels(path):
     return [e for e in read_events(path) if e.get("cat") == "compute" and e["args"]["bytes"] == 0]
 
 
-def test_an_idle_pipeline_is_not_blamed():
+def test_an_idle_pipeline_is_not_blamed(monkeypatch, capfd):
     script = (
         f"import gstgpu, time; [frame] = gstgpu.frames({source('NV12', 64, 48)!r})\n"
         "for pause in 0, 3, 0:\n"
         "    time.sleep(pause)\n"
         "    gstgpu.crops(frame, [[0, 0, 9, 9]], width=8, height=8)"
     )
-    env = os.environ | {"GST_TRACERS": "gputrace"}
-    report = subprocess.run(
-        [sys.executable, "-c", script],
-        env=env,
-        capture_output=True,
-        text=True,
-        timeout=60,
-        check=True,
-    ).stderr
+    monkeypatch.setenv("GST_TRACERS", "gputrace")
+    subprocess.run([sys.executable, "-c", script], timeout=60, check=True)
 
+    report = capfd.readouterr().err
     assert "Verdict: the limit is outside this pipeline" in report.partition("gstgpu-start")[2]
 
 
