@@ -12,15 +12,15 @@ import numpy
 from numpy.typing import NDArray
 
 from . import _dlpack
-from ._layout import Shape, packed_strides, read_format, read_layout
+from ._layout import Shape, describe_caps, packed_strides
 from ._library import ALL_STREAMS, READ_ONLY, Error, Library, Planes, finalize, load
 
 _READ = 1
 _HOST = (_dlpack.CPU, 0)
 
 
-# The frames that were dropped during a graph capture, each with its caps.
-_dropped: deque[tuple[Planes, int]] = deque()
+# The frames on a GPU that wait to be given back, as they do during a graph capture.
+_dropped: deque[Planes] = deque()
 
 
 def _is_capturing() -> bool:
@@ -43,22 +43,20 @@ def _is_capturing() -> bool:
 def give_back_dropped(gst: Library) -> None:
     """A tensor may have been used on any stream, even on one that is gone by now. A fence on all
     streams would end a graph capture, so during one the frames wait for a later call."""
-    while _dropped:
+    while _dropped and not _is_capturing():
         try:
-            planes, caps = _dropped.popleft()
+            planes = _dropped.popleft()
         except IndexError:  # Another thread took it.
             return
-        device = gst.gst_gpu_context_get_device_name(planes.context)
-        if device.startswith(b"cuda") and _is_capturing():
-            _dropped.append((planes, caps))
-            return
         gst.gst_gpu_planes_give_back(ctypes.byref(planes), ALL_STREAMS, None)
-        gst.gst_mini_object_unref(caps)
 
 
-def _end_loan(gst: Library, planes: Planes, caps: int) -> None:
-    _dropped.append((planes, caps))
-    give_back_dropped(gst)
+def _drop(gst: Library, planes: Planes, device: str) -> None:
+    if device.startswith("cuda"):
+        _dropped.append(planes)
+        give_back_dropped(gst)
+    else:
+        gst.gst_gpu_planes_give_back(ctypes.byref(planes), ALL_STREAMS, None)
 
 
 class BorrowedFrame:
@@ -68,11 +66,10 @@ class BorrowedFrame:
         gst = load()
         self.planes = Planes()
         gst.call(gst.gst_gpu_planes_borrow, ctypes.byref(self.planes), buffer, caps, _READ, None)
-        self.caps: int = gst.gst_mini_object_ref(caps)
         self.device: str = gst.gst_gpu_context_get_device_name(self.planes.context).decode()
-        finalize(self, _end_loan, gst, self.planes, caps).atexit = False
+        finalize(self, _drop, gst, self.planes, self.device).atexit = False
         gst.open_device(self.device)
-        self.layout = read_layout(caps)
+        self.layout, self.format, self.caps = describe_caps(caps)
 
     def get_strides(self, plane: int) -> Shape:
         strides = packed_strides(self.layout.planes[plane], self.layout.dtype.itemsize)
@@ -101,7 +98,7 @@ class BorrowedFrame:
         if not (buffer := gst.gst_buffer_copy_deep(self.planes.buffer)):
             raise BufferError(f"The frame cannot be copied on {self.device}.")
         try:
-            return BorrowedFrame(buffer, self.caps)
+            return BorrowedFrame(buffer, self.caps.address)
         finally:
             gst.gst_mini_object_unref(buffer)
 
@@ -136,7 +133,7 @@ class Array:
         kinds = {(borrowed.layout.planes[p], borrowed.get_strides(p)) for p in planes}
         if len(kinds) > 1 or len(steps) > 1:
             raise BufferError(
-                f"The planes of this {read_format(borrowed.caps)} frame are not one array. "
+                f"The planes of this {borrowed.format} frame are not one array. "
                 "Take its .planes, or convert it with gputensor."
             )
         self.shape = (len(planes), *self.shape)

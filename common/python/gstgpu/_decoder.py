@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from ._batch import UPRIGHT
 from ._colours import with_colours_of
 from ._driver import START, Driver
-from ._library import Link, Reference, TimestampMeta, load
+from ._library import Link, Reference, TimestampMeta, get_pad, load
 from ._pipeline import DROP, END, PASS
 
 _VIDEO_DECODERS = 1 | 1 << 49 | 1 << 51  # of GstElementFactoryListType, with those for images
@@ -90,7 +90,7 @@ def choose_decoders(caps_text: bytes, device: str) -> list[str]:
 def find_orientation(element: int | Reference) -> bytes:
     """The image-orientation tag that has come to an element. The stream's overrides the global."""
     gst, found = load(), UPRIGHT
-    pad = Reference(gst.gst_element_get_static_pad(element, b"sink"), True)
+    pad = get_pad(element)
     for index in range(2):
         event = Reference(gst.gst_pad_get_sticky_event(pad, _TAG_EVENT, index))
         tags, value = ctypes.c_void_p(), ctypes.c_void_p()

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Hashable, Iterator
 from typing import Generic, TypeVar
 
-from ._library import FORMAT_TIME, SECOND, Error, Reference, is_forked
+from ._library import FORMAT_TIME, SECOND, Error, Reference, get_pad, is_forked
 from ._pipeline import END, PATIENCE, PROBE_BUFFERS, TAKEN, Pipeline, Probe
 
 START = "gstgpu-start"
@@ -32,7 +32,7 @@ class Driver(Pipeline):
         """Shows `function` each buffer that comes to an element. It must not refer to this object,
         nor be called on the main thread, where it would swallow Ctrl-C."""
         probe = Probe(lambda pad, info, data: function(info.contents.data))
-        pad = Reference(self._gst.gst_element_get_static_pad(self._find(name), b"sink"), True)
+        pad = get_pad(self._find(name))
         self._use().probes.append(probe)
         self._gst.gst_pad_add_probe(pad, PROBE_BUFFERS, probe, None, None)
 
@@ -69,10 +69,9 @@ class Converter(Driver):
     def __init__(self, line: str, device: str) -> None:
         sink = f"fakesink name={END} sync=false async=false enable-last-sample=false"
         super().__init__(f"{line} ! {sink}", device)
-        gst = self._gst
         outputs: queue.SimpleQueue[Reference] = queue.SimpleQueue()
         self._outputs = outputs
-        self._end_pad = Reference(gst.gst_element_get_static_pad(self._use().end, b"sink"), True)
+        self._end_pad = get_pad(self._use().end)
 
         def keep(buffer: int) -> int:
             outputs.put(Reference(buffer))

@@ -9,7 +9,7 @@ import numpy
 from numpy.typing import NDArray
 
 from ._array import Array, BorrowedFrame
-from ._layout import Shape, read_format
+from ._layout import Shape
 from ._library import FORMAT_TIME, SECOND, TIME_NONE, Buffer, Error, Segment, TensorMeta, load
 
 
@@ -90,7 +90,7 @@ class Frame:
         times = Buffer.from_address(buffer)
         self.planes = tuple(Array(borrowed, [p]) for p in range(len(borrowed.layout.planes)))
         self.device = borrowed.device
-        self.format = read_format(caps)
+        self.format = borrowed.format
         self.pts = None if times.pts == TIME_NONE else times.pts
         self.duration = None if times.duration == TIME_NONE else times.duration
         self.time = None if self.pts is None else to_seconds(sample, self.pts, convert_time)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy
 
-from ._library import Error, FormatInfo, load
+from ._library import Error, FormatInfo, Reference, load
 
 Shape = tuple[int, ...]
 
@@ -33,6 +33,7 @@ class Layout:
         return (len(self.planes), *self.planes[0]) if len(set(self.planes)) == 1 else None
 
 
+@functools.lru_cache
 def packed_strides(shape: Shape, item_size: int) -> Shape:
     """In bytes, for C order with no gaps."""
     strides = [item_size]
@@ -81,7 +82,7 @@ def _of_tensor(types: str, dimensions: str) -> Layout:
         raise Error(f"types={types},dimensions={dimensions} is not one tensor.") from None
 
 
-def read_format(caps: int) -> str | None:
+def _read_format(caps: int) -> str | None:
     gst = load()
     structure = gst.gst_caps_get_structure(caps, 0)
     name: bytes | None = gst.gst_structure_get_string(structure, b"format")
@@ -93,7 +94,7 @@ def read_layout(caps: int) -> Layout:
     gst = load()
     structure = gst.gst_caps_get_structure(caps, 0)
     kind = gst.gst_structure_get_name(structure).decode()
-    name = read_format(caps)
+    name = _read_format(caps)
     width, height = ctypes.c_int(), ctypes.c_int()
 
     if kind == "other/tensors":
@@ -111,3 +112,10 @@ def read_layout(caps: int) -> Layout:
     if kind == "video/x-bayer":
         name = "GRAY8" if len(name) == 4 else f"GRAY16_{name[-2:].upper()}"
     return _of_picture(name, width.value, height.value)
+
+
+@functools.lru_cache(maxsize=32)
+def describe_caps(caps: int) -> tuple[Layout, str | None, Reference]:
+    """The layout, and the format if it is video. The frames of a stream share their caps, so the
+    result is cached. Its reference keeps the caps from changing, and their address from reuse."""
+    return read_layout(caps), _read_format(caps), Reference(load().gst_mini_object_ref(caps))

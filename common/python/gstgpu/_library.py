@@ -384,24 +384,31 @@ class Library:
 
 _library: Library | None = None
 _loading = threading.Lock()
-_first_process: int | None = None
+_is_forked = False
+
+
+def _note_fork() -> None:
+    global _is_forked
+    _is_forked = _library is not None or _loading.locked()
+
+
+os.register_at_fork(after_in_child=_note_fork)
 
 
 def is_forked() -> bool:
     """Whether GStreamer was started by a parent of this process, whose threads are not here."""
-    return _first_process not in (None, os.getpid())
+    return _is_forked
 
 
 def load() -> Library:
     """Starts GStreamer on first use, so that importing the package is safe before a fork."""
-    global _library, _first_process
-    if is_forked():
+    global _library
+    if _is_forked:
         raise Error(
             "This process was forked after its parent had used gstgpu, and neither GStreamer nor "
             'CUDA survives that. Start it with multiprocessing\'s "spawn" method; a DataLoader '
             'takes multiprocessing_context="spawn".'
         )
-    _first_process = os.getpid()
     if _library is None:
         with _loading:
             _library = _library or Library()
@@ -424,6 +431,10 @@ class Reference:
     def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
         if self.address and not is_finalizing() and not is_forked():
             self._unref(self.address)
+
+
+def get_pad(element: int | Reference, name: bytes = b"sink") -> Reference:
+    return Reference(load().gst_element_get_static_pad(element, name), True)
 
 
 def _call_unless_forked(function: Callable[..., None], *arguments: object) -> None:

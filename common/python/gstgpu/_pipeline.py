@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Iterator
 from ctypes import byref, c_void_p
 
-from ._library import Error, Library, Message, ProbeInfo, Reference, finalize, load
+from ._library import Error, Library, Message, ProbeInfo, Reference, finalize, get_pad, load
 
 # In nanoseconds. No call waits longer, so that Python sees Ctrl-C.
 PATIENCE = 50_000_000
@@ -86,7 +86,7 @@ class Pipeline:
         thread runs already. A broken file would then give neither frames nor an error. So the
         demuxer may read only once it is plugged."""
         gst, typefind = self._gst, self._find("typefind")
-        pad = Reference(gst.gst_element_get_static_pad(typefind, b"src"), True)
+        pad = get_pad(typefind, b"src")
         probe = gst.gst_pad_add_probe(pad, _BLOCK_PULLS, None, None, None)
         release = ctypes.CFUNCTYPE(None)(lambda: gst.gst_pad_remove_probe(pad, probe))
         self._use().probes.append(release)

@@ -15,7 +15,7 @@ from ._batch import Item
 from ._colours import with_colours_of, with_true_colours
 from ._decoder import find_orientation, is_nvdec
 from ._frame import to_seconds
-from ._library import TIME_NONE, Buffer, Error, Event, Reference, Value, load
+from ._library import TIME_NONE, Buffer, Error, Event, Reference, Value, get_pad, load
 from ._pipeline import END, PASS, PASS_AND_REMOVE, PROBE_BUFFERS, PROBE_EVENTS, Pipeline, Probe
 
 _PICTURES = 'caps="video/x-raw(ANY);video/x-bayer" expose-all-streams=false'
@@ -184,7 +184,7 @@ class Stream(Pipeline):
 
         def watch(element: int) -> None:
             if _is_decoder(element):
-                pad = Reference(gst.gst_element_get_static_pad(element, b"sink"), True)
+                pad = get_pad(element)
                 gst.gst_pad_add_probe(pad, PROBE_EVENTS, on_event, None, None)
 
         on_packet, on_event = Probe(keep), Probe(await_caps)
@@ -200,7 +200,7 @@ class Stream(Pipeline):
         for element in self._list_elements():
             if _is_decoder(element):
                 name = gst.gst_object_get_name(gst.gst_element_get_factory(element))
-                pad = Reference(gst.gst_element_get_static_pad(element, b"sink"), True)
+                pad = get_pad(element)
                 self.decoder = gst.take_string(name).decode()
                 given = gst.take_string(
                     gst.gst_caps_to_string(Reference(gst.gst_pad_get_current_caps(pad)))
