@@ -65,6 +65,8 @@ typedef struct {
   float layer_units[GPU_MAX_COMPONENTS]; /* the codes in one step of a layer */
   int width, height, chroma_rows;
   int sub_x, sub_y, by_field;
+  int shares_bytes; /* between components */
+  int spare_byte;   /* the offset of the byte that a pixel such as BGRx leaves unused, or -1 */
   int is_blank;     /* the items cover whole chroma samples, and do not blend */
   GpuMatrix bitmap; /* from R'G'B' to codes */
   float checker[2][GPU_MAX_COMPONENTS];
@@ -104,9 +106,9 @@ gpu_write_code (const GpuDrawArgs *args, GpuSource frame, int c, int x, int y, f
 
   /* Components that share a byte belong to one pixel, and so to one thread. */
   u8 *low = at + (channel->selector & 7), *high = at + (channel->selector >> 4 & 7);
-  *low = (u8) ((*low & ~channel->mask) | bits);
+  *low = (u8) ((args->shares_bytes ? *low & ~channel->mask : 0) | bits);
   if (channel->mask > 0xff)
-    *high = (u8) ((*high & ~channel->mask >> 8) | bits >> 8);
+    *high = (u8) ((args->shares_bytes ? *high & ~channel->mask >> 8 : 0) | bits >> 8);
 }
 
 /* A block takes the mean of cell @cell of mosaic @index. */
@@ -327,6 +329,9 @@ gpu_write_group (const GpuDrawArgs *args, GpuSource frame, const GpuDrawGroup *g
 
     if (covered >> i & 1)
       gpu_write_code (args, frame, 0, group->x[i], group->y[i], pixels[i].v[0]);
+    if (covered >> i & 1 && args->is_blank && args->spare_byte >= 0)
+      gpu_advance (frame.planes[0].data, group->y[i],
+          frame.planes[0].stride)[4 * group->x[i] + args->spare_byte] = 0xff;
     if (covered >> i & 1 && frame.planes[GPU_ALPHA].row_size)
       gpu_write_code (args, frame, GPU_ALPHA, group->x[i], group->y[i],
           pixels[i].v[GPU_ALPHA] * args->most[GPU_ALPHA]);

@@ -13,9 +13,10 @@
  * anything was drawn there. */
 typedef gboolean (*Painter) (gconstpointer data, int x, int y, double *pixel);
 
+/* Replaces @checksum with that of all bytes of the result. */
 static Picture *
 run_scene (const Canvas *canvas, GstGpuScene scene, GstBuffer **contents,
-    const GstGpuLayout *layouts, GstBuffer *before)
+    const GstGpuLayout *layouts, GstBuffer *before, gchar **checksum)
 {
   const GstGpuFrameInfo out =
       frame_info (canvas->format, canvas->width, canvas->height, canvas->fields);
@@ -39,6 +40,8 @@ run_scene (const Canvas *canvas, GstGpuScene scene, GstBuffer **contents,
   g_autoptr (GstGpuFence) done = gst_gpu_element_queue_commit (queue, &dst, NULL);
   fail_unless (done && gst_buffer_map (dst.buffer, &map, GST_MAP_READ));
   gst_buffer_fill (after, 0, map.data, map.size);
+  g_free (*checksum);
+  *checksum = g_compute_checksum_for_data (G_CHECKSUM_MD5, map.data, map.size);
   gst_buffer_unmap (dst.buffer, &map);
   check_kernels (&(Case){ .kernels = canvas->kernels, .among_kernels = canvas->among_kernels },
       gst_gpu_engine_get_plan (engine));
@@ -55,7 +58,7 @@ run_scene (const Canvas *canvas, GstGpuScene scene, GstBuffer **contents,
 
 /* A frame of noise between guard bytes. */
 static GstBuffer *
-noise_frame_new (const GstGpuLayout *layout)
+noise_frame_new (const GstGpuLayout *layout, guint32 seed)
 {
   GstBuffer *buffer = flat_buffer_new (layout->size, GUARD_BYTE);
 
@@ -64,7 +67,7 @@ noise_frame_new (const GstGpuLayout *layout)
     g_autofree guint8 *row = g_malloc (plane->row_size);
 
     for (guint y = 0; y < plane->rows; y++) {
-      fill_with_noise (row, plane->row_size, plane->offset + y);
+      fill_with_noise (row, plane->row_size, seed + plane->offset + y);
       gst_buffer_fill (buffer, plane->offset + y * plane->stride, row, plane->row_size);
     }
   }
@@ -257,7 +260,7 @@ check_tiles (Canvas canvas, GstGpuBackground background, const Tile *tiles, guin
   const GstGpuFrameInfo out =
       frame_info (canvas.format, canvas.width, canvas.height, canvas.fields);
   const GstGpuLayout layout = guarded (out.layout, canvas.skew);
-  g_autoptr (GstBuffer) blank = noise_frame_new (&layout);
+  g_autoptr (GstBuffer) blank = noise_frame_new (&layout, 0);
   g_autoptr (Picture) before = read_picture (&out, &layout, blank);
   GstGpuSettings settings = gst_gpu_settings_default;
   GstGpuFrameInfo infos[MOST_TILES];
@@ -265,7 +268,8 @@ check_tiles (Canvas canvas, GstGpuBackground background, const Tile *tiles, guin
   GstGpuInput inputs[MOST_TILES];
   GstBuffer *contents[MOST_TILES];
   Step step = { .out = &out.video, .background = background, .is_opaque = TRUE };
-
+  GstGpuScene scene = { .inputs = inputs, .background = background };
+  g_autofree gchar *checksum = NULL;
   double slack = 0;
 
   settings.add_borders = FALSE;
@@ -294,9 +298,8 @@ check_tiles (Canvas canvas, GstGpuBackground background, const Tile *tiles, guin
     if (n < n_tiles)
       partial.kernels = partial.among_kernels = NULL;
 
-    Picture *after = run_scene (&partial,
-        (GstGpuScene){ .inputs = inputs, .n_inputs = n, .background = background }, contents,
-        layouts, blank);
+    scene.n_inputs = n;
+    Picture *after = run_scene (&partial, scene, contents, layouts, blank, &checksum);
     compare (before, after, n > 0 ? paint_tile : paint_background, &step, slack);
 
     /* Tiles that blend in one launch are rounded once, but the result before was rounded too. */
@@ -304,6 +307,12 @@ check_tiles (Canvas canvas, GstGpuBackground background, const Tile *tiles, guin
     picture_free (before);
     before = after;
   }
+
+  /* Not even the bits that a format leaves unused may depend on what the memory held. */
+  g_autoptr (GstBuffer) other = noise_frame_new (&layout, 1);
+  g_autofree gchar *again = NULL;
+  picture_free (run_scene (&canvas, scene, contents, layouts, other, &again));
+  fail_unless (g_str_equal (checksum, again), "%s: some bits were not written", canvas.format);
   for (guint i = 0; i < n_tiles; i++)
     gst_buffer_unref (contents[i]);
 }
@@ -410,10 +419,12 @@ check_primitives (Canvas canvas, const GstGpuPrimitive *primitives, guint n_prim
   const GstGpuFrameInfo out =
       frame_info (canvas.format, canvas.width, canvas.height, canvas.fields);
   const GstGpuLayout layout = guarded (out.layout, canvas.skew);
-  g_autoptr (GstBuffer) noise = noise_frame_new (&layout);
+  g_autoptr (GstBuffer) noise = noise_frame_new (&layout, 0);
+  g_autofree gchar *checksum = NULL;
   g_autoptr (Picture) before = read_picture (&out, &layout, noise);
-  g_autoptr (Picture) after = run_scene (&canvas,
-      (GstGpuScene){ .primitives = primitives, .n_primitives = n_primitives }, NULL, NULL, noise);
+  g_autoptr (Picture) after =
+      run_scene (&canvas, (GstGpuScene){ .primitives = primitives, .n_primitives = n_primitives },
+          NULL, NULL, noise, &checksum);
 
   compare (before, after, paint_primitives, &(Drawing){ before, primitives, n_primitives }, 0);
 }

@@ -196,6 +196,16 @@ make_table (GstGpuResource *table, const GArray *items, const GstVideoRectangle 
   table->notes = g_memdup2 (&n_tiles, sizeof n_tiles);
 }
 
+static gint
+find_spare_byte (const GstGpuImage *image)
+{
+  const GpuComponent *components = image->format.components;
+
+  if (image->components != GPU_COLOUR || components[0].step != 4)
+    return -1;
+  return MIN (components[0].offset, components[2].offset) == 0 ? 3 : 0;
+}
+
 static GstGpuPass *
 add_pass (const GstGpuDrawing *drawing, const GstGpuKernelCode *code, GstGpuResource *table,
     GstGpuResource *means)
@@ -214,6 +224,8 @@ add_pass (const GstGpuDrawing *drawing, const GstGpuKernelCode *code, GstGpuReso
     .sub_x = components[1].sub_x,
     .sub_y = components[1].sub_y,
     .by_field = gst_gpu_image_has_fields (target),
+    .shares_bytes = target->layout == GPU_LAYOUT_PACKED && components[0].size == components[0].step,
+    .spare_byte = find_spare_byte (target),
     .is_blank = drawing->is_blank,
     .bitmap = gst_gpu_affine_to_matrix (&drawing->encoder, FALSE),
   };
