@@ -187,7 +187,14 @@ prepare_resource (GstGpuEngine *engine, GstGpuResource *resource, GError **error
   release_block (engine, resource, &done);
   resource->block = gst_gpu_block_acquire (gst_gpu_context_get_device (element_queue->context),
       GST_GPU_BLOCK_DEVICE, resource->size, element_queue->stats, error);
-  return resource->block && (!resource->contents || upload (engine, resource, error));
+  if (!resource->block)
+    return FALSE;
+
+  /* Kernels load whole words and groups of pixels, and discard what no pass has written. Clearing
+   * that once keeps those loads out of the reports of compute-sanitizer's initcheck. */
+  return resource->contents
+      ? upload (engine, resource, error)
+      : gst_gpu_queue_clear (element_queue->queue, resource->block->address, resource->size, error);
 }
 
 static gboolean
