@@ -2,12 +2,16 @@
 /* The CUDA entry points of one family of kernels. */
 #include "family.h"
 
-/* Turing has room for only 1024 threads. */
+/* The threads that a multiprocessor has room for. */
 #if __CUDA_ARCH__ == 750
-#define AT_MOST(n_blocks) ((n_blocks) < 8 ? (n_blocks) : 8)
+#define MOST_THREADS 1024
+#elif __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+#define MOST_THREADS 2048
 #else
-#define AT_MOST(n_blocks) (n_blocks)
+#define MOST_THREADS 1536
 #endif
+
+#define AT_MOST(n) ((n) *GPU_THREADS < MOST_THREADS ? (n) : MOST_THREADS / GPU_THREADS)
 
 extern __shared__ GpuFloat4 shared[];
 

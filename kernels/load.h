@@ -131,6 +131,17 @@ gpu_has_aligned_run (GpuPlane plane, int offset, int size)
       (u32) offset < (u32) gpu_max (plane.row_size - size + 1, 0);
 }
 
+/* Loads @size bytes from @offset on, in each of the @n_rows @rows. */
+GPU_FUNCTION void
+gpu_load_aligned_runs (
+    GpuPlane plane, int offset, int size, const int *rows, int n_rows, GpuRun *runs)
+{
+  GPU_UNROLL
+  for (int r = 0; r < n_rows; r++)
+    gpu_load_aligned (
+        gpu_advance (plane.data + (u32) offset, rows[r], plane.stride), size, &runs[r]);
+}
+
 /* Loads @n texels from column @x on, in each of the @n_rows @rows. Texels outside the frame are
  * undefined. */
 GPU_FUNCTION void
@@ -144,10 +155,7 @@ gpu_load_runs (GpuPlane plane, int step, int is_chroma, int x, int n, const int 
     for (int r = 0; r < n_rows; r++)
       gpu_load_v210 (gpu_get_row (&plane, rows[r]), plane.row_size, is_chroma, x, n, &runs[r]);
   } else if (gpu_has_aligned_run (plane, offset, size)) {
-    GPU_UNROLL
-    for (int r = 0; r < n_rows; r++)
-      gpu_load_aligned (
-          gpu_advance (plane.data + (u32) offset, rows[r], plane.stride), size, &runs[r]);
+    gpu_load_aligned_runs (plane, offset, size, rows, n_rows, runs);
   } else {
     GPU_UNROLL
     for (int r = 0; r < n_rows; r++)

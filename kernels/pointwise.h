@@ -23,6 +23,11 @@ typedef struct {
   int is_bytes;
   int components; /* the mask of those that it reads */
   int has_ops;
+
+  /* A variant for aligned pictures takes only whole cells, and only one mode down a column. Without
+   * the code for all else it needs fewer registers, so that more of its loads are in flight. */
+  int is_aligned;
+  GpuChromaMode vertical;
 } GpuPointwiseClass;
 
 #define GPU_WINDOW 6
@@ -97,18 +102,23 @@ gpu_get_cell_weights (const GpuCellAxis *axis, int cell)
   return weights;
 }
 
-/* Adds what @sample, which is the window's sample @j, gives to output @i. Sums start from -0, which
- * lets the compiler drop the first addition. */
+/* Adds what @sample, which is the window's sample @j, gives to the four @sums. They start from -0,
+ * which lets the compiler drop the first addition. */
 GPU_FUNCTION void
-gpu_weigh (
-    GpuChromaMode mode, const GpuCellWeights *weights, int i, int j, float sample, float *sum)
+gpu_weigh (GpuChromaMode mode, const GpuCellWeights *weights, int j, float sample, float *sums)
 {
-  const int index = gpu_find_weight (mode, i, j);
+  if (mode == GPU_CHROMA_FULL || mode == GPU_CHROMA_KEPT) {
+    sums[j] = sample;
+    return;
+  }
 
-  if (index >= 0 && (mode == GPU_CHROMA_FULL || mode == GPU_CHROMA_KEPT))
-    *sum = sample;
-  else if (index >= 0)
-    *sum += weights->pairs[index / 2].v[index % 2] * sample;
+  GPU_UNROLL
+  for (int i = 0; i < 4; i++) {
+    const int index = gpu_find_weight (mode, i, j);
+
+    if (index >= 0)
+      sums[i] += weights->pairs[index / 2].v[index % 2] * sample;
+  }
 }
 
 /* The texels of a component. A filtered one has a window: a core, with a texel on each side. */
@@ -154,6 +164,20 @@ gpu_get_sample (GpuCell cell, int c, const GpuRun *run, int i)
       &cell.conversion->channels[c], gpu_get_step (cell.k, c), cell.k.is_bytes, run, i);
 }
 
+/* Loads @n texels of component @c from column @x on. */
+GPU_FUNCTION void
+gpu_load_columns (GpuCell cell, int c, int x, int n, const int *rows, int n_rows, GpuRun *runs)
+{
+  const GpuPlane plane = cell.job->job.in[c];
+  const int step = gpu_get_step (cell.k, c);
+
+  if (cell.k.is_aligned)
+    gpu_load_aligned_runs (plane, n > 1 ? x * step : gpu_min (x * step, plane.row_size - step),
+        n * step, rows, n_rows, runs);
+  else
+    gpu_load_runs (plane, step, GPU_CHROMA >> c & 1, x, n, rows, n_rows, runs);
+}
+
 /* Loads @n_rows rows of component @c: of its window if it is filtered, and else of the cell. */
 GPU_FUNCTION void
 gpu_load_texels (GpuCell cell, int c, int n_rows, GpuTexels *texels)
@@ -172,10 +196,12 @@ gpu_load_texels (GpuCell cell, int c, int n_rows, GpuTexels *texels)
     return;
 
   GPU_UNROLL
-  for (int r = 0; r < n_rows; r++)
-    rows[r] = gpu_clamp (y + r * job->row_step, 0, job->job.last_row[is_chroma]);
-  gpu_load_runs (
-      plane, step, is_chroma, x + is_filtered, is_filtered ? n : 4, rows, n_rows, texels->core);
+  for (int r = 0; r < n_rows; r++) {
+    rows[r] = y + r * job->row_step;
+    if (is_filtered || !cell.k.is_aligned)
+      rows[r] = gpu_clamp (rows[r], 0, job->job.last_row[is_chroma]);
+  }
+  gpu_load_columns (cell, c, x + is_filtered, is_filtered ? n : 4, rows, n_rows, texels->core);
 
   /* Neighbouring threads share a line of the cache, so each fetches only one of the rows. The
    * other classes gain nothing by it. */
@@ -184,9 +210,9 @@ gpu_load_texels (GpuCell cell, int c, int n_rows, GpuTexels *texels)
         gpu_clamp (y + job->ahead[is_chroma] + (cell.x & 3), 0, job->job.last_row[is_chroma]),
         plane.stride));
   if (is_filtered && job->has_left)
-    gpu_load_runs (plane, step, is_chroma, gpu_max (x, 0), 1, rows, n_rows, texels->left);
+    gpu_load_columns (cell, c, gpu_max (x, 0), 1, rows, n_rows, texels->left);
   if (is_filtered && job->has_right)
-    gpu_load_runs (plane, step, is_chroma, x + n + 1, 1, rows, n_rows, texels->right);
+    gpu_load_columns (cell, c, x + n + 1, 1, rows, n_rows, texels->right);
 }
 
 /* Filters column @j of the window down, and adds its share to @filtered. */
@@ -206,12 +232,12 @@ gpu_filter_column (GpuCell cell, GpuChromaMode vertical, const GpuCellWeights *a
       continue;
 
     GPU_UNROLL
-    for (int n = 0; n < 4 * gpu_count_inputs (vertical); n++)
-      gpu_weigh (vertical, down, n % 4, n / 4,
-          gpu_get_sample (cell, c, &runs[n / 4], j == 0 || j == last ? 0 : j - 1), &sums[n % 4]);
+    for (int r = 0; r < gpu_count_inputs (vertical); r++)
+      gpu_weigh (vertical, down, r,
+          gpu_get_sample (cell, c, &runs[r], j == 0 || j == last ? 0 : j - 1), sums);
     GPU_UNROLL
-    for (int n = 0; n < (vertical >= GPU_CHROMA_DOWN ? 8 : 16); n++)
-      gpu_weigh (cell.k.mode, across, n % 4, j, sums[n / 4], &filtered[n / 4].v[c][n % 4]);
+    for (int r = 0; r < (vertical >= GPU_CHROMA_DOWN ? 2 : 4); r++)
+      gpu_weigh (cell.k.mode, across, j, sums[r], filtered[r].v[c]);
   }
 }
 
@@ -287,7 +313,7 @@ gpu_place_cell (GpuCell cell, int width, int height)
   const GpuArea area = { width, height, width * cell.x, height * cell.y, 0,
     width == 4 ? job->right : (job->right + 1) >> 1,
     width == 4 ? job->bottom : cell.job->chroma_bottom,
-    (cell.x < job->right >> 2) & (cell.y < cell.job->n_whole_rows) };
+    (cell.x < job->right >> 2) & (cell.y < cell.job->n_whole_rows), 0, cell.k.is_aligned };
 
   return area;
 }
@@ -334,7 +360,7 @@ GPU_FUNCTION void
 gpu_pointwise_cell (GpuCell cell)
 {
   const GpuPointwiseClass k = cell.k;
-  const GpuChromaMode vertical = cell.job->y.mode;
+  const GpuChromaMode vertical = k.is_aligned ? k.vertical : cell.job->y.mode;
   GpuTexels texels[GPU_MAX_COMPONENTS] GPU_UNSET;
   GpuQuad pixels[4], filtered[4];
 
@@ -380,7 +406,7 @@ gpu_pointwise_cell (GpuCell cell)
 GPU_FUNCTION void
 gpu_pointwise (const GpuPointwiseArgs *args, int block_x, int block_y, GpuFloat4 *shared,
     GpuChromaMode mode, GpuLayout layout, int luma_step, int chroma_step, int is_bytes,
-    int components, int has_ops)
+    int components, int has_ops, int is_aligned, GpuChromaMode vertical)
 {
   GPU_FIND_JOB (index, args->jobs, block_y);
   const GpuPointwiseJob *job = &args->jobs[index];
@@ -390,8 +416,8 @@ gpu_pointwise (const GpuPointwiseArgs *args, int block_x, int block_y, GpuFloat4
     const int x = (block_x << job->shift) + (i & ((1 << job->shift) - 1));
     const int y = (block_y * GPU_THREADS + i) >> job->shift;
     const GpuCell cell = { &args->conversion, job,
-      { mode, layout, luma_step, chroma_step, is_bytes, components, has_ops }, x, y,
-      job->transposes ? y : x, job->transposes ? x : y };
+      { mode, layout, luma_step, chroma_step, is_bytes, components, has_ops, is_aligned, vertical },
+      x, y, job->transposes ? y : x, job->transposes ? x : y };
 
     if (cell.column < job->x.n_cells && cell.row < job->y.n_cells)
       gpu_pointwise_cell (cell);
@@ -403,6 +429,7 @@ gpu_pointwise (const GpuPointwiseArgs *args, int block_x, int block_y, GpuFloat4
 /* The classes of sources. The first that fits is used, so narrower classes come first. */
 #define GPU_PLANAR_8(components) GPU_LAYOUT_PLANAR, 1, 1, 1, components
 #define GPU_PLANAR_16 GPU_LAYOUT_PLANAR, 2, 2, 0, GPU_COLOUR
+#define GPU_CHROMA_16 GPU_LAYOUT_PLANAR, 2, 2, 0, GPU_CHROMA
 #define GPU_SEMI_PLANAR_8 GPU_LAYOUT_SEMI_PLANAR, 1, 2, 1, GPU_COLOUR
 #define GPU_YUY2 GPU_LAYOUT_SEMI_PLANAR, 2, 4, 1, GPU_COLOUR
 #define GPU_SEMI_PLANAR_16 GPU_LAYOUT_SEMI_PLANAR, 2, 4, 0, GPU_COLOUR
@@ -413,39 +440,55 @@ gpu_pointwise (const GpuPointwiseArgs *args, int block_x, int block_y, GpuFloat4
 #define GPU_PACKED_32 GPU_LAYOUT_PACKED, 4, 4, 0, GPU_ALL_COMPONENTS
 #define GPU_PACKED_64 GPU_LAYOUT_PACKED, 8, 8, 0, GPU_ALL_COMPONENTS
 
+#define GPU_WHOLE_CELLS(vertical) 1, GPU_CHROMA_##vertical
+#define GPU_ANY_CELLS 0, GPU_CHROMA_FULL
+
 #define GPU_POINTWISE_KERNELS(K) \
-  K (full_planar8, 6, GPU_CHROMA_FULL, GPU_PLANAR_8 (GPU_ALL_COMPONENTS), 0) \
-  K (full_planar16, 6, GPU_CHROMA_FULL, GPU_PLANAR_16, 0) \
-  K (full_semi8, 6, GPU_CHROMA_FULL, GPU_SEMI_PLANAR_8, 0) \
-  K (full_packed24, 6, GPU_CHROMA_FULL, GPU_PACKED_24, 0) \
-  K (full_packed32, 5, GPU_CHROMA_FULL, GPU_PACKED_32, 0) \
-  K (full_packed64, 5, GPU_CHROMA_FULL, GPU_PACKED_64, 0) \
-  K (up_planar8, 5, GPU_CHROMA_UP, GPU_PLANAR_8 (GPU_ALL_COMPONENTS), 0) \
-  K (up_planar16, 6, GPU_CHROMA_UP, GPU_PLANAR_16, 0) \
-  K (up_semi8, 6, GPU_CHROMA_UP, GPU_SEMI_PLANAR_8, 0) \
-  K (up_yuy2, 6, GPU_CHROMA_UP, GPU_YUY2, 0) \
-  K (up_semi16, 6, GPU_CHROMA_UP, GPU_SEMI_PLANAR_16, 0) \
-  K (up_y210, 5, GPU_CHROMA_UP, GPU_Y210, 0) \
-  K (up_v210, 5, GPU_CHROMA_UP, GPU_V210, 0) \
-  K (down_planar8, 5, GPU_CHROMA_DOWN, GPU_PLANAR_8 (GPU_ALL_COMPONENTS), 0) \
-  K (down_chroma16, 8, GPU_CHROMA_DOWN, GPU_LAYOUT_PLANAR, 2, 2, 0, GPU_CHROMA, 0) \
-  K (down_planar16, 5, GPU_CHROMA_DOWN, GPU_PLANAR_16, 0) \
-  K (down_packed24, 6, GPU_CHROMA_DOWN, GPU_PACKED_24, 0) \
-  K (down_packed8888, 8, GPU_CHROMA_DOWN, GPU_PACKED_8888 (GPU_COLOUR), 0) \
-  K (down_packed32, 5, GPU_CHROMA_DOWN, GPU_PACKED_32, 0) \
-  K (down_packed64, 4, GPU_CHROMA_DOWN, GPU_PACKED_64, 0) \
-  K (moved_planar8, 8, GPU_CHROMA_MOVED, GPU_PLANAR_8 (GPU_COLOUR), 0) \
-  K (moved_planar8_alpha, 7, GPU_CHROMA_MOVED, GPU_PLANAR_8 (GPU_ALL_COMPONENTS), 0) \
-  K (moved_planar16, 8, GPU_CHROMA_MOVED, GPU_PLANAR_16, 0) \
-  K (moved_semi8, 8, GPU_CHROMA_MOVED, GPU_SEMI_PLANAR_8, 0) \
-  K (moved_yuy2, 8, GPU_CHROMA_MOVED, GPU_YUY2, 0) \
-  K (moved_semi16, 8, GPU_CHROMA_MOVED, GPU_SEMI_PLANAR_16, 0) \
-  K (moved_y210, 5, GPU_CHROMA_MOVED, GPU_Y210, 0) \
-  K (moved_v210, 6, GPU_CHROMA_MOVED, GPU_V210, 0) \
-  K (full_packed32_ops, 4, GPU_CHROMA_FULL, GPU_PACKED_32, 1) \
-  K (up_planar8_ops, 5, GPU_CHROMA_UP, GPU_PLANAR_8 (GPU_COLOUR), 1) \
-  K (up_planar16_ops, 5, GPU_CHROMA_UP, GPU_PLANAR_16, 1) \
-  K (up_semi8_ops, 5, GPU_CHROMA_UP, GPU_SEMI_PLANAR_8, 1) \
-  K (up_semi16_ops, 5, GPU_CHROMA_UP, GPU_SEMI_PLANAR_16, 1)
+  K (up_planar8_aligned, 6, GPU_CHROMA_UP, GPU_PLANAR_8 (GPU_COLOUR), 0, GPU_WHOLE_CELLS (UP)) \
+  K (up_semi8_aligned, 7, GPU_CHROMA_UP, GPU_SEMI_PLANAR_8, 0, GPU_WHOLE_CELLS (UP)) \
+  K (up_yuy2_aligned, 7, GPU_CHROMA_UP, GPU_YUY2, 0, GPU_WHOLE_CELLS (UP)) \
+  K (down_chroma16_aligned, 8, GPU_CHROMA_DOWN, GPU_CHROMA_16, 0, GPU_WHOLE_CELLS (DOWN)) \
+  K (down_packed8888_aligned, 7, GPU_CHROMA_DOWN, GPU_PACKED_8888 (GPU_COLOUR), 0, \
+      GPU_WHOLE_CELLS (DOWN)) \
+  K (kept_planar8_aligned, 16, GPU_CHROMA_MOVED, GPU_PLANAR_8 (GPU_COLOUR), 0, \
+      GPU_WHOLE_CELLS (KEPT)) \
+  K (kept_semi8_aligned, 16, GPU_CHROMA_MOVED, GPU_SEMI_PLANAR_8, 0, GPU_WHOLE_CELLS (KEPT)) \
+  K (moved_semi8_aligned, 10, GPU_CHROMA_MOVED, GPU_SEMI_PLANAR_8, 0, GPU_WHOLE_CELLS (MOVED)) \
+  K (moved_yuy2_aligned, 10, GPU_CHROMA_MOVED, GPU_YUY2, 0, GPU_WHOLE_CELLS (DOWN)) \
+  K (up_semi16_ops_aligned, 6, GPU_CHROMA_UP, GPU_SEMI_PLANAR_16, 1, GPU_WHOLE_CELLS (UP)) \
+  K (full_planar8, 6, GPU_CHROMA_FULL, GPU_PLANAR_8 (GPU_ALL_COMPONENTS), 0, GPU_ANY_CELLS) \
+  K (full_planar16, 6, GPU_CHROMA_FULL, GPU_PLANAR_16, 0, GPU_ANY_CELLS) \
+  K (full_semi8, 6, GPU_CHROMA_FULL, GPU_SEMI_PLANAR_8, 0, GPU_ANY_CELLS) \
+  K (full_packed24, 6, GPU_CHROMA_FULL, GPU_PACKED_24, 0, GPU_ANY_CELLS) \
+  K (full_packed32, 5, GPU_CHROMA_FULL, GPU_PACKED_32, 0, GPU_ANY_CELLS) \
+  K (full_packed64, 5, GPU_CHROMA_FULL, GPU_PACKED_64, 0, GPU_ANY_CELLS) \
+  K (up_planar8, 5, GPU_CHROMA_UP, GPU_PLANAR_8 (GPU_ALL_COMPONENTS), 0, GPU_ANY_CELLS) \
+  K (up_planar16, 6, GPU_CHROMA_UP, GPU_PLANAR_16, 0, GPU_ANY_CELLS) \
+  K (up_semi8, 6, GPU_CHROMA_UP, GPU_SEMI_PLANAR_8, 0, GPU_ANY_CELLS) \
+  K (up_yuy2, 6, GPU_CHROMA_UP, GPU_YUY2, 0, GPU_ANY_CELLS) \
+  K (up_semi16, 6, GPU_CHROMA_UP, GPU_SEMI_PLANAR_16, 0, GPU_ANY_CELLS) \
+  K (up_y210, 5, GPU_CHROMA_UP, GPU_Y210, 0, GPU_ANY_CELLS) \
+  K (up_v210, 5, GPU_CHROMA_UP, GPU_V210, 0, GPU_ANY_CELLS) \
+  K (down_planar8, 5, GPU_CHROMA_DOWN, GPU_PLANAR_8 (GPU_ALL_COMPONENTS), 0, GPU_ANY_CELLS) \
+  K (down_chroma16, 8, GPU_CHROMA_DOWN, GPU_CHROMA_16, 0, GPU_ANY_CELLS) \
+  K (down_planar16, 5, GPU_CHROMA_DOWN, GPU_PLANAR_16, 0, GPU_ANY_CELLS) \
+  K (down_semi8, 6, GPU_CHROMA_DOWN, GPU_SEMI_PLANAR_8, 0, GPU_ANY_CELLS) \
+  K (down_packed24, 6, GPU_CHROMA_DOWN, GPU_PACKED_24, 0, GPU_ANY_CELLS) \
+  K (down_packed8888, 8, GPU_CHROMA_DOWN, GPU_PACKED_8888 (GPU_COLOUR), 0, GPU_ANY_CELLS) \
+  K (down_packed32, 5, GPU_CHROMA_DOWN, GPU_PACKED_32, 0, GPU_ANY_CELLS) \
+  K (down_packed64, 4, GPU_CHROMA_DOWN, GPU_PACKED_64, 0, GPU_ANY_CELLS) \
+  K (moved_planar8, 8, GPU_CHROMA_MOVED, GPU_PLANAR_8 (GPU_COLOUR), 0, GPU_ANY_CELLS) \
+  K (moved_planar8_alpha, 7, GPU_CHROMA_MOVED, GPU_PLANAR_8 (GPU_ALL_COMPONENTS), 0, GPU_ANY_CELLS) \
+  K (moved_planar16, 8, GPU_CHROMA_MOVED, GPU_PLANAR_16, 0, GPU_ANY_CELLS) \
+  K (moved_semi8, 8, GPU_CHROMA_MOVED, GPU_SEMI_PLANAR_8, 0, GPU_ANY_CELLS) \
+  K (moved_yuy2, 8, GPU_CHROMA_MOVED, GPU_YUY2, 0, GPU_ANY_CELLS) \
+  K (moved_semi16, 8, GPU_CHROMA_MOVED, GPU_SEMI_PLANAR_16, 0, GPU_ANY_CELLS) \
+  K (moved_y210, 5, GPU_CHROMA_MOVED, GPU_Y210, 0, GPU_ANY_CELLS) \
+  K (moved_v210, 6, GPU_CHROMA_MOVED, GPU_V210, 0, GPU_ANY_CELLS) \
+  K (full_packed32_ops, 4, GPU_CHROMA_FULL, GPU_PACKED_32, 1, GPU_ANY_CELLS) \
+  K (up_planar8_ops, 5, GPU_CHROMA_UP, GPU_PLANAR_8 (GPU_COLOUR), 1, GPU_ANY_CELLS) \
+  K (up_planar16_ops, 5, GPU_CHROMA_UP, GPU_PLANAR_16, 1, GPU_ANY_CELLS) \
+  K (up_semi8_ops, 5, GPU_CHROMA_UP, GPU_SEMI_PLANAR_8, 1, GPU_ANY_CELLS) \
+  K (up_semi16_ops, 5, GPU_CHROMA_UP, GPU_SEMI_PLANAR_16, 1, GPU_ANY_CELLS)
 
 /* clang-format on */

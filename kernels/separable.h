@@ -147,11 +147,12 @@ gpu_get_member (int pair, int member)
   return pair ? 1 + member : GPU_ALPHA * member;
 }
 
-/* How many components a variant takes from each packed pixel, or 0 if it keeps the pairs apart. */
+/* How many components a variant with this reader of @luma takes from each packed pixel, or 0 if it
+ * keeps the pairs apart. */
 GPU_FUNCTION int
-gpu_count_packed (GpuSeparableClass k)
+gpu_count_packed (GpuReader luma)
 {
-  return k.luma == GPU_READ_BYTE_PAIRS_STEP_4 ? 4 : k.luma == GPU_READ_BYTE_PAIRS_STEP_3 ? 3 : 0;
+  return luma == GPU_READ_BYTE_PAIRS_STEP_4 ? 4 : luma == GPU_READ_BYTE_PAIRS_STEP_3 ? 3 : 0;
 }
 
 /* The texels that @reader takes from a row at once. */
@@ -221,19 +222,23 @@ gpu_filter_batch (GpuStrip *strip, GpuReader reader, int step, int is_bytes, int
   for (int t = 0; t < n_taps; t++) {
     const GpuFloat4 weights = gpu_read_only (strip->taps++);
 
+    /* With n_channels in its bound the loop is unrolled too late, and the sums leave the registers.
+     */
     GPU_UNROLL
-    for (int m = 0; m < 16 * GPU_MAX_COMPONENTS; m++) {
-      const int i = m / 4, k = m % 4;
+    for (int m = 0; m < 8 * GPU_MAX_COMPONENTS; m++) {
+      const int i = m / 2, w = m % 2;
 
       if (i >= 4 * strip->n_channels)
         continue;
 
       const u32 bits =
-          gpu_pick (&strip->channels[i / 4], step, is_bytes, &runs[2 * t + k / 2], i % n, 0);
+          gpu_pick (&strip->channels[i / 4], step, is_bytes, &runs[2 * t + w], i % n, 0);
 
-      sums[i].v[k] += reader == GPU_READ_FLOATS
-          ? weights.v[k] * (1 / GPU_WEIGHT_SCALE) * gpu_bits_to_float (bits)
-          : gpu_weigh_code (weights.v[k], bits);
+      GPU_UNROLL
+      for (int k = 2 * w; k < 2 * w + 2; k++)
+        sums[i].v[k] += reader == GPU_READ_FLOATS
+            ? weights.v[k] * (1 / GPU_WEIGHT_SCALE) * gpu_bits_to_float (bits)
+            : gpu_weigh_code (weights.v[k], bits);
     }
   }
   strip->n_taps -= n_taps;
@@ -298,7 +303,7 @@ gpu_filter_down (GpuBlock block, GpuTile tile, int p, int member, int first_thre
   const GpuChannel *channels = block.conversion->channels;
   const int c = gpu_get_member (p, member), n = gpu_get_run_length (tile.reader),
             top = block.y * job->tile_rows;
-  const int n_packed = gpu_count_packed (block.k), second = n == 4 ? gpu_get_member (p, 1) : c;
+  const int n_packed = gpu_count_packed (block.k.luma), second = n == 4 ? gpu_get_member (p, 1) : c;
   const int n_channels = gpu_max (n_packed, 2);
   const int n_items = filter->n_runs.value * gpu_min (job->tile_rows, job->n_rows - top);
 
@@ -355,7 +360,7 @@ gpu_filter_across (GpuBlock block, GpuTile tile, int p, int n, int column, int r
     GPU_UNROLL
     for (int member = 0; member < n; member++) {
       const GpuFloat4 samples = columns[member * tile.to_next + GPU_SKEWED (first + t)];
-      const int c = gpu_count_packed (block.k) ? member : gpu_get_member (p, member);
+      const int c = gpu_count_packed (block.k.luma) ? member : gpu_get_member (p, member);
 
       GPU_UNROLL
       for (int i = 0; i < 16; i++)
@@ -373,8 +378,8 @@ gpu_count_members (GpuBlock block, int flags, int p)
     return 0;
   if (block.k.luma == GPU_READ_ANY)
     return block.job->pairs[p].n_components;
-  if (gpu_count_packed (block.k))
-    return p ? 0 : gpu_count_packed (block.k);
+  if (gpu_count_packed (block.k.luma))
+    return p ? 0 : gpu_count_packed (block.k.luma);
   return p ? 2 : 1;
 }
 
@@ -409,7 +414,7 @@ gpu_separable_cell (GpuBlock block, int flags, int column, int row)
         gpu_filter_across (block, tile, p, 1, column, row, cell);
       else
         gpu_filter_across (
-            block, tile, p, gpu_max (gpu_count_packed (block.k), 2), column, row, cell);
+            block, tile, p, gpu_max (gpu_count_packed (block.k.luma), 2), column, row, cell);
     } while (++term < job->n_terms);
   }
 

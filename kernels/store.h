@@ -12,6 +12,7 @@ typedef struct {
   int left, right, bottom; /* nothing outside these is written */
   int is_whole;            /* it lies within them */
   int is_packed;           /* a constant too */
+  int is_aligned;          /* a constant: the host knows it to be whole and aligned */
 } GpuArea;
 
 /* The words of the longest row of a cell. */
@@ -85,7 +86,7 @@ gpu_store_words (const GpuPlane *plane, GpuArea area, int step, u32 words[][GPU_
   u8 *at = gpu_advance (plane->data + (u32) (area.x * step), area.y, stride);
   u32 spilled[4 * GPU_ROW_WORDS];
 
-  if (area.is_whole & gpu_is_aligned ((i64) at, stride, size)) {
+  if (area.is_aligned || area.is_whole & gpu_is_aligned ((i64) at, stride, size)) {
     GPU_UNROLL
     for (int r = 0; r < area.height; r++)
       gpu_store_aligned (at + (i64) r * stride, size, words[r]);

@@ -170,6 +170,30 @@ GST_START_TEST (crops_at_any_pixel)
 }
 GST_END_TEST;
 
+/* These take the variants for aligned pictures. The crop ends one pixel before the row does. */
+GST_START_TEST (crops_of_whole_cells)
+{
+  static const gchar *const sites[] = { ",chroma-site=jpeg", ",chroma-site=mpeg2",
+    ",chroma-site=cosited" };
+  static const gchar *const targets[] = { "NV12", "I420", "RGB", "BGRx", "GRAY8", "P010_10LE",
+    "Y41B" };
+  int n = 0;
+
+  FOR_EACH_COMMON (format) {
+    for (gsize i = 0; i < 8 * G_N_ELEMENTS (targets); i++, n++) {
+      const gboolean has_fields = i % 2 == 0 && i % 8 < 6 && n % 5 == 0;
+      const Reference crop = {
+        .from = { 4, 8, 16, 16 }, .direction = i % 8, .interlaced = has_fields
+      };
+
+      check (
+          (Case){ *format, 21, 24, targets[i / 8], 16, 16, has_fields ? INTERLACED : sites[n % 3],
+              has_fields ? INTERLACED : sites[n / 3 % 3], .reference = crop });
+    }
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (chroma_in_every_fourth_column)
 {
   for (int at = 0; at < 6; at++) {
@@ -266,6 +290,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, scalers);
   tcase_add_test (tests, colorimetry_and_siting);
   tcase_add_test (tests, crops_at_any_pixel);
+  tcase_add_test (tests, crops_of_whole_cells);
   tcase_add_test (tests, chroma_in_every_fourth_column);
   tcase_add_test (tests, borders);
   tcase_add_test (tests, directions);

@@ -20,12 +20,23 @@ enum {
   PREMULTIPLY = 1 << 5,
   WALL = 1 << 6,
   DRAW = 1 << 7,
+  TURN = 1 << 8,
 };
 
 static const struct {
   const gchar *kernel, *in, *out;
   int work;
 } rows[] = {
+  { "pointwise_up_planar8_aligned", "I420", "RGB" },
+  { "pointwise_up_semi8_aligned", "NV12", "BGRx" },
+  { "pointwise_up_yuy2_aligned", "YUY2", "RGBP" },
+  { "pointwise_down_chroma16_aligned", "NV12", "NV12", TABLE },
+  { "pointwise_down_packed8888_aligned", "BGRx", "I420" },
+  { "pointwise_kept_planar8_aligned", "I420", "NV12" },
+  { "pointwise_kept_semi8_aligned", "NV12", "P010_10LE" },
+  { "pointwise_moved_semi8_aligned", "NV12", "NV12", TURN },
+  { "pointwise_moved_yuy2_aligned", "UYVY", "NV12" },
+  { "pointwise_up_semi16_ops_aligned", "P010_10LE", "RGB", TABLE },
   { "pointwise_full_planar8", "GBRA", "BGRA" },
   { "pointwise_full_planar16", "Y444_10LE", "RGB" },
   { "pointwise_full_semi8", "NV24", "BGRx" },
@@ -42,6 +53,7 @@ static const struct {
   { "pointwise_down_planar8", "GBRA", "A420" },
   { "pointwise_down_chroma16", "NV12", "NV12", TABLE },
   { "pointwise_down_planar16", "GBR_10LE", "P010_10LE" },
+  { "pointwise_down_semi8", "NV24", "UYVY" },
   { "pointwise_down_packed24", "BGR", "YUY2" },
   { "pointwise_down_packed8888", "BGRx", "NV12" },
   { "pointwise_down_packed32", "RGB10A2_LE", "I420" },
@@ -138,16 +150,21 @@ check_scene (Canvas canvas, const gchar *in)
     check_primitives (canvas, primitives, G_N_ELEMENTS (primitives));
 }
 
-/* The first shape has whole blocks far from any edge, and the others leave the aligned paths. */
+typedef struct {
+  int width, height, skew;
+} Shape;
+
+/* The first shape has whole blocks far from any edge. The others leave the aligned paths, unless
+ * the variant has only those. */
 GST_START_TEST (variant)
 {
-  static const struct {
-    int width, height, skew;
-  } shapes[] = { { 208, 56, 0 }, { 141, 37, 4 }, { 22, 10, 2 } };
+  static const Shape any[] = { { 208, 58, 0 }, { 141, 37, 4 }, { 22, 10, 2 } };
+  static const Shape aligned[] = { { 224, 64, 0 }, { 160, 32, 16 }, { 32, 32, 0 } };
+  const Shape *shapes = g_str_has_suffix (rows[__i__].kernel, "_aligned") ? aligned : any;
   g_autoptr (GstGpuLut) lut = lut_new (0, 5);
   const int work = rows[__i__].work;
 
-  for (gsize i = 0; i < G_N_ELEMENTS (shapes); i++) {
+  for (gsize i = 0; i < G_N_ELEMENTS (any); i++) {
     const int width = shapes[i].width, height = shapes[i].height;
     if (work & (WALL | DRAW)) {
       check_scene ((Canvas){ rows[__i__].out, width, height, .skew = shapes[i].skew,
@@ -171,7 +188,16 @@ GST_START_TEST (variant)
         .denoise = work & DENOISE ? 1 : 0, .premultiply = (work & PREMULTIPLY) != 0);
 
     check ((Case){ rows[__i__].in, width, height, rows[__i__].out,
-        work & SHRINK ? width * 5 / 9 : width, work & SHRINK ? height / 2 : height,
+        work & SHRINK     ? width * 5 / 9
+            : work & TURN ? height
+                          : width,
+        work & SHRINK     ? height / 2
+            : work & TURN ? width
+                          : height,
+        .in_fields = work & TURN ? ",chroma-site=mpeg2" : NULL,
+        .out_fields = work & TURN ? ",chroma-site=mpeg2" : NULL,
+        .reference.direction =
+            work & TURN ? GST_VIDEO_ORIENTATION_90R : GST_VIDEO_ORIENTATION_IDENTITY,
         .skew = shapes[i].skew, .reference.stages = stages, .among_kernels = rows[__i__].kernel });
   }
 }

@@ -35,11 +35,14 @@ can_read (const GpuPointwiseClass *k, const GstGpuImage *source)
   return TRUE;
 }
 
+/* If all cells are whole and aligned, @aligned is their vertical axis, and else NULL. */
 static const GstGpuKernelCode *
-find_kernel (GpuChromaMode mode, const GstGpuFused *fused, const GstGpuImage *target)
+find_kernel (GpuChromaMode mode, const GstGpuFused *fused, const GstGpuImage *target,
+    const GpuCellAxis *aligned)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (classes); i++) {
     if (classes[i].mode == mode && classes[i].has_ops == gst_gpu_fused_has_ops (fused) &&
+        (!classes[i].is_aligned || (aligned && aligned->mode == classes[i].vertical)) &&
         (classes[i].components & 1 || !(target->components & GPU_LUMA_AND_ALPHA)) &&
         can_read (&classes[i], &fused->source))
       return &gst_gpu_pointwise_kernels[i];
@@ -228,6 +231,25 @@ plan_axis (Axis *axis, const GstGpuFused *fused, const GstGpuImage *target, GpuC
           fused->source.components & (mode == GPU_CHROMA_DOWN ? GPU_COLOUR : GPU_CHROMA));
 }
 
+/* Whether @image has chroma for only every fourth column, which is too far apart for a window. */
+static gboolean
+is_quartered (const GstGpuImage *image)
+{
+  return image->components & GPU_CHROMA && image->format.components[1].sub_x > 1;
+}
+
+/* Whether the picture of @image is made of whole cells, which any access finds aligned. */
+static gboolean
+has_aligned_cells (const GstGpuImage *image, gboolean by_field)
+{
+  const GstGpuSamples columns = gst_gpu_image_get_columns (image, 0);
+  const GstGpuSamples rows = gst_gpu_image_get_rows (image, 0);
+
+  return image->alignment >= sizeof (GpuWord4) &&
+      (columns.begin | columns.end | columns.start) % 4 == 0 &&
+      (rows.begin | rows.end) % (4 << by_field) == 0;
+}
+
 /* Whether the kernels for @mode can do this at all. */
 static gboolean
 is_pointwise (const GstGpuFused *fused, const GstGpuImage *target, GpuChromaMode mode)
@@ -239,7 +261,7 @@ is_pointwise (const GstGpuFused *fused, const GstGpuImage *target, GpuChromaMode
   if (source->components == 0 || fused->n_gaussians > 0 ||
       source->picture.w != (turn->transpose ? target->picture.h : target->picture.w) ||
       source->picture.h != (turn->transpose ? target->picture.w : target->picture.h) ||
-      MAX (source->format.components[1].sub_x, chroma->sub_x) > 1)
+      is_quartered (source) || is_quartered (target))
     return FALSE;
   /* A cell's luma and chroma start in the same column. */
   if (target->components & 1 && gst_gpu_image_is_subsampled (target) &&
@@ -256,16 +278,12 @@ gst_gpu_builder_add_pointwise (
 {
   const GpuChromaMode mode = choose_mode (fused, target);
   const GpuTurn *turn = &fused->turn;
-  const GstGpuKernelCode *code =
-      is_pointwise (fused, target, mode) ? find_kernel (mode, fused, target) : NULL;
 
-  if (!code)
+  if (!is_pointwise (fused, target, mode) || !find_kernel (mode, fused, target, NULL))
     return FALSE;
 
   const GstGpuAxis vertical = gst_gpu_fused_get_axis (fused, target, 0, 0, TRUE);
   const gboolean by_field = vertical.by_field;
-  const GstGpuLaunchKind kind = { code, sizeof (GpuPointwiseArgs), GPU_MAX_JOBS (GpuPointwiseJob),
-    .takes_any_matrix = mode == GPU_CHROMA_FULL || gst_gpu_fused_has_ops (fused) };
   /* A block that transposes is squarer, so that its loads too use whole sectors. */
   const gint shift = turn->transpose ? 3 : 5;
   Axis across, down[2];
@@ -274,6 +292,18 @@ gst_gpu_builder_add_pointwise (
       !plan_axis (&down[0], fused, target, mode, TRUE, by_field ? 0 : -1) ||
       (by_field && !plan_axis (&down[1], fused, target, mode, TRUE, 1)))
     return FALSE;
+
+  /* The core of the first cell's window must start where the cell does. */
+  const gboolean is_aligned = has_aligned_cells (&fused->source, by_field) &&
+      has_aligned_cells (target, by_field) && across.cells.luma % 4 == 0 &&
+      (across.cells.window + 1) * (gint) across.chroma.from.step == across.cells.luma &&
+      (!by_field || down[0].cells.mode == down[1].cells.mode);
+  const GstGpuLaunchKind kind = {
+    .code = find_kernel (mode, fused, target, is_aligned ? &down[0].cells : NULL),
+    .args_size = sizeof (GpuPointwiseArgs),
+    .max_jobs = GPU_MAX_JOBS (GpuPointwiseJob),
+    .takes_any_matrix = mode == GPU_CHROMA_FULL || gst_gpu_fused_has_ops (fused),
+  };
 
   for (gint i = 0; i <= by_field; i++) {
     const gint field = by_field ? i : -1;

@@ -77,7 +77,7 @@ static gboolean
 can_run (const GpuSeparableClass *k, GpuSeparableKind kind, const GstGpuImage *source)
 {
   const guint unread =
-      source->components & ~(gpu_count_packed (*k) ? GPU_ALL_COMPONENTS : GPU_COLOUR);
+      source->components & ~(gpu_count_packed (k->luma) ? GPU_ALL_COMPONENTS : GPU_COLOUR);
   const gboolean has_colour = (source->components & GPU_COLOUR) == GPU_COLOUR;
 
   if (k->luma == GPU_READ_ANY)

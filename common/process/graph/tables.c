@@ -270,7 +270,7 @@ try_tile (GstGpuTiling *tiling, const GstGpuColumnKey *key, gint aligned[2][GPU_
   GpuSeparableJob *job = &tiling->job;
   const gint cell_warps = divide_up (job->tile_columns * job->tile_rows, GPU_WARP_SIZE);
   gint size = job->n_chunks > 1 ? GPU_CHUNK_SUMS : 0, down_warps = 0;
-  const gboolean is_packed = gpu_count_packed ((GpuSeparableClass){ .luma = key->readers[0] }) > 0;
+  const gboolean is_packed = gpu_count_packed (key->readers[0]) > 0;
   double down = 0, across = 60 + 110 * key->n_outputs;
 
   for (gint i = 0; i < 2 * job->n_terms; i++) {
