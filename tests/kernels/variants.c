@@ -187,17 +187,15 @@ GST_START_TEST (variant)
             -0.2 },
         .denoise = work & DENOISE ? 1 : 0, .premultiply = (work & PREMULTIPLY) != 0);
 
+    if (work & TURN) {
+      check ((Case){ rows[__i__].in, width, height, rows[__i__].out, height, width,
+          ",chroma-site=mpeg2", ",chroma-site=mpeg2", .skew = shapes[i].skew,
+          .reference.direction = GST_VIDEO_ORIENTATION_90R, .among_kernels = rows[__i__].kernel });
+      continue;
+    }
+
     check ((Case){ rows[__i__].in, width, height, rows[__i__].out,
-        work & SHRINK     ? width * 5 / 9
-            : work & TURN ? height
-                          : width,
-        work & SHRINK     ? height / 2
-            : work & TURN ? width
-                          : height,
-        .in_fields = work & TURN ? ",chroma-site=mpeg2" : NULL,
-        .out_fields = work & TURN ? ",chroma-site=mpeg2" : NULL,
-        .reference.direction =
-            work & TURN ? GST_VIDEO_ORIENTATION_90R : GST_VIDEO_ORIENTATION_IDENTITY,
+        work & SHRINK ? width * 5 / 9 : width, work & SHRINK ? height / 2 : height,
         .skew = shapes[i].skew, .reference.stages = stages, .among_kernels = rows[__i__].kernel });
   }
 }
