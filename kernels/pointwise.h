@@ -59,15 +59,15 @@ typedef struct {
   GpuPointwiseJob jobs[GPU_MAX_JOBS (GpuPointwiseJob)];
 } GpuPointwiseArgs;
 
-/* Byte i is the mask of the window's samples that output i of a cell may weigh. */
+/* Digit j is the mask of a cell's outputs that may weigh the window's sample j. */
 GPU_FUNCTION u32
 gpu_get_bands (GpuChromaMode mode)
 {
-  return mode == GPU_CHROMA_FULL ? 0x08040201
-      : mode == GPU_CHROMA_UP    ? 0x0c0e0607
-      : mode == GPU_CHROMA_DOWN  ? 0x3c0f
-      : mode == GPU_CHROMA_MOVED ? 0x0e07
-                                 : 0x0201;
+  return mode == GPU_CHROMA_FULL ? 0x8421
+      : mode == GPU_CHROMA_UP    ? 0xcf71
+      : mode == GPU_CHROMA_DOWN  ? 0x223311
+      : mode == GPU_CHROMA_MOVED ? 0x2331
+                                 : 0x21;
 }
 
 GPU_FUNCTION int
@@ -80,7 +80,7 @@ gpu_count_inputs (GpuChromaMode mode)
 GPU_FUNCTION int
 gpu_find_weight (GpuChromaMode mode, int i, int j)
 {
-  const u32 bands = gpu_get_bands (mode), bit = 1u << (8 * i + j);
+  const u32 bands = gpu_get_bands (mode), bit = 1u << (4 * j + i);
 
   return bands & bit ? gpu_count_bits (bands & (bit - 1)) : -1;
 }
@@ -112,12 +112,15 @@ gpu_weigh (GpuChromaMode mode, const GpuCellWeights *weights, int j, float sampl
     return;
   }
 
+  const u32 bands = gpu_get_bands (mode), outputs = bands >> 4 * j;
+  u32 index = gpu_count_bits (bands & ((1u << 4 * j) - 1));
+
   GPU_UNROLL
   for (int i = 0; i < 4; i++) {
-    const int index = gpu_find_weight (mode, i, j);
-
-    if (index >= 0)
+    if (outputs >> i & 1) {
       sums[i] += weights->pairs[index / 2].v[index % 2] * sample;
+      index++;
+    }
   }
 }
 
@@ -247,13 +250,17 @@ gpu_extract_pixels (
     GpuCell cell, const GpuTexels *texels, int skipped, const GpuQuad *filtered, GpuQuad *pixels)
 {
   GPU_UNROLL
-  for (int n = 0; n < 16 * GPU_MAX_COMPONENTS; n++) {
-    const int c = n / 16, r = n / 4 % 4, owner = gpu_get_owner (cell.k, c);
-    const GpuRun *run = &texels[owner].core[r + skipped * gpu_is_filtered (cell.k, owner)];
+  for (int c = 0; c < GPU_MAX_COMPONENTS; c++) {
+    const int owner = gpu_get_owner (cell.k, c);
+    const int is_own = cell.k.mode == GPU_CHROMA_DOWN || !gpu_is_filtered (cell.k, c);
+    const GpuRun *runs = &texels[owner].core[skipped * gpu_is_filtered (cell.k, owner)];
 
-    pixels[r].v[c][n % 4] = cell.k.mode == GPU_CHROMA_DOWN || !gpu_is_filtered (cell.k, c)
-        ? gpu_get_sample (cell, c, run, n % 4)
-        : filtered[r].v[c][n % 4];
+    GPU_UNROLL
+    for (int r = 0; r < 4; r++) {
+      GPU_UNROLL
+      for (int i = 0; i < 4; i++)
+        pixels[r].v[c][i] = is_own ? gpu_get_sample (cell, c, &runs[r], i) : filtered[r].v[c][i];
+    }
   }
 }
 
