@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* What GST_DEBUG tells a user. */
+#include <fcntl.h>
 #include <glib/gstdio.h>
 #include <unistd.h>
 
