@@ -183,6 +183,17 @@ keep_known_colorimetry (GstVideoInfo *video, const GstStructure *structure)
     colorimetry->primaries = said.primaries;
 }
 
+/* GStreamer 1.22 replaces the chroma-site along with a colorimetry that is missing. */
+static void
+keep_known_site (GstVideoInfo *video, const GstStructure *structure)
+{
+  const gchar *text = gst_structure_get_string (structure, "chroma-site");
+  const GstVideoChromaSite said = gst_video_chroma_site_from_string (text ? text : "");
+
+  if (said != GST_VIDEO_CHROMA_SITE_UNKNOWN)
+    video->chroma_site = said;
+}
+
 /* GStreamer reads the caps of single fields only if they have a feature that says so too, and a
  * recording keeps no features. */
 static gboolean
@@ -210,6 +221,7 @@ parse_video (GstGpuFrameInfo *info, const GstCaps *caps)
     return FALSE;
 
   keep_known_colorimetry (&info->video, gst_caps_get_structure (caps, 0));
+  keep_known_site (&info->video, gst_caps_get_structure (caps, 0));
   info->is_video = TRUE;
   info->peak = parse_peak (caps);
   layout->format = video->finfo;

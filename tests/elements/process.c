@@ -77,6 +77,31 @@ GST_START_TEST (matrix_follows_the_caps)
 }
 GST_END_TEST;
 
+/* Each siting is the one that the picture's height does not suggest. */
+GST_START_TEST (siting_follows_caps_that_have_no_colorimetry)
+{
+  static const struct {
+    const gchar *caps;
+    int chroma[4];
+  } cases[] = {
+    { VIDEO (NV12, 4, 2) ",chroma-site=mpeg2", { 20, 120, 220, 220 } },
+    { VIDEO (NV12, 4, 720) ",chroma-site=jpeg", { 20, 70, 170, 220 } },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (GstHarness) h = rig_new (PROCESS, cases[i].caps, "video/x-raw,format=Y444");
+    const gsize size = rig_get_input_info (h).size;
+    GstBuffer *input = gst_buffer_new_allocate (NULL, size, NULL);
+
+    for (gsize at = 0; at < size; at += 4)
+      gst_buffer_fill (input, at, (guint8[]){ 20, 20, 220, 220 }, 4);
+    g_autoptr (Picture) picture = convert (h, input);
+    for (int x = 0; x < 4; x++)
+      fail_unless_equals_int (picture->codes[1][x], cases[i].chroma[x]);
+  }
+}
+GST_END_TEST;
+
 static void
 check_grey (const gchar *line, const gchar *in_caps, const gchar *format)
 {
@@ -495,6 +520,7 @@ add_tests (TCase *tests)
 {
   tcase_add_test (tests, odd_sizes_are_red_to_the_edge);
   tcase_add_test (tests, matrix_follows_the_caps);
+  tcase_add_test (tests, siting_follows_caps_that_have_no_colorimetry);
   tcase_add_test (tests, grey_stays_grey);
   tcase_add_test (tests, resize_geometry);
   tcase_add_test (tests, a_checkerboard_shrinks_to_grey);
