@@ -253,7 +253,7 @@ gpu_extract_pixels (
   for (int c = 0; c < GPU_MAX_COMPONENTS; c++) {
     const int owner = gpu_get_owner (cell.k, c);
     const int is_own = cell.k.mode == GPU_CHROMA_DOWN || !gpu_is_filtered (cell.k, c);
-    const GpuRun *runs = &texels[owner].core[skipped * gpu_is_filtered (cell.k, owner)];
+    const GpuRun *runs = &texels[owner].core[gpu_is_filtered (cell.k, owner) ? skipped : 0];
 
     GPU_UNROLL
     for (int r = 0; r < 4; r++) {
