@@ -14,6 +14,8 @@ add_project_arguments(
     '-Wundef', '-Wvla', '-Wwrite-strings', '-Wformat=2',
   ),
   '-D_GNU_SOURCE', '-DG_LOG_DOMAIN="GstGpu"',
+  # Clang takes a g_autoptr that only holds a lock for an unused variable.
+  cc.get_id() == 'clang' ? '-Wno-unused-variable' : [],
   language: 'c',
 )
 

@@ -12,7 +12,8 @@ tsan_hints = static_library('tsan-hints', 'support/tsan.c', dependencies: gst_de
                             build_by_default: false)
 tsan_dep = []
 if with_tsan
-  tsan_dep = declare_dependency(link_whole: tsan_hints, link_args: '-rdynamic', dependencies: libdl)
+  tsan_dep = declare_dependency(link_whole: tsan_hints, link_args: '-rdynamic', dependencies: libdl,
+                                compile_args: '-DWITH_TSAN')
 endif
 
 reference_dep = declare_dependency(

@@ -229,7 +229,7 @@ GST_START_TEST (every_real_type_keeps_its_values)
 }
 GST_END_TEST;
 
-#ifndef __SANITIZE_THREAD__
+#ifndef WITH_TSAN
 static gsize
 get_peak_memory (void)
 {
@@ -266,7 +266,7 @@ add_tests (TCase *tests)
   tcase_add_test (tests, oversized_files_are_not_read);
   tcase_add_test (tests, every_real_type_keeps_its_values);
   /* ThreadSanitizer keeps several bytes of its own for each of the program's. */
-#ifndef __SANITIZE_THREAD__
+#ifndef WITH_TSAN
   tcase_add_test (tests, an_array_is_in_memory_once_as_it_loads);
 #endif
 }
