@@ -116,6 +116,21 @@ make_staging_ring (void)
   pipeline_play (pipeline);
 }
 
+/* A source that a flush kept from our pool has its own pinned in place, until it next negotiates.
+ * Unpinning stalls the device, so that pool then stays pinned until a trim. */
+static void
+unpin_sources (const Job *job, GRand *random, const Usage *warm)
+{
+  gst_gpu_context_trim (suite_context ());
+  for (guint i = 0; i < 20 * job->n_inputs && get_usage ().pinned > warm->pinned; i++) {
+    const gint wanted = count_frames (job) + 40;
+
+    change_caps (job, random);
+    wait_until (count_frames (job) >= wanted);
+    gst_gpu_context_trim (suite_context ());
+  }
+}
+
 static void
 run_job (const Job *job)
 {
@@ -145,10 +160,9 @@ run_job (const Job *job)
       change_property (job, random);
   }
 
-  /* A short run does not meet every size before it counts as warm. Unpinning stalls the
-   * device, so a source's old pools stay pinned until a trim, or until they reach their limit. */
+  /* A short run does not meet every size before it counts as warm. */
   if (is_soaking ()) {
-    gst_gpu_context_trim (suite_context ());
+    unpin_sources (job, random, &warm);
     assert_flat (job->name, &warm, HEAP_SLACK);
   }
 
