@@ -76,16 +76,7 @@ gpu_count_inputs (GpuChromaMode mode)
   return mode == GPU_CHROMA_DOWN ? 6 : mode == GPU_CHROMA_KEPT ? 2 : 4;
 }
 
-/* The weights lie end to end. This gives the place of sample @j's in output @i, or -1. */
-GPU_FUNCTION int
-gpu_find_weight (GpuChromaMode mode, int i, int j)
-{
-  const u32 bands = gpu_get_bands (mode), bit = 1u << (4 * j + i);
-
-  return bands & bit ? gpu_count_bits (bands & (bit - 1)) : -1;
-}
-
-/* The weights of one cell along one axis. */
+/* The weights of one cell along one axis. They lie end to end, in the order of the bands' bits. */
 typedef struct {
   GpuFloat2 pairs[GPU_CELL_WEIGHTS / 2];
 } GpuCellWeights;
@@ -317,11 +308,12 @@ GPU_FUNCTION GpuArea
 gpu_place_cell (GpuCell cell, int width, int height)
 {
   const GpuJob *job = &cell.job->job;
-  const GpuArea area = { width, height, width * cell.x, height * cell.y, 0,
-    width == 4 ? job->right : (job->right + 1) >> 1,
-    width == 4 ? job->bottom : cell.job->chroma_bottom,
-    (cell.x < job->right >> 2) & (cell.y < cell.job->n_whole_rows), 0, cell.k.is_aligned };
+  GpuArea area = { width, height, width * cell.x, height * cell.y };
 
+  area.right = width == 4 ? job->right : (job->right + 1) >> 1;
+  area.bottom = width == 4 ? job->bottom : cell.job->chroma_bottom;
+  area.is_whole = (cell.x < job->right >> 2) & (cell.y < cell.job->n_whole_rows);
+  area.is_aligned = cell.k.is_aligned;
   return area;
 }
 

@@ -106,6 +106,15 @@ typedef struct {
   guint used;     /* the mask of the window's samples that have any weight */
 } Axis;
 
+/* The place of the weight that sample @j has in output @i, or -1. */
+static gint
+find_weight (GpuChromaMode mode, gint i, gint j)
+{
+  const u32 bands = gpu_get_bands (mode), bit = 1u << (4 * j + i);
+
+  return bands & bit ? gpu_count_bits (bands & (bit - 1)) : -1;
+}
+
 /* Fills in the weights of one @cell. Fails if any lies outside the bands of the axis's mode. */
 static gboolean
 weigh_cell (Axis *axis, gint cell, GpuFloat2 *weights)
@@ -128,7 +137,7 @@ weigh_cell (Axis *axis, gint cell, GpuFloat2 *weights)
       if (j < 0 || j >= GPU_WINDOW)
         return FALSE;
 
-      const gint index = gpu_find_weight (
+      const gint index = find_weight (
           cells->mode, axis->chroma.is_mirrored && axis->direction > 0 ? n - 1 - k : k, j);
       if (index < 0)
         return FALSE;
