@@ -85,7 +85,7 @@ programs = {
   'elements/fields': {},
   'elements/filter': {'deps': gst_controller},
   'elements/flow': {},
-  'elements/ipc': {},
+  'elements/ipc': {'deps': declare_dependency(sources: '../plugins/ipc/description.c')},
   'elements/jobs': {'is_parallel': not have_cuda, 'env': examples_env},
   'elements/kernel': {},
   'elements/load': {'is_parallel': not have_cuda},

@@ -198,7 +198,8 @@ read_timestamp (GVariant *value, GstBuffer *buffer)
   const gchar *text;
 
   g_variant_get (value, "(&stt)", &text, &timestamp, &duration);
-  g_autoptr (GstCaps) reference = gst_caps_from_string (text);
+  g_autofree gchar *known = gst_gpu_replace_unknown_types (text);
+  g_autoptr (GstCaps) reference = gst_caps_from_string (known);
   return reference && GST_CLOCK_TIME_IS_VALID (timestamp) &&
       gst_buffer_add_reference_timestamp_meta (buffer, reference, timestamp, duration);
 }

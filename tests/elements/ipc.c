@@ -8,6 +8,7 @@
 #include "interop/ipc-protocol.h"
 #include "memory/slab.h"
 #include "memory/tensor-meta.h"
+#include "plugins/ipc/description.h"
 #include "support/numbered.h"
 #include "support/usage.h"
 
@@ -172,6 +173,30 @@ GST_START_TEST (times_flags_and_metas_arrive)
   g_autoptr (GstEvent) tags = gst_pad_get_sticky_event (sink->sinkpads->data, GST_EVENT_TAG, 0);
   g_autofree gchar *text = gst_structure_to_string (gst_event_get_structure (tags));
   fail_unless (strstr (text, "rotate-90"));
+}
+GST_END_TEST;
+
+GST_START_TEST (a_timestamp_may_have_types_that_only_the_writer_knew)
+{
+  g_autoptr (GstCaps) clock =
+      gst_caps_new_simple ("timestamp/x-acme", "unit", GST_TYPE_FORMAT, GST_FORMAT_TIME, NULL);
+  g_autoptr (GstBuffer) in = gst_buffer_new ();
+  g_autoptr (GstBuffer) out = gst_buffer_new ();
+  GstGpuFrameTimes times = { 0 };
+  gsize size;
+
+  gst_buffer_add_reference_timestamp_meta (in, clock, 77, 88);
+  gpointer sent = g_bytes_unref_to_data (gst_gpu_description_write (in, GREY, &times, NULL), &size);
+  g_autoptr (GBytes) description = g_bytes_new_take (sent, size);
+  memcpy (memmem (sent, size, "GstFormat", 9), "AcmeClock", 9);
+
+  g_autofree gchar *caps = gst_gpu_description_read (description, out, &times, NULL);
+  fail_unless_equals_string (caps, GREY);
+
+  const GstReferenceTimestampMeta *stamp = gst_buffer_get_reference_timestamp_meta (out, NULL);
+  fail_unless_equals_int (stamp->timestamp, 77);
+  fail_unless_equals_string (
+      gst_structure_get_string (gst_caps_get_structure (stamp->reference, 0), "unit"), "time");
 }
 GST_END_TEST;
 
@@ -539,6 +564,7 @@ add_tests (TCase *tests)
   tcase_add_loop_test (
       tests, every_frame_arrives_and_is_copied_only_if_need_be, 0, G_N_ELEMENTS (routes));
   tcase_add_test (tests, times_flags_and_metas_arrive);
+  tcase_add_test (tests, a_timestamp_may_have_types_that_only_the_writer_knew);
   tcase_add_test (tests, a_frame_is_sent_when_it_is_written_and_the_stream_does_not_wait);
   tcase_add_test (tests, a_reader_that_holds_too_many_loses_frames_alone);
   tcase_add_loop_test (tests, a_frame_that_is_held_stays_whole, 0, 4);
