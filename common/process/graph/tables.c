@@ -15,6 +15,9 @@
 #define N_MULTIPROCESSORS 128
 #define MULTIPROCESSOR_SHARED ((gsize) 220 << 10)
 
+/* What it costs to start a block, in instructions of a warp. It is fitted to measurements. */
+#define BLOCK_COST 1800
+
 /* Larger tables are not kept while they are not in use. */
 #define LINGERING_SIZE ((gsize) 256 << 10)
 
@@ -261,6 +264,27 @@ place_columns (
   return aligned;
 }
 
+/* Whether luma and chroma are jobs of their own. They then share a wave, and each gets the shared
+ * memory that the larger asks for. */
+static gboolean
+is_half (const GstGpuColumnKey *key)
+{
+  return !key->axis.n_components[0] || !key->axis.n_components[1];
+}
+
+/* How many of a job's blocks run at once. Registers or shared memory set the limit. */
+static double
+count_wave (const GstGpuColumnKey *key, gsize shared_size)
+{
+  const gboolean is_light =
+      key->readers[0] == GPU_READ_BYTES || key->readers[0] == GPU_READ_BYTE_PAIRS_STEP_3;
+  const gsize by_registers = is_half (key) ? 6 : is_light ? 5 : 4;
+  const double share = !is_half (key) ? 1 : key->axis.n_components[0] ? 0.66 : 0.34;
+
+  return share / (double) key->n_alike * N_MULTIPROCESSORS *
+      MIN (by_registers, MULTIPROCESSOR_SHARED / (shared_size + 1024));
+}
+
 /* Lays out shared memory for the job's tiles, and estimates the time that the job then takes. The
  * estimate counts instructions. Warps that wait at the barrier count half, as they only take room.
  */
@@ -303,16 +327,12 @@ try_tile (GstGpuTiling *tiling, const GstGpuColumnKey *key, gint aligned[2][GPU_
   job->job.rows = divide_up (job->n_rows, job->tile_rows);
   tiling->shared_size = size * sizeof (GpuFloat4);
 
-  /* Luma and chroma that are jobs of their own share a wave, and each gets the shared memory that
-   * the larger asks for. */
-  const gboolean is_half = !key->axis.n_components[0] || !key->axis.n_components[1];
-  const double wave = (key->axis.n_components[0] ? 0.66 : 0.34) / (double) key->n_alike *
-      N_MULTIPROCESSORS * MIN (6, MULTIPROCESSOR_SHARED / (tiling->shared_size + 1024));
+  const double wave = count_wave (key, tiling->shared_size);
   const double n_blocks = job->job.columns * job->job.rows;
 
   return (n_blocks <= wave ? wave : n_blocks + wave / 2) *
-      (600 + down + across * cell_warps + N_WARPS * slowest) * (1 + 1.0 / along) *
-      (1 + (is_half ? 1.4 : 0.5) * tiling->shared_size / GST_GPU_MOST_SHARED);
+      (BLOCK_COST + down + across * cell_warps + N_WARPS * slowest) * (1 + 1.0 / along) *
+      (1 + (is_half (key) ? 1.4 : 0.5) * tiling->shared_size / GST_GPU_MOST_SHARED);
 }
 
 /* Whether fewer tiles of this @size cover @n_cells than of one that is a @step smaller. */
