@@ -23,6 +23,7 @@ typedef struct {
   GpuMatrix matrix; /* gives the target's values */
   GpuTarget target;
   GpuColourOps ops;
+  int is_diagonal;          /* the matrix keeps the components apart */
   const GpuFloat4 *entries; /* of the colour table */
 } GpuConversion;
 
@@ -36,6 +37,7 @@ typedef enum {
   GPU_CELL_IS_CONVERTED = 1 << 2,
   GPU_CELL_WITHOUT_LUMA = 1 << 3, /* and without alpha; chroma does not depend on them */
   GPU_CELL_WITHOUT_CHROMA = 1 << 4,
+  GPU_CELL_MAY_BE_DIAGONAL = 1 << 5, /* the matrix often is, as from RGB to RGB */
 } GpuCellFlags;
 
 /* The rows take turns in the first, so that there is one copy of the code and yet they all stay in
@@ -95,8 +97,14 @@ gpu_finish (
     return;
   }
 
-  GPU_UNROLL
-  for (int r = 0; r < area.height; r++)
-    cell[r] = gpu_clip (gpu_convert (&conversion->matrix, flags, cell[r]));
+  if (flags & GPU_CELL_MAY_BE_DIAGONAL && conversion->is_diagonal) {
+    GPU_UNROLL
+    for (int r = 0; r < area.height; r++)
+      cell[r] = gpu_clip (gpu_transform_diagonal (&conversion->matrix, cell[r]));
+  } else {
+    GPU_UNROLL
+    for (int r = 0; r < area.height; r++)
+      cell[r] = gpu_clip (gpu_convert (&conversion->matrix, flags, cell[r]));
+  }
   gpu_store (target, job->out, components, area, cell);
 }

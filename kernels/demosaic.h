@@ -118,7 +118,7 @@ gpu_demosaic_cell (const GpuDemosaicArgs *args, int step, int has_ops, int x, in
     gpu_set_pixel (
         &cell[r], i, gpu_malvar (gpu_surround (window, i + 2, r + 2), (i + r) % 2, r % 2));
   }
-  gpu_finish (&args->sampled.conversion, job, has_ops * GPU_CELL_HAS_OPS,
+  gpu_finish (&args->sampled.conversion, job, has_ops ? GPU_CELL_HAS_OPS : GPU_CELL_MAY_BE_DIAGONAL,
       gpu_get_area (job, 4, x, y), cell);
 }
 

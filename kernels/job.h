@@ -151,6 +151,20 @@ gpu_transform_planes (const GpuMatrix *matrix, GpuQuad in)
   return out;
 }
 
+/* The same for one that keeps all components apart. */
+GPU_FUNCTION GpuQuad
+gpu_transform_diagonal (const GpuMatrix *matrix, GpuQuad quad)
+{
+  GPU_UNROLL
+  for (int i = 0; i < 4; i++) {
+    GPU_UNROLL
+    for (int c = 0; c < 3; c++)
+      quad.v[c][i] = matrix->colour[c][3] + matrix->colour[c][c] * quad.v[c][i];
+    quad.v[GPU_ALPHA][i] = matrix->alpha[1] + matrix->alpha[0] * quad.v[GPU_ALPHA][i];
+  }
+  return quad;
+}
+
 GPU_FUNCTION void
 gpu_swap_if (int condition, float *a, float *b)
 {

@@ -397,7 +397,9 @@ gpu_pointwise_cell (GpuCell cell)
     if (cell.job->mirrors | cell.job->transposes)
       gpu_turn_cell (cell.job, k.components, 4, pixels);
     gpu_finish (cell.conversion, &cell.job->job,
-        k.has_ops * GPU_CELL_HAS_OPS | (k.mode == GPU_CHROMA_UP) * GPU_CELL_IS_YUV,
+        k.has_ops                     ? GPU_CELL_HAS_OPS
+            : k.mode == GPU_CHROMA_UP ? GPU_CELL_IS_YUV
+                                      : GPU_CELL_MAY_BE_DIAGONAL,
         gpu_place_cell (cell, 4, 4), pixels);
   }
 }

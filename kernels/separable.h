@@ -487,8 +487,10 @@ gpu_separable_job (const GpuConversion *conversion, const GpuSeparableJob *job, 
 
   if (kind == GPU_SEPARABLE_PLANES && job->pairs[0].n_components) {
     gpu_separable_block (block, GPU_CELL_WITHOUT_CHROMA);
-  } else if (kind != GPU_SEPARABLE_GENERAL) {
-    gpu_separable_block (block, kind == GPU_SEPARABLE_PLANES ? GPU_CELL_WITHOUT_LUMA : 0);
+  } else if (kind == GPU_SEPARABLE_PLANES) {
+    gpu_separable_block (block, GPU_CELL_WITHOUT_LUMA);
+  } else if (kind == GPU_SEPARABLE_PIXELS) {
+    gpu_separable_block (block, gpu_count_packed (k.luma) ? GPU_CELL_MAY_BE_DIAGONAL : 0);
   } else {
     GPU_NO_UNROLL
     for (; block.chunk < job->n_chunks; block.chunk++) {

@@ -97,6 +97,16 @@ gst_gpu_affine_get_inputs (const GstGpuAffine *affine, guint outputs)
 }
 
 gboolean
+gst_gpu_affine_is_diagonal (const GstGpuAffine *affine)
+{
+  for (int c = 0; c < N; c++) {
+    if (gst_gpu_affine_get_inputs (affine, 1u << c) & ~(1u << c))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean
 gst_gpu_invert_3x3 (const double matrix[9], double inverse[9])
 {
   double cofactors[9], determinant = 0, size = 0;

@@ -29,5 +29,7 @@ GpuMatrix gst_gpu_affine_to_matrix (const GstGpuAffine *affine, gboolean mixes);
 /* The inputs that any of the @outputs depends on. Both are masks of components. */
 guint gst_gpu_affine_get_inputs (const GstGpuAffine *affine, guint outputs);
 
+gboolean gst_gpu_affine_is_diagonal (const GstGpuAffine *affine);
+
 /* Row-major. Fails if @matrix is singular, or so nearly that rounding decides. */
 gboolean gst_gpu_invert_3x3 (const double matrix[9], double inverse[9]);

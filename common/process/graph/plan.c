@@ -111,6 +111,7 @@ gst_gpu_builder_get_pass (GstGpuPlanBuilder *builder, GstGpuLaunchKind kind,
   GstGpuPass *pass = NULL;
   GpuConversion conversion = {
     .matrix = gst_gpu_affine_to_matrix (&fused->matrix, kind.takes_any_matrix),
+    .is_diagonal = gst_gpu_affine_is_diagonal (&fused->matrix),
     .target = gst_gpu_image_get_target (target),
     .ops = fused->ops,
   };
