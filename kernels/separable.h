@@ -443,6 +443,10 @@ gpu_filter_pair_down (GpuBlock block, int flags, int p, int first_thread)
   for (int term = 0; n > 0 && (term == 0 || term < block.job->n_terms); term++) {
     const GpuTile tile = gpu_get_tile (block, p, term);
 
+    /* Packed pixels leave no register to carry this from one term to the next. */
+    if (gpu_count_packed (block.k.luma))
+      first_thread = term * (GPU_THREADS / GPU_MAX_TERMS);
+
     GPU_NO_UNROLL
     for (int member = 0; member < (tile.reader < GPU_READ_PAIRS ? n : 1); member++)
       first_thread = gpu_filter_down (block, tile, p, member, first_thread);
